@@ -1,0 +1,25 @@
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { build } from "rolldown";
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: Record<string, string> };
+
+// Every command waits for these, and one file loads faster than their many.
+const inlined = ["ajv", "commander", "fastest-levenshtein", "picocolors", "string-width", "tinyglobby", "yaml"];
+const external = Object.keys(dependencies).filter((name) => !inlined.includes(name));
+const entries = { rowcast: "src/cli/main.ts", index: "src/index.ts", worker: "src/runtime/worker.ts" };
+
+rmSync("dist/chunks", { recursive: true, force: true });
+await build({
+  input: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
+  platform: "node",
+  external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
+  output: {
+    dir: "dist",
+    // CommonJS starts faster, and keeps the kernel's buffers constants in the eyes of V8.
+    format: "cjs",
+    dynamicImportInCjs: false,
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "chunks/[name].cjs",
+  },
+});
+chmodSync("dist/rowcast.cjs", 0o755);

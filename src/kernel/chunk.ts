@@ -1,0 +1,102 @@
+import type { Json } from "./types.ts";
+
+export const MAX_RECORD_BYTES = 16 << 20;
+/** The size that sources aim at: large enough to hide the cost of a message, small enough for a core's cache. */
+export const CHUNK_BYTES = 1 << 20;
+
+/** What a framer must remember to go on from the middle of an input, such as a CSV header. Plain JSON. */
+export type FrameState = Record<string, Json | undefined>;
+
+/** What a converter needs besides the bytes. Plain JSON, so that a reject can store it for a replay. */
+export interface ChunkContext {
+  /** The framer's state where the chunk begins. Without one, the bytes begin an input. */
+  frame?: FrameState;
+  /** `$<source.path>` */
+  path?: string;
+  /** `$<source.tag>`: one for the chunk, or one for each line. */
+  tag?: string | string[];
+  /** `$<source.time>` for each line, in microseconds since the epoch. */
+  times?: number[];
+  /** `$<ingest_time>`, in milliseconds since the epoch. Default: now. */
+  ingestTime?: number;
+  /** The encoding that the bytes were decoded from, if not UTF-8. A record that holds U+FFFD is then rejected. */
+  decodedFrom?: string;
+  /** Makes the bytes one record, rejected for this reason without being parsed. */
+  fault?: string;
+  /** Outputs that have these records already, as in a replay. */
+  skipOutputs?: number[];
+}
+
+/** Whole records, in UTF-8. */
+export interface Chunk {
+  bytes: Uint8Array;
+  context: ChunkContext;
+}
+
+/** All the rows that one chunk gave to one destination of one output, in input order. */
+export interface Piece {
+  output: number;
+  destination: string;
+  rows: number;
+  /** A range of `Converted.bytes`. */
+  start: number;
+  end: number;
+}
+
+export interface Reject {
+  /** The raw record, as a range of the chunk's bytes. */
+  start: number;
+  end: number;
+  /** Lines of the chunk before the record. */
+  line: number;
+  column: string | null;
+  reason: string;
+  /** The raw outputs that took the record all the same. */
+  writtenTo: number[];
+  /** Converts the raw record alone, as it was converted here. */
+  context: ChunkContext;
+}
+
+export interface Converted {
+  /** `read` is `kept + filtered + rejects.length`. */
+  read: number;
+  kept: number;
+  filtered: number;
+  /** Line ends in the chunk. */
+  lines: number;
+  bytes: Uint8Array;
+  pieces: Piece[];
+  rejects: Reject[];
+  /** How many bad values `on_error: set_null` replaced, for each column where it did. */
+  nulled: [column: string, count: number][];
+  /** Columns that no record has had since this converter was made. */
+  absent: string[];
+}
+
+export interface Converter {
+  /**
+   * Synchronous, and independent of earlier chunks. `allocate` supplies the room for the rows once the input is no
+   * longer needed, so it may return the chunk's own buffer if no reject's raw bytes are wanted.
+   */
+  convert(chunk: Chunk, allocate?: (size: number, rejects: readonly Reject[]) => Uint8Array): Converted;
+  /** Where in the last chunk each kept record lay, as start, end and line. Only kept for a `cells` output. */
+  origins(): Int32Array;
+}
+
+export interface Cut {
+  /** How many of the bytes are used up. */
+  consumed: number;
+  /** The records among them. Its bytes are a view of those given, except for the head of an oversized record. */
+  chunk?: Chunk;
+  /** Line ends that were consumed before the chunk, and so are not in its `Converted.lines`. */
+  skippedLines: number;
+  /** The state after `consumed` bytes, to be stored with the position and given to the next cut. */
+  frame: FrameState;
+}
+
+/**
+ * Takes whole records from the front of `bytes`. When nothing is consumed, call again with more bytes: it never
+ * needs much more than `MAX_RECORD_BYTES`. With `atEnd`, repeated calls consume everything.
+ * An input begins with the state `{}`.
+ */
+export type Framer = (bytes: Uint8Array, frame: FrameState, atEnd: boolean) => Cut;

@@ -1,0 +1,22 @@
+export const EXIT = { done: 0, checkFailed: 1, usage: 2, tooManyRejects: 3, unfinished: 4 } as const;
+export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];
+
+/** A failure that is the user's to mend. It is shown as its message alone, with no stack trace. */
+export class UserError extends Error {
+  readonly status: ExitStatus;
+
+  constructor(message: string, status: ExitStatus = EXIT.unfinished, options?: ErrorOptions) {
+    super(message, options);
+    this.status = status;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}

@@ -1,0 +1,52 @@
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json | undefined };
+
+export const SCALAR_TYPES = [
+  "string",
+  "integer",
+  "float",
+  "numeric",
+  "bignumeric",
+  "boolean",
+  "timestamp",
+  "date",
+  "datetime",
+  "time",
+  "bytes",
+  "json",
+  "geography",
+] as const;
+export type ScalarType = (typeof SCALAR_TYPES)[number];
+
+/** One step of a `from` path: `.key`, `[index]` or `[*]`. */
+export type PathStep =
+  | { readonly kind: "key"; readonly key: string }
+  | { readonly kind: "index"; readonly index: number }
+  | { readonly kind: "each" };
+export type Path = readonly PathStep[];
+
+/** A regular expression, ready for `new RegExp(source, flags)`. */
+export interface Pattern {
+  readonly source: string;
+  readonly flags: string;
+}
+
+export type Format =
+  /** `records` holds the keys that lead to an array of records inside each document. */
+  | { readonly kind: "json"; readonly records?: readonly string[] }
+  | { readonly kind: "apache" | "nginx"; readonly logFormat?: string }
+  | { readonly kind: "regex"; readonly pattern: Pattern; readonly multilineStart?: Pattern }
+  | { readonly kind: "csv" | "tsv"; readonly columns?: readonly string[]; readonly delimiter?: string }
+  | { readonly kind: "ltsv"; readonly delimiter?: string }
+  | { readonly kind: "text"; readonly multilineStart?: Pattern }
+  | { readonly kind: "container" | "twitter" };
+
+/** Which names a destination may have. */
+export type NameRule = "none" | "path" | "object-key" | "duckdb" | "bigquery" | "maxcompute";
+
+/**
+ * How rows are written.
+ * - `guarded-csv` and `guarded-tsv` defuse text that a spreadsheet would run as a formula.
+ * - `cells` gives, for each column, a little-endian int32 length (-1 for null) and then the value's canonical text:
+ *   a string's own UTF-8, or else what `ndjson` writes, without the quotes.
+ */
+export type RowEncoding = "ndjson" | "csv" | "tsv" | "guarded-csv" | "guarded-tsv" | "raw" | "cells";

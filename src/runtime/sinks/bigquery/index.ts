@@ -1,0 +1,5 @@
+import { UserError } from "../../../kernel/errors.ts";
+
+export function open(): never {
+  throw new UserError("the bigquery sink is not built yet");
+}

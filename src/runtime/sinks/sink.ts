@@ -1,0 +1,72 @@
+import type { Field, Plan } from "../../compiler/plan.ts";
+import type { Json } from "../../kernel/types.ts";
+
+/** Rows for one destination. Its id and content are on disk before a sink sees it, and the same on every retry. */
+export interface Delivery {
+  /** Random: 32 hex digits. */
+  readonly id: string;
+  readonly destination: string;
+  /** The schema that the rows were written with, which may be older than the spec's. */
+  readonly schema: readonly Field[];
+  readonly rows: number;
+  readonly bytes: number;
+  /** Milliseconds since the epoch. */
+  readonly sealedAt: number;
+  /** The rows in order, in blocks that hold whole rows. A block is valid until the next is asked for. */
+  blocks(): AsyncIterable<Buffer>;
+  /** What the sink last saved about this delivery, in this process or an earlier one. */
+  readonly memo: Json | undefined;
+  /** Resolves once the memo, and the rows that the service refused, are on disk together. */
+  save(memo: Json, refused?: readonly { row: Uint8Array; reason: string }[]): Promise<void>;
+}
+
+export interface Sink {
+  /** The default for `flush_interval`. */
+  readonly flushIntervalMs: number;
+  /** A delivery is sealed once it is about this large. */
+  readonly deliveryBytes: number;
+  /** How many destinations may be served at once. One destination's deliveries always go one by one, in order. */
+  readonly concurrency: number;
+  /** Resolves once the rows are there. It is called again after any failure, so a repeat must be harmless. */
+  deliver(delivery: Delivery, signal: AbortSignal): Promise<void>;
+  /**
+   * Publishes a whole result, one delivery for each destination, in place of the old one.
+   * `stale` lists the destinations that only the old result had.
+   */
+  replace(result: readonly Delivery[], stale: readonly string[], signal: AbortSignal): Promise<void>;
+  /** Nothing is due for now: let go of locks. */
+  idle?(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface SinkContext<Options> {
+  readonly plan: Plan;
+  /** With `$<env.NAME>` resolved. */
+  readonly options: Options;
+  /** The spec's folder. */
+  readonly folder: string;
+  /** A private folder for temporary files, emptied at each start. */
+  readonly scratch: string;
+  readonly follow: boolean;
+  /** Small entries that outlive a delivery, such as an open stream's name. Null deletes one. */
+  readonly state: { get(key: string): Json | undefined; set(key: string, value: Json): Promise<void> };
+  warn(message: string): void;
+}
+
+/** Opening does no I/O that can fail for a passing reason: that belongs in a delivery, where it is retried. */
+export type OpenSink<Options> = (context: SinkContext<Options>) => Sink | Promise<Sink>;
+
+/**
+ * Why a delivery failed. The rows stay in the spool in every case.
+ * - `retry`: a passing fault.
+ * - `stop`: someone must act first, as on a missing permission or a table that cannot take the rows.
+ * - `doubt`: the rows may or may not be there. `rowcast resolve` skips them, or resends them under a new id.
+ */
+export class SinkError extends Error {
+  readonly verdict: "retry" | "stop" | "doubt";
+
+  constructor(verdict: SinkError["verdict"], message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.verdict = verdict;
+  }
+}

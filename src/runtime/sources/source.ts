@@ -1,0 +1,57 @@
+import type { Plan } from "../../compiler/plan.ts";
+import type { Chunk } from "../../kernel/chunk.ts";
+import type { Json } from "../../kernel/types.ts";
+
+/**
+ * A source's progress is a map of small JSON entries (one for each file, object, cursor or recent id), so that a
+ * commit stores only what changed. Null deletes an entry.
+ */
+export type PositionChanges = Readonly<Record<string, Json>>;
+
+/** One step of a source. It may hold only a change of position. */
+export interface SourceItem {
+  /** Its bytes are copied before the next item is asked for, so a source may reuse its buffer. */
+  chunk?: Chunk;
+  /** Where the chunk lies, for rejects. */
+  origin?: {
+    /** Stable while the input is renamed. The runtime counts lines, and keeps a watermark, for each id. */
+    id: string;
+    /** What a user calls it: a path, a key, a table. */
+    name: string;
+    offset?: number;
+    /** Line ends before this chunk and after the previous one. */
+    skippedLines?: number;
+    /** Nothing more will come under this id, so its line count can go. */
+    forget?: boolean;
+  };
+  /** Stored in the same atomic write as the chunk's rows. */
+  position?: PositionChanges;
+  /** Asks for a commit without delay, and is called once the item is on disk. */
+  acknowledge?: () => void;
+}
+
+export interface SourceContext<Options> {
+  readonly plan: Plan;
+  /** With `$<env.NAME>` resolved. */
+  readonly options: Options;
+  /** The spec's folder. */
+  readonly folder: string;
+  /** The last committed progress. */
+  readonly position: ReadonlyMap<string, Json>;
+  /** False for `--once`, and for a source that does not follow: end at the end of what is there. */
+  readonly follow: boolean;
+  /** `--from now`: pass over what is there already, and yield the position after it. */
+  readonly fromNow: boolean;
+  /** Once it aborts, end promptly. */
+  readonly signal: AbortSignal;
+  warn(message: string): void;
+  /** Input that was, or may have been, missed. Kept for `status`. */
+  reportGap(message: string): void;
+  /** How far behind the source is, for `status` and the progress bar. */
+  reportLag(lag: { bytes?: number; seconds?: number }): void;
+  /** A passing fault that the source is retrying, or null once it is over. */
+  reportTrouble(message: string | null): void;
+}
+
+/** Pulled only as fast as the spool can take it, which is the back-pressure. */
+export type Source<Options> = (context: SourceContext<Options>) => AsyncIterable<SourceItem>;

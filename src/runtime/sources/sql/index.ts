@@ -1,0 +1,5 @@
+import { UserError } from "../../../kernel/errors.ts";
+
+export function read(): never {
+  throw new UserError("the sql source is not built yet");
+}
