@@ -1,0 +1,134 @@
+import type { Field } from "../plan.ts";
+import { comment, identifier, scalarType, type Sql, sql } from "./googlesql.ts";
+
+export type Partitioning =
+  /** Without a field, by ingestion time. */
+  | {
+      readonly kind: "time";
+      readonly field?: string;
+      readonly by: "hour" | "day" | "month" | "year";
+      readonly expireMs?: number;
+    }
+  | {
+      readonly kind: "range";
+      readonly field: string;
+      readonly start: number;
+      readonly end: number;
+      readonly interval: number;
+    };
+
+/** A BigQuery table, apart from its name. */
+export interface TableShape {
+  readonly schema: readonly Field[];
+  readonly description?: string;
+  readonly partition?: Partitioning;
+  readonly cluster?: readonly string[];
+}
+
+const DAY_MS = 86_400_000;
+
+// A schema file gives a default as SQL. Only a lone literal or call is spliced in, so it cannot end the statement.
+const PLAIN_DEFAULT = /^(?:-?\d+(?:\.\d+)?|[a-z_]+(?:\(\))?|(?:[a-z]+ )?(?:'[^'\\\p{C}]*'|"[^"\\\p{C}]*"))$/iu;
+
+export function createTable(name: Sql, { schema, description, partition, cluster }: TableShape): Sql {
+  const expireMs = partition?.kind === "time" ? partition.expireMs : undefined;
+  const statement = sql.join(
+    [
+      ...leftOut(schema, ""),
+      sql`CREATE TABLE IF NOT EXISTS ${name} (\n${columnList(schema)}\n)`,
+      partition && sql`PARTITION BY ${partitionExpression(partition, schema)}`,
+      cluster?.length ? sql`CLUSTER BY ${sql.join(cluster.map(identifier))}` : undefined,
+      options({ description, partition_expiration_days: expireMs === undefined ? undefined : expireMs / DAY_MS }),
+    ],
+    "\n",
+  );
+  return sql`${statement};`;
+}
+
+/** `path` leads from the top of the table to the column, and ends in its name. */
+export function addColumn(table: Sql, path: readonly string[], field: Field): Sql {
+  return alter(table, path, sql`ADD COLUMN IF NOT EXISTS ${column(field)}`);
+}
+
+export function relaxColumn(table: Sql, path: readonly string[]): Sql {
+  return alter(table, path, sql`ALTER COLUMN ${identifier(path[0])} DROP NOT NULL`);
+}
+
+export function describeColumn(table: Sql, path: readonly string[], description: string | undefined): Sql {
+  const value = description ?? sql`NULL`;
+  return alter(table, path, sql`ALTER COLUMN ${identifier(path[0])} SET OPTIONS (description = ${value})`);
+}
+
+function alter(table: Sql, path: readonly string[], action: Sql): Sql {
+  if (path.length === 1) return sql`ALTER TABLE ${table} ${action};`;
+  return comment(
+    `DDL cannot reach ${path.join(".")} inside a record: use rowcast apply, or bq update with schema.json`,
+  );
+}
+
+function columnList(fields: readonly Field[]): Sql {
+  return sql.indent(sql.join(fields.map(column), ",\n"));
+}
+
+function column(field: Field): Sql {
+  const element = elementType(field);
+  return sql.join(
+    [
+      identifier(field.name),
+      field.mode === "repeated" ? sql`ARRAY<${element}>` : element,
+      defaultClause(field),
+      field.mode === "required" ? sql`NOT NULL` : undefined,
+      options({ description: field.description, rounding_mode: attribute(field, "roundingMode") }),
+    ],
+    " ",
+  );
+}
+
+function elementType(field: Field): Sql {
+  if (field.type === "record") return sql`STRUCT<\n${columnList(field.fields ?? [])}\n>`;
+  const sizes = ["maxLength", "precision", "scale"].flatMap((key) => attribute(field, key) ?? []);
+  const parameters = sizes.length > 0 ? sql`(${sql.join(sizes.map((size) => sql`${Number(size)}`))})` : sql``;
+  const collation = attribute(field, "collation");
+  return sql`${scalarType(field.type)}${parameters}${collation ? sql` COLLATE ${collation}` : sql``}`;
+}
+
+function attribute(field: Field, key: string): string | undefined {
+  return field.attributes?.[key]?.toString();
+}
+
+function defaultClause(field: Field): Sql | undefined {
+  const expression = attribute(field, "defaultValueExpression");
+  return expression && PLAIN_DEFAULT.test(expression) ? sql`DEFAULT ${sql.raw(expression)}` : undefined;
+}
+
+/** A note on each thing that the schema JSON says and the DDL does not. */
+function leftOut(fields: readonly Field[], prefix: string): Sql[] {
+  return fields.flatMap((field) => {
+    const note = (what: string): Sql => comment(`Only schema.json has the ${what} of ${prefix}${field.name}.`);
+    return [
+      ...(field.attributes?.policyTags ? [note("policy tags")] : []),
+      ...(attribute(field, "defaultValueExpression") && !defaultClause(field) ? [note("default")] : []),
+      ...(field.fields ? leftOut(field.fields, `${prefix}${field.name}.`) : []),
+    ];
+  });
+}
+
+function options(values: Record<string, string | number | undefined>): Sql | undefined {
+  const given = Object.entries(values).flatMap(([key, value]) =>
+    value === undefined ? [] : sql`${sql.raw(key)} = ${value}`,
+  );
+  return given.length > 0 ? sql`OPTIONS (${sql.join(given)})` : undefined;
+}
+
+function partitionExpression(partition: Partitioning, schema: readonly Field[]): Sql {
+  if (partition.kind === "range") {
+    const { field, start, end, interval } = partition;
+    return sql`RANGE_BUCKET(${identifier(field)}, GENERATE_ARRAY(${start}, ${end}, ${interval}))`;
+  }
+  const unit = sql.raw(partition.by.toUpperCase());
+  if (partition.field === undefined) return sql`TIMESTAMP_TRUNC(_PARTITIONTIME, ${unit})`;
+  const field = identifier(partition.field);
+  const type = schema.find(({ name }) => name === partition.field)?.type;
+  if (type === "date") return partition.by === "day" ? field : sql`DATE_TRUNC(${field}, ${unit})`;
+  return type === "datetime" ? sql`DATETIME_TRUNC(${field}, ${unit})` : sql`TIMESTAMP_TRUNC(${field}, ${unit})`;
+}

@@ -1,0 +1,83 @@
+import type { ScalarType } from "../../kernel/types.ts";
+import type { Field } from "../plan.ts";
+import { type Code, createBuilder } from "./builder.ts";
+
+export type MaxComputeSql = Code<"maxcompute">;
+
+// MaxCompute's console splits a script at every semicolon, and its scheduler fills in `${…}`, even inside quotes.
+function quote(text: string): string {
+  const escaped = text.toWellFormed().replace(/['\\;$]|(?=\p{ASCII})\p{Cc}/gu, (character) => {
+    if (character === "'" || character === "\\") return `\\${character}`;
+    return `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  });
+  return `'${escaped}'`;
+}
+
+export const odps = createBuilder("maxcompute", quote);
+
+export function odpsName(name: string): MaxComputeSql {
+  return odps.raw(`\`${name.replaceAll("`", "``")}\``);
+}
+
+/** What has no exact counterpart is stored as its canonical text. */
+const TYPES = {
+  string: "string",
+  integer: "bigint",
+  float: "double",
+  numeric: "decimal(38,9)",
+  bignumeric: "string",
+  boolean: "boolean",
+  timestamp: "timestamp",
+  date: "date",
+  datetime: "timestamp_ntz",
+  time: "string",
+  bytes: "binary",
+  json: "string",
+  geography: "string",
+} as const satisfies Record<ScalarType, string>;
+
+export type MaxComputeType = (typeof TYPES)[ScalarType];
+
+/** Records and repeated columns are stored as JSON text. */
+export function maxComputeType({ type, mode }: Field): MaxComputeType {
+  return type === "record" || mode === "repeated" ? "string" : TYPES[type];
+}
+
+export interface MaxComputeTable {
+  readonly project?: string;
+  readonly table: string;
+}
+
+export function maxComputePath({ project, table }: MaxComputeTable): MaxComputeSql {
+  return odps.join([project === undefined ? undefined : odpsName(project), odpsName(table)], ".");
+}
+
+export function createMaxComputeTable(
+  table: MaxComputeTable,
+  shape: { schema: readonly Field[]; partitionKeys: readonly string[]; description?: string },
+): MaxComputeSql {
+  const keys = shape.partitionKeys.map((key) => odps`${odpsName(key)} string`);
+  const columns = odps.indent(odps.join(shape.schema.map(column), ",\n"));
+  const statement = odps.join(
+    [
+      odps`CREATE TABLE IF NOT EXISTS ${maxComputePath(table)} (\n${columns}\n)`,
+      comment(shape.description),
+      keys.length > 0 ? odps`PARTITIONED BY (${odps.join(keys)})` : undefined,
+    ],
+    "\n",
+  );
+  return odps`${statement};`;
+}
+
+export function addMaxComputeColumns(table: MaxComputeTable, fields: readonly Field[]): MaxComputeSql {
+  return odps`ALTER TABLE ${maxComputePath(table)} ADD COLUMNS (${odps.join(fields.map(column))});`;
+}
+
+function column(field: Field): MaxComputeSql {
+  const required = field.mode === "required" ? odps`NOT NULL` : undefined;
+  return odps.join([odpsName(field.name), odps.raw(maxComputeType(field)), required, comment(field.description)], " ");
+}
+
+function comment(text: string | undefined): MaxComputeSql | undefined {
+  return text === undefined ? undefined : odps`COMMENT ${text}`;
+}

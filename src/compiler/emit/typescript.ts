@@ -1,0 +1,31 @@
+import type { ScalarType } from "../../kernel/types.ts";
+import type { Field } from "../plan.ts";
+import { oneLine } from "./builder.ts";
+import { objectSchema } from "./json-schema.ts";
+
+/** Every other type is its canonical text, which loses no digit and no microsecond. */
+const TYPES: Partial<Record<ScalarType, string>> = { integer: "bigint", float: "number", boolean: "boolean" };
+
+/** `export interface Row`: a row as the standalone converter and the library give it. */
+export async function rowInterface(fields: readonly Field[]): Promise<string> {
+  const { compile } = await import("json-schema-to-typescript");
+  const schema = objectSchema(fields, {
+    value: (type, nullable) => ({ tsType: (TYPES[type] ?? "string") + (nullable ? " | null" : "") }),
+    description: (text) => oneLine(text).replaceAll("*/", "*\\/"),
+  });
+  // Its formatter costs many times what the rest does.
+  return indented(await compile(schema, "Row", { bannerComment: "", format: false }));
+}
+
+function indented(code: string): string {
+  let depth = 0;
+  const lines = code.trim().split("\n");
+  const shifted = lines.map((line) => {
+    const isComment = /^(\/| )\*/.test(line);
+    if (!isComment && line.startsWith("}")) depth--;
+    const text = "  ".repeat(depth) + line;
+    if (!isComment && line.endsWith("{")) depth++;
+    return text;
+  });
+  return `${shifted.join("\n")}\n`;
+}
