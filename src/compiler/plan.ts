@@ -100,6 +100,7 @@ export interface Aggregate {
   readonly having?: Condition;
   readonly orderBy: readonly { readonly column: string; readonly descending: boolean }[];
   readonly limit?: number;
+  readonly memoryBytes?: number;
 }
 
 export interface Explode {
@@ -155,8 +156,11 @@ export interface SinkPlan<Options extends SinkSpec = SinkSpec> extends Output {
 
 export interface SpecTest {
   readonly name: string;
+  /** The YAML file that holds it, which `extends` can make another than the job's. */
+  readonly file: string;
   readonly line: number;
   readonly input: string;
+  readonly env?: Readonly<Record<string, string>>;
   /** Numbers are kept as the text that was written, so that they stay exact. */
   readonly expect: {
     readonly rows?: readonly Json[];

@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { definitions, job } from "../../src/compiler/spec/job.ts";
+import type { Option } from "../../src/compiler/spec/option.ts";
+import { formsOf, tagOf } from "../../src/compiler/spec/walk.ts";
+
+const TYPES = "src/compiler/spec/types.generated.ts";
+const VALIDATOR = "src/compiler/spec/validate.generated.ts";
+
+const schema = { $schema: "http://json-schema.org/draft-07/schema#", title: "Spec", ...job, definitions };
+const published = `${JSON.stringify(schema, null, 2)}\n`;
+mkdirSync("dist", { recursive: true });
+writeFileSync("dist/spec.schema.json", published);
+
+const inputs = createHash("sha256")
+  .update(published)
+  .update(readFileSync(new URL(import.meta.url)));
+const banner = `// Made by scripts/build/10-spec.ts from inputs ${inputs.digest("hex").slice(0, 16)}. Do not edit.`;
+const isFresh = (file: string): boolean => existsSync(file) && readFileSync(file, "utf8").startsWith(banner);
+
+/** A copy of the schema with each option changed, innermost first. */
+function rewritten(change: (option: Option) => object): object {
+  const isOption = (value: Option | null): value is Option =>
+    typeof value?.type === "string" || Array.isArray(value?.type) || !!value?.anyOf || !!value?.$ref;
+  return JSON.parse(published, (_, value: Option | null) => (isOption(value) ? change(value) : value)) as object;
+}
+
+/** The types describe a spec after validation: defaults are filled in, and constants are text. */
+function forTypes(option: Option): object {
+  if (option.$ref) return { $ref: option.$ref };
+  if (Array.isArray(option.type)) return { ...option, type: option.type.includes("null") ? option.type : "string" };
+  const { minItems: _min, maxItems: _max, ...rest } = option;
+  if (!option.properties) return rest;
+  const filled = Object.entries(option.properties).filter(([, property]) => property.default !== undefined);
+  const open = option.additionalProperties ? { additionalProperties: true } : {};
+  return { ...rest, ...open, required: [...(option.required ?? []), ...filled.map(([key]) => key)] };
+}
+
+/** For `anyOf`, Ajv reports the faults of every form. Choosing the form first leaves only those that matter. */
+function forValidator(option: Option): object {
+  const { description: _description, title: _title, "x-role": _role, anyOf, ...rest } = option;
+  if (!anyOf) return rest;
+  const tags = anyOf.map(tagOf);
+  if (tags.every(Boolean)) {
+    const tagged = (tag: unknown): object => ({ properties: { type: { const: tag } }, required: ["type"] });
+    const allOf = anyOf.map((form, index) => ({ if: { type: "object", ...tagged(tags[index]) }, then: form }));
+    return { type: "object", required: ["type"], properties: { type: { enum: tags } }, allOf };
+  }
+  const typesOf = (form: Option): unknown[] => [...new Set(formsOf(form).flatMap(({ type }) => type))];
+  const allOf = anyOf.map((form) => ({ if: { type: typesOf(form) }, then: form }));
+  return { ...rest, type: [...new Set(anyOf.flatMap(typesOf))], allOf };
+}
+
+if (!isFresh(TYPES)) {
+  const { compile } = await import("json-schema-to-typescript");
+  writeFileSync(TYPES, await compile(rewritten(forTypes), "Spec", { bannerComment: banner, format: false }));
+}
+
+if (!isFresh(VALIDATOR)) {
+  const { Ajv } = await import("ajv");
+  const { default: standalone } = await import("ajv/dist/standalone/index.js");
+  const code = { source: true, esm: true };
+  const ajv = new Ajv({
+    allErrors: true,
+    strict: false,
+    messages: false,
+    inlineRefs: false,
+    unicode: false,
+    logger: false,
+    code,
+  });
+  const source = standalone(ajv, ajv.compile(rewritten(forValidator)));
+  writeFileSync(VALIDATOR, `${banner}\n// @ts-nocheck\n${source}\n`);
+}

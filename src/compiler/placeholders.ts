@@ -1,0 +1,23 @@
+/** A run of plain text, or what stands between `$<` and `>`. Offsets are into the whole text. */
+export type Token = { readonly start: number; readonly end: number } & (
+  | { readonly kind: "text"; readonly text: string }
+  | { readonly kind: "placeholder" | "unclosed"; readonly body: string }
+);
+
+// A closing bracket inside quotes belongs to a strftime pattern.
+const TOKEN = /\$\$|\$<((?:'[^']*'|"[^"]*"|[^>'"])*)(>)?|\$\{((?:'[^']*'|"[^"]*"|[^}'"])*)(\})?|\$|[^$]+/g;
+
+export function tokenize(text: string): Token[] {
+  if (!text.includes("$")) return text ? [{ kind: "text", text, start: 0, end: text.length }] : [];
+  return Array.from(text.matchAll(TOKEN), (match): Token => {
+    const range = { start: match.index, end: match.index + match[0].length };
+    const body = match[1] ?? match[3];
+    if (body === undefined) return { kind: "text", text: match[0] === "$$" ? "$" : match[0], ...range };
+    return { kind: (match[2] ?? match[4]) ? "placeholder" : "unclosed", body: body.trim(), ...range };
+  });
+}
+
+/** The variable that a placeholder such as `env.HOME` names. */
+export function variableOf(body: string): string | undefined {
+  return /^env\.([A-Za-z_]\w*)$/.exec(body)?.[1];
+}

@@ -1,0 +1,56 @@
+import { aggregate } from "./aggregate.ts";
+import { column, fields, shorthands, transform } from "./columns.ts";
+import { duration, either, flag, group, list, map, ref, text } from "./option.ts";
+import type { Option, Options } from "./option.ts";
+import { sinks } from "./sinks/index.ts";
+import { formatOptions } from "./source.ts";
+import { sources } from "./sources/index.ts";
+import { tests } from "./tests.ts";
+import { columnTests, where } from "./where.ts";
+
+export const definitions: Options = {
+  SourceSpec: either(undefined, ...sources),
+  SinkSpec: either(undefined, ...sinks),
+  FormatSpec: group(undefined, formatOptions),
+  FieldsSpec: fields,
+  ColumnSpec: column,
+  TransformSpec: transform,
+  WhereSpec: where,
+  ColumnTestsSpec: columnTests,
+};
+
+/** The one declaration of the spec language: validation, types, editor help and the reference all come from it. */
+export const job: Option = group("A Rowcast job: a source, typed columns, a filter, an aggregate and sinks.", {
+  version: { type: "integer", enum: [1], description: "The version of the spec language." },
+  name: text("Names the job's state and generated files. Default: the file's name without its extension."),
+  description: { type: "string", description: "What the job is for. It becomes the description of its tables." },
+  extends: text("A YAML file to start from. Maps are merged, and lists are replaced."),
+  timezone: text("The IANA zone of templates, windows and times that carry no offset.", { default: "UTC" }),
+  source: ref("SourceSpec", "Where records come from. Without one, records are JSON and the job cannot `run`."),
+  ...shorthands,
+  fields: ref("FieldsSpec", "Columns, each as `name: type` or `name: {type, …}`."),
+  schema_file: text(
+    "Take columns from a BigQuery schema in JSON. An entry in `fields` can add options to one of them.",
+  ),
+  flatten: group("How nested paths become column names.", {
+    separator: text("Joins the keys of a path.", { default: "_" }),
+  }),
+  where: ref("WhereSpec", "Keep only the rows that match."),
+  aggregate,
+  sinks: list(ref("SinkSpec"), "Where rows go."),
+  max_rejects: {
+    type: ["string", "integer"],
+    default: "0",
+    description:
+      "How many records may be rejected, as a count or a percentage such as `1%`, before the exit status is 3.",
+  },
+  rejects: group("What is kept of rejected records.", {
+    raw: flag("Keep the record itself, which a replay needs.", true),
+    keep: duration("Delete a reject once it is this old. Default: keep it until it is replayed."),
+  }),
+  allow_breaking: map(
+    text(),
+    "Lets `check --against` pass a change that breaks live tables. Maps a column, or `partition`, to the reason. An entry counts only in the change that adds or rewords it.",
+  ),
+  tests,
+});

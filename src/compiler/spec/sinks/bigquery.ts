@@ -1,0 +1,28 @@
+import { choice, duration, group, oneOrMore, template, text, url, verbatim } from "../option.ts";
+import { sink } from "../sink.ts";
+
+export const bigquery = sink({
+  title: "BigQuerySinkSpec",
+  type: "bigquery",
+  description: "Writes rows to BigQuery tables, and creates those that are missing.",
+  required: ["dataset", "table"],
+  options: {
+    project: text("The project. Default: that of the credentials."),
+    dataset: text("The dataset."),
+    table: template("The table that a row goes to."),
+    location: text("The dataset's location, such as `US` or `asia-northeast1`."),
+    partition: group("Partition each table by time.", {
+      field: verbatim("A timestamp, datetime or date column. Default: the time of ingestion."),
+      by: choice(["hour", "day", "month", "year"], "The span of one partition, in UTC.", "day"),
+      expire: duration("Have BigQuery delete a partition once it is this old."),
+    }),
+    cluster: oneOrMore(verbatim(), "Up to four columns to cluster by, most selective first."),
+    method: choice(
+      ["stream", "load"],
+      "The Storage Write API, or load jobs. Default: `stream` for a job that follows, otherwise `load`.",
+    ),
+    key_file: text("A service account's JSON key. Default: application default credentials."),
+    endpoint: url("The API's address, if not Google's own."),
+    auth: choice(["none"], "`none` sends no credentials, for an emulator."),
+  },
+});

@@ -1,0 +1,20 @@
+import { count, duration, flag, oneOrMore, text, url } from "../option.ts";
+import { source } from "../source.ts";
+
+export const sql = source({
+  title: "SqlSourceSpec",
+  type: "sql",
+  description: "Polls a MySQL, MariaDB or PostgreSQL table for new rows.",
+  required: ["url"],
+  options: {
+    url: url("The database, as `mysql://…` or `postgres://…`. A password in it must come from the environment."),
+    table: text("The table to read. Give this or `query`."),
+    query: text("A SELECT to read in place of a table."),
+    cursor: text("A column that grows as rows are added or changed, such as `id` or `updated_at`."),
+    key: oneOrMore(text(), "The columns that tell rows with one cursor value apart. Default: the primary key."),
+    interval: duration("The pause between polls, once every row has been read.", "10s"),
+    page_size: count("The most rows that one query fetches.", { default: 10000 }),
+    follow: flag("Keep polling.", false),
+    lookback: duration("How long to keep watching for a row whose transaction commits late.", "5m"),
+  },
+});

@@ -1,0 +1,20 @@
+import { choice, oneOrMore, secret, text, url } from "../option.ts";
+import { source } from "../source.ts";
+
+export const twitter = source({
+  title: "TwitterSourceSpec",
+  type: "twitter",
+  description: "Reads posts from the X API v2, in the `twitter` format.",
+  required: ["stream", "bearer_token"],
+  options: {
+    stream: choice(
+      ["filter", "sample", "sample10", "firehose", "search"],
+      "Posts that match `rules`, a 1% or 10% sample, every post, or a repeated search for `query`.",
+    ),
+    rules: oneOrMore(text(), "For `filter`: the rules that a post must match, in X's syntax."),
+    query: text("For `search`: what to search for, in X's syntax."),
+    lang: text("Keep only posts in this language, such as `ja`."),
+    bearer_token: secret("The app's bearer token."),
+    endpoint: url("The API's address, if not X's own."),
+  },
+});
