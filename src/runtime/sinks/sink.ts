@@ -31,9 +31,13 @@ export interface Sink {
   deliver(delivery: Delivery, signal: AbortSignal): Promise<void>;
   /**
    * Publishes a whole result, one delivery for each destination, in place of the old one.
-   * `stale` lists the destinations that only the old result had.
+   * `stale` lists the destinations that only the old result had. A fixed destination gets a delivery even with no rows.
    */
   replace(result: readonly Delivery[], stale: readonly string[], signal: AbortSignal): Promise<void>;
+  /** How long an attempt may go without reading a block or saving a memo before it is aborted. Default: 2 minutes. */
+  readonly deadlineMs?: number;
+  /** Whether an old result is there, which a doubtful one must not replace. A sink that cannot tell leaves it out. */
+  holdsResult?(destinations: readonly string[]): boolean | Promise<boolean>;
   /** Nothing is due for now: let go of locks. */
   idle?(): Promise<void>;
   close(): Promise<void>;

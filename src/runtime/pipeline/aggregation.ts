@@ -1,0 +1,76 @@
+import type { Plan } from "../../compiler/plan.ts";
+import type { Chunk, Converted, Reject } from "../../kernel/chunk.ts";
+import type { Json } from "../../kernel/types.ts";
+import type { Environment } from "../environment.ts";
+import type { PositionChanges } from "../sources/source.ts";
+
+/** What a chunk gave to an aggregate. It crosses threads by structured clone. */
+export interface Folded extends Omit<Converted, "bytes" | "pieces"> {
+  /** Whatever the aggregator must see in input order, such as a chunk's share of each window. */
+  partial?: unknown;
+}
+
+/** An aggregate's part in one thread. Each thread that converts has one, the main thread too. */
+export interface Folder {
+  /** The chunk's bytes are valid only during the call. */
+  fold(chunk: Chunk): Folded;
+  /** Answers the aggregator. Both ways go by structured clone, and nothing is transferred. */
+  answer(question: unknown): unknown;
+}
+
+export interface FolderSetup {
+  readonly plan: Plan;
+  readonly env: Environment;
+  /** The aggregator's `shared`. */
+  readonly shared: unknown;
+  /** 0 for the main thread, and less than `AggregatorContext.threads`. */
+  readonly thread: number;
+}
+
+export type CreateFolder = (setup: FolderSetup) => Folder | Promise<Folder>;
+
+/** Asks one thread's folder, after every chunk that it was given. */
+export type AskFolder = (question: unknown) => Promise<unknown>;
+
+/** Result rows as NDJSON, in blocks of whole rows. A block is valid until the next is asked for. */
+export type ResultRows = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+
+/** An aggregate's part in the main thread. Its methods are never called while another is at work. */
+export interface Aggregator {
+  /** Cloned to every folder: a dictionary in shared memory, a folder for spills. */
+  readonly shared?: unknown;
+  /**
+   * Takes each chunk's `partial` in input order. `input` is the chunk's `origin.id`.
+   * Returns the kept records that are rejected after all, as late ones are.
+   */
+  absorb(partial: unknown, chunk: Chunk, input: string): readonly Reject[];
+  /** Nothing more will come from this input. */
+  forget(input: string): void;
+  /**
+   * Only where the job appends. Called before each commit, and about once a second while the job follows, with the
+   * clock in milliseconds. The rows of the windows that have closed and the changes of state go into one commit.
+   */
+  checkpoint(now: number): { rows: ResultRows; changes: PositionChanges };
+  /** Only where the job replaces: the whole result. `folders[0]` is the main thread's, and may be the only one. */
+  finish(folders: readonly AskFolder[]): ResultRows;
+  /** Always called, also after a failure. */
+  close(): void | Promise<void>;
+}
+
+export interface AggregatorContext {
+  readonly plan: Plan;
+  readonly env: Environment;
+  /** True where windows are appended as they close; false where the whole result is computed at the end. */
+  readonly appends: boolean;
+  /** Whether the source goes on at the end of what is there, so that idle inputs may follow the clock. */
+  readonly follow: boolean;
+  /** What `checkpoint` stored, as of the last commit. */
+  readonly state: ReadonlyMap<string, Json>;
+  /** The most threads that may fold. */
+  readonly threads: number;
+  /** Makes a private folder for spills, which is removed afterwards. Repeated calls give the same one. */
+  scratch(): string;
+  warn(message: string): void;
+}
+
+export type CreateAggregator = (context: AggregatorContext) => Aggregator | Promise<Aggregator>;

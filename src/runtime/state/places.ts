@@ -1,0 +1,30 @@
+import { dirname, join, resolve } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+
+export interface StateOptions {
+  /** The state folder. Default: `.rowcast` beside the spec. */
+  readonly state?: string;
+  /** Whether it is the job's trial that is meant. */
+  readonly local?: boolean;
+}
+
+type Job = Pick<Plan, "name" | "file">;
+
+export function stateRoot(job: Job, state: string | undefined): string {
+  return state === undefined ? join(dirname(job.file), ".rowcast") : resolve(state);
+}
+
+export function jobFolder(job: Job, { state, local }: StateOptions): string {
+  const name = job.name.replace(/^\.|[^\p{L}\p{N}_.-]/gu, (character) => `%${character.codePointAt(0)?.toString(16)}%`);
+  return join(stateRoot(job, state), local ? "local" : "jobs", name);
+}
+
+/** The database that holds every table of a `--local` trial. */
+export function trialWarehouse(job: Job, state: string | undefined): string {
+  return join(jobFolder(job, { state, local: true }), "warehouse.duckdb");
+}
+
+/** The folder that holds every file and object of a `--local` trial. */
+export function trialFiles(job: Job, state: string | undefined): string {
+  return join(jobFolder(job, { state, local: true }), "files");
+}
