@@ -82,10 +82,11 @@ async function withDeadline<T>(
     windUp ??= setTimeout(abandon, WIND_UP_MS, reason);
   };
   const onAbort = (): void => abort(outer?.reason);
-  const deadline = setTimeout(() => abort(new DeadlineError(`no answer in ${deadlineMs / 1000} s`)), deadlineMs);
+  const expire = (): void => abort(new DeadlineError(`no answer in ${deadlineMs / 1000} s`));
+  const deadline = Number.isFinite(deadlineMs) ? setTimeout(expire, deadlineMs) : undefined;
   outer?.addEventListener("abort", onAbort);
   try {
-    return await Promise.race([attempt(controller.signal, () => void deadline.refresh()), abandoned]);
+    return await Promise.race([attempt(controller.signal, () => void deadline?.refresh()), abandoned]);
   } catch (error) {
     throw controller.signal.aborted ? controller.signal.reason : error;
   } finally {

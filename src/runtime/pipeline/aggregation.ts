@@ -1,8 +1,8 @@
 import type { Plan } from "../../compiler/plan.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
 import type { Chunk, Converted, Reject } from "../../kernel/chunk.ts";
 import type { Json } from "../../kernel/types.ts";
-import type { Environment } from "../environment.ts";
-import type { PositionChanges } from "../sources/source.ts";
+import type { PositionChanges, SourceItem } from "../sources/source.ts";
 
 /** What a chunk gave to an aggregate. It crosses threads by structured clone. */
 export interface Folded extends Omit<Converted, "bytes" | "pieces"> {
@@ -20,7 +20,7 @@ export interface Folder {
 
 export interface FolderSetup {
   readonly plan: Plan;
-  readonly env: Environment;
+  readonly env: Env;
   /** The aggregator's `shared`. */
   readonly shared: unknown;
   /** 0 for the main thread, and less than `AggregatorContext.threads`. */
@@ -40,17 +40,19 @@ export interface Aggregator {
   /** Cloned to every folder: a dictionary in shared memory, a folder for spills. */
   readonly shared?: unknown;
   /**
-   * Takes each chunk's `partial` in input order. `input` is the chunk's `origin.id`.
+   * Takes each chunk's `partial` in input order.
    * Returns the kept records that are rejected after all, as late ones are.
    */
-  absorb(partial: unknown, chunk: Chunk, input: string): readonly Reject[];
+  absorb(partial: unknown, chunk: Chunk, origin: SourceItem["origin"]): readonly Reject[];
   /** Nothing more will come from this input. */
   forget(input: string): void;
   /**
-   * Only where the job appends. Called before each commit, and about once a second while the job follows, with the
-   * clock in milliseconds. The rows of the windows that have closed and the changes of state go into one commit.
+   * Only where the job appends. Called before each commit, and about once a second while the job follows. `now` is
+   * the clock in milliseconds, given only while the source is live and not held up. The rows of the windows that have closed and the changes of state go into one commit.
    */
-  checkpoint(now: number): { rows: ResultRows; changes: PositionChanges };
+  checkpoint(now: number | undefined): { rows: ResultRows; changes(): PositionChanges };
+  /** The last checkpoint is on disk. Chunks may have been absorbed since, but no other checkpoint was taken. */
+  committed?(): void;
   /** Only where the job replaces: the whole result. `folders[0]` is the main thread's, and may be the only one. */
   finish(folders: readonly AskFolder[]): ResultRows;
   /** Always called, also after a failure. */
@@ -59,11 +61,11 @@ export interface Aggregator {
 
 export interface AggregatorContext {
   readonly plan: Plan;
-  readonly env: Environment;
+  readonly env: Env;
   /** True where windows are appended as they close; false where the whole result is computed at the end. */
   readonly appends: boolean;
-  /** Whether the source goes on at the end of what is there, so that idle inputs may follow the clock. */
-  readonly follow: boolean;
+  /** Only where the job appends: a private folder that lasts, for files that the stored state names. */
+  readonly folder?: string;
   /** What `checkpoint` stored, as of the last commit. */
   readonly state: ReadonlyMap<string, Json>;
   /** The most threads that may fold. */

@@ -60,6 +60,8 @@ export interface SinkContext<Options> {
 /** Opening does no I/O that can fail for a passing reason: that belongs in a delivery, where it is retried. */
 export type OpenSink<Options> = (context: SinkContext<Options>) => Sink | Promise<Sink>;
 
+export type Outcomes = { readonly resend: Json; readonly skip: Json };
+
 /**
  * Why a delivery failed. The rows stay in the spool in every case.
  * - `retry`: a passing fault.
@@ -68,9 +70,12 @@ export type OpenSink<Options> = (context: SinkContext<Options>) => Sink | Promis
  */
 export class SinkError extends Error {
   readonly verdict: "retry" | "stop" | "doubt";
+  /** For a doubt about only part of a delivery: `resolve` then keeps the delivery, and gives it one of these memos. */
+  readonly outcomes: Outcomes | undefined;
 
-  constructor(verdict: SinkError["verdict"], message: string, options?: ErrorOptions) {
+  constructor(verdict: SinkError["verdict"], message: string, options?: ErrorOptions & { outcomes?: Outcomes }) {
     super(message, options);
     this.verdict = verdict;
+    this.outcomes = options?.outcomes;
   }
 }

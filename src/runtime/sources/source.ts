@@ -23,6 +23,8 @@ export interface SourceItem {
     skippedLines?: number;
     /** Nothing more will come under this id, so its line count can go. */
     forget?: boolean;
+    /** Ids of other inputs that are known to have unread records, which windows then wait for. */
+    waiting?: readonly string[];
   };
   /** Stored in the same atomic write as the chunk's rows. */
   position?: PositionChanges;
@@ -32,6 +34,8 @@ export interface SourceItem {
 
 export interface SourceContext<Options> {
   readonly plan: Plan;
+  /** Every job of this run whose source is read, this one included. */
+  readonly plans: readonly Plan[];
   /** With `$<env.NAME>` resolved. */
   readonly options: Options;
   /** The spec's folder. */
@@ -44,6 +48,7 @@ export interface SourceContext<Options> {
   readonly fromNow: boolean;
   /** Once it aborts, end promptly. */
   readonly signal: AbortSignal;
+  inform(message: string): void;
   warn(message: string): void;
   /** Input that was, or may have been, missed. Kept for `status`. */
   reportGap(message: string): void;
