@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface Allowance {
+  readonly limit: number;
+  readonly windowMs: number;
+  /** How many may go at once. The rest are spread evenly, so that a long window is never used up early. */
+  readonly burst?: number;
+}
+
+/** Keeps this process's use of something, counted apart for each key, within a service's allowance. */
+export class Quota {
+  readonly #allowance: Allowance;
+  readonly #turns = new Map<string, number[]>();
+
+  constructor(allowance: Allowance) {
+    this.#allowance = allowance;
+  }
+
+  /** Resolves when it is the caller's turn. */
+  async take(key: string, signal: AbortSignal): Promise<void> {
+    const now = performance.now();
+    const waitMs = this.reserve(key, now) - now;
+    if (waitMs > 0) await sleep(waitMs, undefined, { signal });
+  }
+
+  /** Books the earliest turn from `now` on, and returns its time. */
+  reserve(key: string, now: number): number {
+    const { limit, windowMs, burst = limit } = this.#allowance;
+    const turns = (this.#turns.get(key) ?? []).filter((time) => time > now - windowMs);
+    const last = turns.at(-1) ?? now;
+    const spaced = burst < limit && turns.length >= burst ? last + windowMs / (limit - burst) : last;
+    const turn = Math.max(now, spaced, (turns.at(-limit) ?? -Infinity) + windowMs);
+    this.#turns.set(key, [...turns, turn]);
+    return turn;
+  }
+}

@@ -1,0 +1,84 @@
+// Load and query jobs. A job does its work when it has been asked about `pollsBeforeDone` times.
+import { ApiError, checkedFields, invalid, type Store } from "./store.ts";
+import { BadValue, rowFromJson } from "./values.ts";
+
+export class Jobs {
+  readonly jobs = new Map();
+  pollsBeforeDone = 0;
+  /** Whether a failed load says where the bad row begins. The service promises no such thing. */
+  locatesBadRows = true;
+  /** Runs a query job or a dry run: returns what to add to the job, such as `statistics`, or throws an `ApiError`. */
+  onQuery: (configuration) => object | undefined = () => {
+    throw new ApiError(400, "invalidQuery", "This test expects no query");
+  };
+
+  constructor(readonly store: Store) {}
+
+  /** `failure` is the reason with which the accepted job will fail. */
+  insert({ jobReference, configuration }, media: Buffer | undefined, failure?: string) {
+    const { jobId = `job_${this.jobs.size}` } = jobReference ?? {};
+    if (!/^[\w-]{1,1024}$/.test(jobId)) throw invalid(`Invalid job ID "${jobId}"`);
+    if (this.jobs.has(jobId)) throw new ApiError(409, "duplicate", `Already Exists: Job ${jobId}`);
+    const dataset = (configuration.load ?? configuration.query).destinationTable?.datasetId;
+    const location = dataset ? this.store.locationOf(dataset) : (jobReference?.location ?? "US");
+    if (jobReference?.location && jobReference.location.toLowerCase() !== location.toLowerCase()) {
+      throw new ApiError(404, "notFound", `Not found: Dataset ${dataset} in location ${jobReference.location}`);
+    }
+    const job = {
+      jobReference: { projectId: this.store.project, jobId, location },
+      configuration,
+      status: { state: "RUNNING" } as object,
+    };
+    if (configuration.dryRun) return { ...job, ...this.onQuery(configuration), status: { state: "DONE" } };
+    const finish = () => {
+      try {
+        if (failure) throw new ApiError(400, failure, `The job failed: ${failure}`);
+        Object.assign(job, configuration.load ? this.#load(configuration.load, media) : this.onQuery(configuration));
+        job.status = { state: "DONE" };
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        const errorResult = { reason: error.reason, message: error.message };
+        job.status = { state: "DONE", errorResult, errors: [errorResult] };
+      }
+    };
+    const accepted = structuredClone(job);
+    this.jobs.set(jobId, { job, finish, polls: this.pollsBeforeDone });
+    if (this.pollsBeforeDone === 0) finish();
+    return accepted;
+  }
+
+  get(jobId: string, location = "US") {
+    const entry = this.jobs.get(jobId);
+    if (entry?.job.jobReference.location.toLowerCase() !== location.toLowerCase()) {
+      throw new ApiError(404, "notFound", `Not found: Job ${jobId}`);
+    }
+    if (entry.polls-- === 1) entry.finish();
+    return entry.job;
+  }
+
+  #load(load, media = Buffer.alloc(0)) {
+    if (load.sourceFormat !== "NEWLINE_DELIMITED_JSON") throw invalid("Only JSON is loaded here");
+    if (load.maxBadRecords || load.ignoreUnknownValues) throw invalid("These settings lose data silently");
+    const name = `${load.destinationTable.datasetId}.${load.destinationTable.tableId}`;
+    if (!this.store.tables.has(name) && load.createDisposition !== "CREATE_NEVER") this.store.create(name, load);
+    const table = this.store.get(name);
+    this.store.countUpdate(name, table.metadata);
+    const truncates = load.writeDisposition === "WRITE_TRUNCATE";
+    const fields = truncates && load.schema ? checkedFields(load.schema.fields) : table.metadata.schema.fields;
+    const rows = [];
+    let position = 0;
+    for (const line of media.toString().split("\n")) {
+      try {
+        if (line) rows.push(rowFromJson(fields, line));
+      } catch (error) {
+        if (!(error instanceof BadValue || error instanceof SyntaxError)) throw error;
+        const place = this.locatesBadRows ? `JSON parsing error in row starting at position ${position}: ` : "";
+        throw invalid(`Error while reading data, error message: ${place}${error.message}`);
+      }
+      position += Buffer.byteLength(line) + 1;
+    }
+    table.metadata.schema = { fields };
+    table.rows = (truncates ? [] : table.rows).concat(rows);
+    return { statistics: { load: { outputRows: String(rows.length) } } };
+  }
+}
