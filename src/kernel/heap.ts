@@ -1,0 +1,50 @@
+/**
+ * One block of memory for each thread: the chunk, then scratch for one record's values, then rows.
+ * V8 compiles accesses to a constant buffer into plain loads, and pages that are never touched cost nothing.
+ */
+export const INPUT_BYTES = 48 << 20;
+export const SCRATCH_START = INPUT_BYTES + 64;
+export const OUTPUT_START = SCRATCH_START + (136 << 20);
+export const OUTPUT_END = OUTPUT_START + (132 << 20);
+
+// Word-sized reads and writes may run a little past the end of what they copy.
+const memory = new ArrayBuffer(OUTPUT_END + 64);
+export const bytes = new Uint8Array(memory);
+export const view = new DataView(memory);
+export const heap = Buffer.from(memory);
+
+export const scratch = { top: SCRATCH_START };
+
+/** Where up to `size` bytes of scratch may be written. `scratch.top` is then the writer's to advance. */
+export function room(size: number): number {
+  if (scratch.top + size + 16 > OUTPUT_START) throw new RangeError("out of scratch");
+  return scratch.top;
+}
+
+/** Ends input with a line end and NULs, so that scanners need no bounds checks. */
+export function terminate(end: number): void {
+  view.setInt32(end, 10, true);
+  view.setInt32(end + 4, 0, true);
+}
+
+export function textAt(start: number, end: number): string {
+  return heap.toString("utf8", start, end);
+}
+
+/** Copies valid UTF-8, in which no eight bytes spell a NaN that a move might alter. May write 7 bytes too many. */
+export function copy(start: number, end: number, to: number): number {
+  if (end - start > 256) bytes.copyWithin(to, start, end);
+  else
+    for (let at = start, out = to; at < end; at += 8, out += 8) view.setFloat64(out, view.getFloat64(at, true), true);
+  return to + end - start;
+}
+
+/** `fill` is a plain memcpy, where `set` and `copy` go byte by byte on misaligned shared memory. */
+export function transfer(source: Uint8Array, target: Buffer, at: number): number {
+  if (source.length > 0) target.fill(source, at, at + source.length);
+  return at + source.length;
+}
+
+export function asBuffer(array: Uint8Array): Buffer {
+  return Buffer.from(array.buffer, array.byteOffset, array.length);
+}

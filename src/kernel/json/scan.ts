@@ -1,0 +1,147 @@
+import { bytes, view } from "../heap.ts";
+import { isDigit, nextSpecial } from "../scan.ts";
+import { BARE, COMPOSITE, ESCAPED, fill, NULL, QUOTED } from "../slots.ts";
+
+export const MAX_DEPTH = 512;
+
+/** What the last scan met. Each function here returns the position after what it skipped, or -1 for bad JSON. */
+export const scanned = { escapes: false, lines: 0, faultAt: 0, tooDeep: false };
+
+export function badJson(at: number, tooDeep = false): number {
+  scanned.faultAt = at;
+  scanned.tooDeep = tooDeep;
+  return -1;
+}
+
+export function skipSpace(at: number): number {
+  return bytes[at] > 32 ? at : skipSomeSpace(at);
+}
+
+function skipSomeSpace(at: number): number {
+  for (; ; at++) {
+    const byte = bytes[at];
+    if (byte === 10) scanned.lines++;
+    else if (byte !== 32 && byte !== 13 && byte !== 9) return at;
+  }
+}
+
+const HEX = new Int8Array(256).fill(-1);
+for (let digit = 0; digit < 16; digit++) {
+  HEX["0123456789abcdef".charCodeAt(digit)] = HEX["0123456789ABCDEF".charCodeAt(digit)] = digit;
+}
+
+/** Four hex digits as a number, which is negative if they are not. */
+export function hexAt(at: number): number {
+  return (HEX[bytes[at]] << 12) | (HEX[bytes[at + 1]] << 8) | (HEX[bytes[at + 2]] << 4) | HEX[bytes[at + 3]];
+}
+
+/** The byte that each one-letter escape stands for. */
+export const UNESCAPED = new Uint8Array(256);
+for (const pair of ['""', "\\\\", "//", "b\b", "f\f", "n\n", "r\r", "t\t"]) {
+  UNESCAPED[pair.charCodeAt(0)] = pair.charCodeAt(1);
+}
+
+/** `at` is the opening quote. Sets `scanned.escapes` if it has any, and never clears it. */
+export function skipString(at: number): number {
+  const stop = nextSpecial((at + 1) | 0);
+  return bytes[stop] === 34 ? (stop + 1) | 0 : skipEscapes(stop);
+}
+
+function skipEscapes(at: number): number {
+  scanned.escapes = true;
+  while (bytes[at] === 92) {
+    const letter = bytes[at + 1];
+    if (letter === 117 && hexAt(at + 2) >= 0) at += 6;
+    else if (UNESCAPED[letter] !== 0) at += 2;
+    else return badJson(at + 1);
+    if (bytes[at] !== 92) at = nextSpecial(at);
+  }
+  return bytes[at] === 34 ? at + 1 : badJson(at);
+}
+
+function skipSomeDigits(at: number): number {
+  if (!isDigit(bytes[at])) return badJson(at);
+  do at++;
+  while (isDigit(bytes[at]));
+  return at;
+}
+
+function skipNumber(at: number): number {
+  if (bytes[at] === 45) at++;
+  at = bytes[at] === 48 ? at + 1 : skipSomeDigits(at);
+  if (at >= 0 && bytes[at] === 46) at = skipSomeDigits(at + 1);
+  if (at >= 0 && (bytes[at] | 32) === 101) {
+    at = skipSomeDigits(bytes[at + 1] === 43 || bytes[at + 1] === 45 ? at + 2 : at + 1);
+  }
+  return at;
+}
+
+/** Checks the grammar of the value at `at`, which lies inside `depth` containers. */
+export function skipValue(at: number, depth: number): number {
+  const byte = bytes[at];
+  if (byte === 34) return skipString(at);
+  if (byte === 123) return skipObject(at, depth);
+  if (byte === 91) return skipArray(at, depth);
+  if (byte <= 57) return skipNumber(at);
+  const word = view.getInt32(at, true);
+  if (word === 0x6c6c756e || word === 0x65757274) return at + 4; // null, true
+  return word === 0x736c6166 && bytes[at + 4] === 101 ? at + 5 : badJson(at); // false
+}
+
+/** From the end of a key to the start of its value. */
+export function skipColon(at: number): number {
+  at = skipSpace(at);
+  return bytes[at] === 58 ? skipSpace((at + 1) | 0) : badJson(at);
+}
+
+function skipObject(at: number, depth: number): number {
+  if (depth >= MAX_DEPTH) return badJson(at, true);
+  at = skipSpace(at + 1);
+  if (bytes[at] === 125) return at + 1;
+  for (;;) {
+    if (bytes[at] !== 34) return badJson(at);
+    if ((at = skipString(at)) < 0 || (at = skipColon(at)) < 0) return -1;
+    if ((at = bytes[at] === 34 ? skipString(at) : skipValue(at, depth + 1)) < 0) return -1;
+    at = skipSpace(at);
+    if (bytes[at] !== 44) return bytes[at] === 125 ? at + 1 : badJson(at);
+    at = skipSpace((at + 1) | 0);
+  }
+}
+
+function skipArray(at: number, depth: number): number {
+  if (depth >= MAX_DEPTH) return badJson(at, true);
+  at = skipSpace(at + 1);
+  if (bytes[at] === 93) return at + 1;
+  for (;;) {
+    if ((at = skipValue(at, depth + 1)) < 0) return -1;
+    at = skipSpace(at);
+    if (bytes[at] !== 44) return bytes[at] === 93 ? at + 1 : badJson(at);
+    at = skipSpace(at + 1);
+  }
+}
+
+/** Fills a slot with the valid JSON value in a range. */
+export function fillWithJson(slot: number, start: number, end: number, escapes: boolean): void {
+  const byte = bytes[start];
+  if (byte === 34) fill(slot, escapes ? ESCAPED : QUOTED, start + 1, end - 1);
+  else fill(slot, byte === 110 ? NULL : byte === 123 || byte === 91 ? COMPOSITE : BARE, start, end);
+}
+
+/** The start and end of each element of the valid array at `at`. */
+export function elementRanges(at: number): number[] {
+  const ranges: number[] = [];
+  for (at = skipSpace(at + 1); bytes[at] !== 93;) {
+    const end = skipValue(at, 0);
+    ranges.push(at, end);
+    at = skipSpace(end);
+    if (bytes[at] === 44) at = skipSpace(at + 1);
+  }
+  return ranges;
+}
+
+/** Says why the scan of the text in a range failed. */
+export function jsonFault(start: number, end: number): string {
+  if (scanned.tooDeep) return `nested deeper than ${MAX_DEPTH} levels`;
+  if (scanned.faultAt >= end) return "not valid JSON: it is cut off";
+  return `not valid JSON at byte ${scanned.faultAt - start + 1}`;
+}

@@ -1,0 +1,39 @@
+import { scratch } from "./heap.ts";
+import { fillWithText, LITERAL_SLOT, NULL, slots, slotText, TEXT } from "./slots.ts";
+import type { ScalarType } from "./types.ts";
+import { toFloat, toInteger, toNumeric } from "./values/number.ts";
+import { refusal, toBoolean, toBytes, toGeography, toJson, toString } from "./values/text.ts";
+import { timeRule, toTime } from "./values/time.ts";
+
+/** The digits that each exact type holds before and after the point. */
+export const NUMERIC_DIGITS = { numeric: [29, 9], bignumeric: [39, 38] } as const;
+
+const CONVERSIONS = {
+  string: toString,
+  integer: toInteger,
+  float: toFloat,
+  boolean: toBoolean,
+  bytes: toBytes,
+  json: toJson,
+  geography: toGeography,
+};
+
+function convert(slot: number, type: ScalarType, zone: string): boolean {
+  if (type === "numeric" || type === "bignumeric") {
+    return toNumeric(slot, NUMERIC_DIGITS[type][0], NUMERIC_DIGITS[type][1]);
+  }
+  if (type === "timestamp" || type === "date" || type === "datetime" || type === "time") {
+    return toTime(slot, timeRule(type, [], zone));
+  }
+  return CONVERSIONS[type](slot);
+}
+
+/** Reads a spec's own value just as a record's would be read. A fault reads on from the value. */
+export function parseLiteral(type: ScalarType, text: string, zone: string): { canonical: string } | { fault: string } {
+  const { top } = scratch;
+  fillWithText(LITERAL_SLOT, TEXT, text);
+  const converted = convert(LITERAL_SLOT, type, zone);
+  scratch.top = top;
+  if (!converted) return { fault: refusal.reason };
+  return slots[LITERAL_SLOT] <= NULL ? { fault: "is empty" } : { canonical: slotText(LITERAL_SLOT) };
+}

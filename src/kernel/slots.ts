@@ -1,0 +1,70 @@
+import { bytes, heap, room, scratch, textAt } from "./heap.ts";
+
+/**
+ * A slot holds one value as a kind and a range of the heap. A parser fills it with what it located, and the column's
+ * conversion rewrites it in place as canonical text, which `where`, templates and encoders then read.
+ */
+export const SLOT_SIZE = 6;
+export const START = 1;
+export const END = 2;
+/** A converted time also keeps its days since the epoch, its second of that day and its microseconds. */
+export const DAYS = 3;
+export const SECOND = 4;
+export const MICROS = 5;
+export const slots = new Int32Array(SLOT_SIZE << 18);
+
+/** Takes the fields that no column wants. */
+export const UNWANTED_SLOT = 0;
+/** For converting a literal. */
+export const LITERAL_SLOT = SLOT_SIZE;
+export const FIRST_COLUMN_SLOT = 2 * SLOT_SIZE;
+
+export const ABSENT = 0;
+export const NULL = 1;
+/** Text with no quote, backslash or control byte. */
+export const PLAIN = 2;
+/** Any text. */
+export const TEXT = 3;
+/** The inside of a JSON string, without and with escapes. */
+export const QUOTED = 4;
+export const ESCAPED = 5;
+/** A JSON number or boolean. */
+export const BARE = 6;
+/** A valid JSON object or array. */
+export const COMPOSITE = 7;
+
+export function fill(slot: number, kind: number, start: number, end: number): void {
+  slots[slot] = kind;
+  slots[slot + START] = start;
+  slots[slot + END] = end;
+}
+
+/** Fills a slot with what was written at the top of scratch. */
+export function fillFromScratch(slot: number, kind: number, end: number): void {
+  fill(slot, kind, scratch.top, end);
+  scratch.top = end;
+  room(0);
+}
+
+export function fillWithText(slot: number, kind: number, text: string): void {
+  const at = room(text.length * 3);
+  fillFromScratch(slot, kind, at + heap.write(text, at));
+}
+
+export function fillWithBytes(slot: number, kind: number, value: Uint8Array): void {
+  const at = room(value.length);
+  for (let index = 0; index < value.length; index++) bytes[at + index] = value[index];
+  fillFromScratch(slot, kind, at + value.length);
+}
+
+export function copySlot(from: number, to: number): void {
+  fill(to, slots[from], slots[from + START], slots[from + END]);
+}
+
+export function slotText(slot: number): string {
+  return textAt(slots[slot + START], slots[slot + END]);
+}
+
+export function slotBytes(slot: number): Uint8Array {
+  return bytes.subarray(slots[slot + START], slots[slot + END]);
+}

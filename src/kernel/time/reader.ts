@@ -1,0 +1,169 @@
+import { bytes, heap } from "../heap.ts";
+import { isDigit, isLetter } from "../scan.ts";
+import { civilFromDays, DAY, FIRST_DAY, LAST_DAY, MONTHS, WEEKDAYS } from "./calendar.ts";
+
+/** The text being read as a time, and the parts found so far. What was not written is -1. */
+export const reading = {
+  at: 0,
+  end: 0,
+  year: -1,
+  month: -1,
+  day: -1,
+  hour: -1,
+  minute: 0,
+  second: 0,
+  micros: 0,
+  hasOffset: false,
+  offset: 0,
+  /** It was a count from the epoch, and so names no wall-clock time. */
+  isEpoch: false,
+};
+
+export function beginReading(start: number, end: number): void {
+  reading.at = start;
+  reading.end = end;
+  reading.year = reading.month = reading.day = reading.hour = -1;
+  reading.minute = reading.second = reading.micros = reading.offset = 0;
+  reading.hasOffset = reading.isEpoch = false;
+}
+
+export function peek(): number {
+  return reading.at < reading.end ? bytes[reading.at] : 0;
+}
+
+export function take(byte: number): boolean {
+  if (peek() !== byte) return false;
+  reading.at++;
+  return true;
+}
+
+export function takeSpaces(): boolean {
+  const start = reading.at;
+  while (peek() === 32) reading.at++;
+  return reading.at > start;
+}
+
+/** A number of `least` to `most` digits, or -1. */
+export function takeNumber(least: number, most: number): number {
+  const start = reading.at;
+  const stop = Math.min(reading.end, start + most);
+  let value = 0;
+  let at = start;
+  for (; at < stop && isDigit(bytes[at]); at++) value = (value * 10 + bytes[at] - 48) | 0;
+  if (at - start < least) return -1;
+  reading.at = at;
+  return value;
+}
+
+/** Digits past the sixth are dropped, as BigQuery holds no more. */
+export function takeFraction(): boolean {
+  const start = reading.at;
+  let micros = takeNumber(1, 6);
+  if (micros < 0) return false;
+  for (let digits = reading.at - start; digits < 6; digits++) micros *= 10;
+  while (isDigit(peek())) reading.at++;
+  reading.micros = micros;
+  return true;
+}
+
+const packed = (name: string): number => Buffer.from(name.toLowerCase()).readUIntLE(0, 3);
+
+/** Reads one of the names, whole or by its first three letters, in any letter case. Gives its index, or -1. */
+function takeName(names: readonly string[], heads: Int32Array): number {
+  const start = reading.at;
+  if (reading.end - start < 3) return -1;
+  const head = bytes[start] | (bytes[start + 1] << 8) | (bytes[start + 2] << 16) | 0x202020;
+  let index = heads.length - 1;
+  // No early exit: on shuffled times it would be a branch that cannot be predicted.
+  let match = -1;
+  for (; index >= 0; index--) match += +(heads[index] === head) * (index + 1);
+  if (match < 0) return -1;
+  const name = names[match];
+  for (reading.at += 3; reading.at - start < name.length; reading.at++) {
+    if ((peek() | 32) !== name.charCodeAt(reading.at - start)) break;
+  }
+  return match;
+}
+
+const MONTH_HEADS = Int32Array.from(MONTHS, packed);
+const WEEKDAY_HEADS = Int32Array.from(WEEKDAYS, packed);
+
+export function takeMonthName(): boolean {
+  return (reading.month = takeName(MONTHS, MONTH_HEADS) + 1) > 0;
+}
+
+export function takeWeekday(): boolean {
+  return takeName(WEEKDAYS, WEEKDAY_HEADS) >= 0;
+}
+
+/** 0 for AM, 12 for PM, or -1. */
+export function takeMeridiem(): number {
+  const letter = peek() | 32;
+  if ((letter !== 97 && letter !== 112) || reading.end - reading.at < 2 || (bytes[reading.at + 1] | 32) !== 109) {
+    return -1;
+  }
+  reading.at += 2;
+  return letter === 97 ? 0 : 12;
+}
+
+export function applyMeridiem(meridiem: number): boolean {
+  if (reading.hour < 1 || reading.hour > 12) return false;
+  reading.hour = (reading.hour % 12) + meridiem;
+  return true;
+}
+
+/** Only abbreviations with one meaning: CST, for one, is both Chicago's and China's. */
+const ZONE_HOURS = new Map(
+  Object.entries({ UT: 0, UTC: 0, GMT: 0, JST: 9, EDT: -4, EST: -5, CDT: -5, MDT: -6, MST: -7, PDT: -7, PST: -8 }),
+);
+
+export function takeOffset(): boolean {
+  const start = reading.at;
+  while (isLetter(peek())) reading.at++;
+  if (reading.at > start) {
+    const isZulu = reading.at === start + 1 && (bytes[start] | 32) === 122;
+    const hours = isZulu ? 0 : ZONE_HOURS.get(heap.toString("latin1", start, reading.at).toUpperCase());
+    if (hours === undefined) return false;
+    reading.offset = hours * 3600;
+    if (isZulu || hours !== 0 || (peek() !== 43 && peek() !== 45)) return (reading.hasOffset = true);
+  }
+  const sign = take(43) ? 1 : take(45) ? -1 : 0;
+  const hours = takeNumber(reading.at > start + 1 ? 1 : 2, 2);
+  const minutes = take(58) || isDigit(peek()) ? takeNumber(2, 2) : 0;
+  reading.offset = (sign * (hours * 3600 + minutes * 60)) | 0;
+  return (reading.hasOffset = sign !== 0 && hours >= 0 && hours < 24 && minutes >= 0 && minutes < 60);
+}
+
+/** Reads a count of units since the epoch, where a second has `digits` more digits: 0, 3 or 6. */
+export function takeEpoch(digits: number): boolean {
+  const negative = take(45);
+  const start = reading.at;
+  while (isDigit(peek())) reading.at++;
+  if (reading.at === start) return false;
+  let seconds = 0;
+  let micros = 0;
+  for (let at = start; at < reading.at; at++) {
+    if (at < reading.at - digits) seconds = seconds * 10 + bytes[at] - 48;
+    else micros = micros * 10 + bytes[at] - 48;
+  }
+  if (take(46) && !takeFraction()) return false;
+  micros = micros * 10 ** (6 - digits) + Math.floor(reading.micros / 10 ** digits);
+  if (negative && micros > 0) readEpoch(-seconds - 1, 1e6 - micros);
+  else readEpoch(negative ? -seconds : seconds, micros);
+  return true;
+}
+
+export function readEpoch(seconds: number, micros: number): void {
+  const days = Math.floor(seconds / DAY);
+  const inRange = days >= FIRST_DAY && days <= LAST_DAY;
+  const date = inRange ? civilFromDays(days | 0) : 1_0000_01_01;
+  const second = inRange ? (seconds - days * DAY) | 0 : 0;
+  reading.year = (date / 10_000) | 0;
+  reading.month = ((date / 100) | 0) % 100;
+  reading.day = date % 100;
+  reading.hour = (second / 3600) | 0;
+  reading.minute = ((second / 60) | 0) % 60;
+  reading.second = second % 60;
+  reading.micros = micros | 0;
+  reading.hasOffset = reading.isEpoch = true;
+}

@@ -1,0 +1,121 @@
+import { bytes } from "../heap.ts";
+import { isDigit, isLetter, skipDigits, startsWithBytes } from "../scan.ts";
+import {
+  applyMeridiem,
+  peek,
+  reading,
+  take,
+  takeEpoch,
+  takeFraction,
+  takeMeridiem,
+  takeMonthName,
+  takeNumber,
+  takeOffset,
+  takeSpaces,
+  takeWeekday,
+} from "./reader.ts";
+
+/** Reads any spelling that can mean only one time. The caller checks that nothing is left over. */
+export function takeAnySpelling(): boolean {
+  if (isLetter(peek()) && takeWeekday()) {
+    take(44);
+    takeSpaces();
+  }
+  if (isLetter(peek())) return takeMonthFirst();
+  const digits = skipDigits(reading.at, reading.end) - reading.at;
+  if (digits === 4) return takeYearFirst() && takeRest();
+  if (digits === 9 || digits === 10) return takeEpoch(0);
+  if (digits === 8) return takeBasicIso();
+  if (digits > 2) return false;
+  return bytes[reading.at + digits] === 58 ? takeClock() : takeDayFirst() && takeRest();
+}
+
+const [YEAR_SIGN, MONTH_SIGN, DAY_SIGN] = ["年", "月", "日"].map((sign) => Buffer.from(sign));
+
+function takeSign(sign: Uint8Array): boolean {
+  if (!startsWithBytes(reading.at, reading.end, sign)) return false;
+  reading.at += sign.length;
+  return true;
+}
+
+function takeMonth(): boolean {
+  return (reading.month = takeNumber(1, 2)) >= 0;
+}
+
+function takeDay(): boolean {
+  return (reading.day = takeNumber(1, 2)) >= 0;
+}
+
+function takeYear(): boolean {
+  return (reading.year = takeNumber(4, 4)) >= 0;
+}
+
+function takeYearFirst(): boolean {
+  takeYear();
+  const separator = peek();
+  if (separator === 45 || separator === 47 || separator === 46) {
+    return take(separator) && (takeMonth() || takeMonthName()) && take(separator) && takeDay();
+  }
+  return takeSign(YEAR_SIGN) && takeMonth() && takeSign(MONTH_SIGN) && takeDay() && takeSign(DAY_SIGN);
+}
+
+/** `17/May/2015`, `17-May-2015`, `17 May 2015` */
+function takeDayFirst(): boolean {
+  if (!takeDay()) return false;
+  const separator = peek();
+  const separated = separator === 47 || separator === 45 || separator === 32;
+  return separated && take(separator) && takeMonthName() && take(separator) && takeYear();
+}
+
+/** `May 17, 2015 10:05`, or with the year last, as Twitter and ctime write it. */
+function takeMonthFirst(): boolean {
+  if (!takeMonthName() || !takeSpaces() || !takeDay()) return false;
+  take(44);
+  if (!takeSpaces()) return false;
+  if (takeYear()) return takeRest();
+  if (!takeClock() || !takeSpaces()) return false;
+  return (isDigit(peek()) || (takeOffset() && takeSpaces())) && takeYear();
+}
+
+/** `20150517T100503Z`. Eight digits alone might be anything. */
+function takeBasicIso(): boolean {
+  if (!takeYear() || !takeMonth() || !takeDay() || !take(84)) return false;
+  reading.hour = takeNumber(2, 2);
+  reading.minute = takeNumber(2, 2);
+  reading.second = takeNumber(2, 2);
+  if (reading.second < 0 || (take(46) && !takeFraction())) return false;
+  return peek() === 0 || takeOffset();
+}
+
+/** What may follow a date: a time of day, and an offset. */
+function takeRest(): boolean {
+  if (peek() === 0) return true;
+  if (!take(84) && !take(58) && !take(116)) {
+    take(44);
+    if (!takeSpaces()) return false;
+  }
+  if (!takeClock()) return false;
+  takeSpaces();
+  if (peek() === 0) return true;
+  if (!takeOffset()) return false;
+  // Mail and JavaScript add the zone's name in brackets, and Go adds it bare.
+  if (takeSpaces()) {
+    if (peek() === 40 && bytes[reading.end - 1] === 41) reading.at = reading.end;
+    else if (reading.end - reading.at <= 4) while (peek() >= 65 && peek() <= 90) reading.at++;
+  }
+  return true;
+}
+
+function takeClock(): boolean {
+  if ((reading.hour = takeNumber(1, 2)) < 0 || !take(58) || (reading.minute = takeNumber(2, 2)) < 0) return false;
+  if (take(58)) {
+    if ((reading.second = takeNumber(2, 2)) < 0) return false;
+    if ((take(46) || take(44)) && !takeFraction()) return false;
+  }
+  const end = reading.at;
+  takeSpaces();
+  const meridiem = takeMeridiem();
+  if (meridiem >= 0) return applyMeridiem(meridiem);
+  reading.at = end;
+  return true;
+}

@@ -1,0 +1,114 @@
+import { bytes } from "../heap.ts";
+import { skipDigits } from "../scan.ts";
+import { BARE, END, fillWithText, NULL, PLAIN, slots, slotText, START } from "../slots.ts";
+import { refuse, toTrimmed } from "./text.ts";
+
+/** The digits before and after the point of the last number that `isCanonicalDecimal` accepted. */
+const digits = { whole: 0, fraction: 0 };
+
+/** The fast path: whether a slot holds `-?digits[.digits]` as we would write it, once trailing zeros are cut. */
+function isCanonicalDecimal(slot: number): boolean {
+  const negative = bytes[slots[slot + START]] === 45;
+  const start = slots[slot + START] + (negative ? 1 : 0);
+  let end = slots[slot + END];
+  const point = skipDigits(start, end);
+  if (point === start || (bytes[start] === 48 && point > start + 1)) return false;
+  if (point < end) {
+    if (bytes[point] !== 46 || skipDigits(point + 1, end) < end) return false;
+    while (bytes[end - 1] === 48) end--;
+    if (end === point + 1) end = point;
+    slots[slot + END] = end;
+  }
+  digits.whole = bytes[start] === 48 ? 0 : point - start;
+  digits.fraction = end > point ? end - point - 1 : 0;
+  return !negative || digits.whole + digits.fraction > 0;
+}
+
+const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
+/** More than any exact type holds, so that `1e999999999` is never spelt out. */
+const MAX_DIGITS = 100;
+
+/** Rewrites any decimal spelling as the canonical one, exactly. */
+function toDecimal(slot: number, what: string): boolean {
+  if (isCanonicalDecimal(slot)) return true;
+  const text = slotText(slot);
+  const match = DECIMAL.exec(text);
+  if (!match) return refuseNumber(text, what);
+  const [, sign, whole, fraction = "", exponent = "0"] = match;
+  const all = whole + fraction;
+  const first = all.search(/[1-9]/);
+  let last = all.length;
+  while (all[last - 1] === "0") last--;
+  const point = whole.length + Number(exponent) - first;
+  if (first >= 0 && Math.abs(point) > MAX_DIGITS) return refuse(`is out of range for ${what}`);
+  let canonical = "0";
+  if (first >= 0) {
+    const significant = all.slice(first, last);
+    const before = point > 0 ? significant.slice(0, point).padEnd(point, "0") : "0";
+    const after = point > 0 ? significant.slice(point) : "0".repeat(-point) + significant;
+    canonical = `${sign === "-" ? "-" : ""}${before}${after && "."}${after}`;
+  }
+  fillWithText(slot, PLAIN, canonical);
+  return isCanonicalDecimal(slot);
+}
+
+function refuseNumber(text: string, what: string): false {
+  const hint = /^[+-]?[\d.]*\d,\d/.test(text.slice(0, 40))
+    ? ": a comma may be a decimal point or group thousands; say which with a `replace` transform"
+    : "";
+  return refuse(`is not ${what}${hint}`);
+}
+
+/** Whether a canonical decimal with as many whole digits as its limit lies within the two's-complement range. */
+function isWithin(slot: number, highest: string, lowest: string): boolean {
+  const negative = bytes[slots[slot + START]] === 45;
+  const limit = negative ? lowest : highest;
+  for (let at = slots[slot + START], index = 0; at < slots[slot + END]; at++, index++) {
+    if (bytes[at] !== limit.charCodeAt(index)) return bytes[at] < limit.charCodeAt(index);
+  }
+  return true;
+}
+
+export function toInteger(slot: number): boolean {
+  if (!toTrimmed(slot)) return false;
+  if (slots[slot] <= NULL) return true;
+  if (!toDecimal(slot, "an integer")) return false;
+  if (digits.fraction > 0) return refuse("is not an integer");
+  if (digits.whole >= 19 && (digits.whole > 19 || !isWithin(slot, "9223372036854775807", "-9223372036854775808"))) {
+    return refuse("is out of range for a 64-bit integer");
+  }
+  slots[slot] = BARE;
+  return true;
+}
+
+const BIGNUMERIC_LIMIT = "578960446186580977117854925043439539266.3499233282028201972879200395656481996";
+
+export function toNumeric(slot: number, wholeDigits: number, scale: number): boolean {
+  if (!toTrimmed(slot)) return false;
+  if (slots[slot] <= NULL) return true;
+  if (!toDecimal(slot, "a decimal number")) return false;
+  if (digits.fraction > scale) return refuse(`has more than ${scale} digits after the point, and is never rounded`);
+  const tooLarge = digits.whole === 39 && !isWithin(slot, `${BIGNUMERIC_LIMIT}7`, `-${BIGNUMERIC_LIMIT}8`);
+  if (digits.whole > wholeDigits || tooLarge) return refuse("is out of range for the column");
+  slots[slot] = PLAIN;
+  return true;
+}
+
+export function toFloat(slot: number): boolean {
+  if (!toTrimmed(slot)) return false;
+  if (slots[slot] <= NULL) return true;
+  // A double holds any 15 digits, and JavaScript prints those as they are, down to a millionth.
+  if (isCanonicalDecimal(slot) && (digits.whole > 0 ? digits.whole + digits.fraction <= 15 : digits.fraction <= 6)) {
+    slots[slot] = BARE;
+    return true;
+  }
+  const text = slotText(slot);
+  if (DECIMAL.test(text)) {
+    const value = Number(text);
+    if (!Number.isFinite(value)) return refuse("is out of range for a float");
+    fillWithText(slot, BARE, String(value));
+  } else if (/^nan$/i.test(text)) fillWithText(slot, PLAIN, "NaN");
+  else if (/^[+-]?inf(inity)?$/i.test(text)) fillWithText(slot, PLAIN, text[0] === "-" ? "-Infinity" : "Infinity");
+  else return refuseNumber(text, "a number");
+  return true;
+}

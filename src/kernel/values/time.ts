@@ -1,0 +1,113 @@
+import { bytes, room, view } from "../heap.ts";
+import { DAYS, END, fillFromScratch, MICROS, NULL, PLAIN, SECOND, slots, slotText, START } from "../slots.ts";
+import { civilFromDays, DAY, daysFromCivil, daysInMonth, FIRST_DAY, LAST_DAY } from "../time/calendar.ts";
+import { beginReading, readEpoch, reading } from "../time/reader.ts";
+import { takeAnySpelling } from "../time/spellings.ts";
+import { takePattern, timePattern, type TimePattern } from "../time/strptime.ts";
+import { zoneNamed, type Zone } from "../time/zone.ts";
+import { refuse, toTrimmed } from "./text.ts";
+
+export type TimeType = "timestamp" | "date" | "datetime" | "time";
+
+/** How one column reads its times. */
+export interface TimeRule {
+  readonly type: TimeType;
+  readonly formats: readonly string[];
+  readonly patterns: readonly TimePattern[];
+  readonly zone: Zone;
+}
+
+export function timeRule(type: TimeType, formats: readonly string[], zone: string): TimeRule {
+  return { type, formats, patterns: formats.map(timePattern), zone: zoneNamed(zone) };
+}
+
+export function toTime(slot: number, rule: TimeRule): boolean {
+  if (!toTrimmed(slot)) return false;
+  if (slots[slot] <= NULL) return true;
+  const { patterns } = rule;
+  let wasRead = false;
+  for (let index = 0; index === 0 || index < patterns.length; index++) {
+    beginReading(slots[slot + START], slots[slot + END]);
+    if (!(patterns.length === 0 ? takeAnySpelling() : takePattern(patterns[index]))) continue;
+    if (reading.at < reading.end || (rule.type === "time" ? reading.hour : reading.year) < 0) continue;
+    if (fillWithReading(slot, rule)) return true;
+    wasRead = true;
+  }
+  return !wasRead && refuse(whyUnread(slotText(slot), rule));
+}
+
+function whyUnread(text: string, { type, formats }: TimeRule): string {
+  if (formats.length > 0) return `does not match the format ${formats.map((format) => `"${format}"`).join(" or ")}`;
+  if (type !== "time" && /^\d\d?([-/.])\d\d?\1\d\d/.test(text)) {
+    return 'is ambiguous, as day and month come in either order: give the column a `format`, such as "%d/%m/%Y"';
+  }
+  if (type !== "time" && /^[\d.]+$/.test(text)) {
+    return 'is ambiguous as a time: give the column a `format`, such as epoch_ms or "%Y%m%d"';
+  }
+  return `is not a ${type} in a known spelling: give the column a \`format\``;
+}
+
+export function fillWithInstant(slot: number, epochMicros: number, rule: TimeRule): void {
+  const seconds = Math.floor(epochMicros / 1e6);
+  beginReading(0, 0);
+  readEpoch(seconds, epochMicros - seconds * 1e6);
+  if (!fillWithReading(slot, rule)) slots[slot] = NULL;
+}
+
+function fillWithReading(slot: number, { type, zone }: TimeRule): boolean {
+  const { year, month, minute, micros } = reading;
+  const day = reading.day < 0 ? 1 : reading.day;
+  if (reading.hour > 23 || minute > 59 || reading.second > 59) return refuse("is not a time of day that exists");
+  let days = 0;
+  let second = Math.max(reading.hour, 0) * 3600 + minute * 60 + reading.second;
+  if (year >= 0) {
+    if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month))
+      return refuse("is not a date that exists");
+    if (year < 1 || year > 9999) return refuse(OUT_OF_RANGE);
+    days = daysFromCivil(year, month, day);
+  }
+
+  // A date or a time of day stays as it was written, unless nothing but an instant was written.
+  if (type === "timestamp" || reading.isEpoch || (type === "datetime" && reading.hasOffset)) {
+    const local = days * DAY + second;
+    let seconds = reading.hasOffset ? local - reading.offset : zone.toUtc(local);
+    if (type !== "timestamp") seconds += zone.offsetAt(seconds);
+    days = Math.floor(seconds / DAY) | 0;
+    second = (seconds - days * DAY) | 0;
+    if (days < FIRST_DAY || days > LAST_DAY) return refuse(OUT_OF_RANGE);
+  }
+
+  let out = room(32);
+  if (type !== "time") out = writeDate(days, out);
+  if (type !== "time" && type !== "date") bytes[out++] = 84;
+  if (type !== "date") out = writeClock(second, micros, out);
+  if (type === "timestamp") bytes[out++] = 90;
+  fillFromScratch(slot, PLAIN, out);
+  slots[slot + DAYS] = days;
+  slots[slot + SECOND] = type === "date" ? 0 : second;
+  slots[slot + MICROS] = type === "date" ? 0 : micros;
+  return true;
+}
+
+const OUT_OF_RANGE = "is out of range: years run from 1 to 9999";
+const PAIRS = Uint16Array.from({ length: 100 }, (_, value) => 0x3030 + Math.floor(value / 10) + ((value % 10) << 8));
+
+function writeDate(days: number, out: number): number {
+  const date = civilFromDays(days);
+  view.setInt32(out, PAIRS[(date / 1_000_000) | 0] | (PAIRS[((date / 10_000) | 0) % 100] << 16), true);
+  view.setInt32(out + 4, 0x2d00002d | (PAIRS[((date / 100) | 0) % 100] << 8), true);
+  view.setUint16(out + 8, PAIRS[date % 100], true);
+  return out + 10;
+}
+
+function writeClock(second: number, micros: number, out: number): number {
+  view.setInt32(out, PAIRS[(second / 3600) | 0] | 0x3a0000, true);
+  view.setInt32(out + 3, PAIRS[((second / 60) | 0) % 60] | 0x3a0000, true);
+  view.setInt32(out + 6, PAIRS[second % 60] | 0x2e0000, true);
+  if (micros === 0) return out + 8;
+  view.setInt32(out + 9, PAIRS[(micros / 10_000) | 0] | (PAIRS[((micros / 100) | 0) % 100] << 16), true);
+  view.setUint16(out + 13, PAIRS[micros % 100], true);
+  let end = out + 15;
+  while (bytes[end - 1] === 48) end--;
+  return end;
+}
