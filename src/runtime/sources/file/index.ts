@@ -1,5 +1,34 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { FileSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { readPipe } from "../pipe.ts";
+import type { SourceContext, SourceItem } from "../source.ts";
+import { Contents } from "./contents.ts";
+import { Lister } from "./listing.ts";
+import { FileReader } from "./reader.ts";
+import { readWhole } from "./snapshot.ts";
 
-export function read(): never {
-  throw new UserError("the file source is not built yet");
+export async function* read(context: SourceContext<FileSourceSpec>): AsyncGenerator<SourceItem> {
+  const { plan, options, folder, signal } = context;
+  const layout = { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding };
+  const lister = new Lister(folder, [options.path].flat());
+  const contents = new Contents(signal);
+  const reader = new FileReader(layout);
+  try {
+    const listing = await lister.list();
+    const pipes = async function* (): AsyncGenerator<SourceItem> {
+      if (!context.fromNow) for (const pipe of listing.pipes) yield* readPipe(pipe, layout, signal);
+    };
+    // Following never ends, so the pipes cannot wait for it.
+    if (context.follow) yield* pipes();
+    if (options.snapshot) {
+      yield* readWhole(context, listing, contents, reader);
+    } else if (listing.pipes.length < lister.patterns.length) {
+      const { Tail } = await import("./tail.ts");
+      yield* new Tail(context, lister, contents, reader).read(listing);
+    }
+    if (!context.follow) yield* pipes();
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    contents.keepOpen(new Set());
+  }
 }

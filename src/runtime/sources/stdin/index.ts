@@ -1,5 +1,6 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { StdinSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { readPipe, STDIN } from "../pipe.ts";
+import type { Source } from "../source.ts";
 
-export function read(): never {
-  throw new UserError("the stdin source is not built yet");
-}
+export const read: Source<StdinSourceSpec> = ({ plan, options, signal }) =>
+  readPipe(STDIN, { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding }, signal);

@@ -1,0 +1,152 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
+import { createFramer } from "../../kernel/framer.ts";
+import type { Format } from "../../kernel/types.ts";
+import type { SourceItem } from "./source.ts";
+
+/** Fills the front of `target`, and says with how many bytes. Zero means that there are no more. */
+export type ByteReader = (target: Buffer) => number | Promise<number>;
+
+/** How an input is laid out. */
+export interface Layout {
+  readonly format: Format;
+  readonly skipLines?: number;
+  readonly encoding?: string;
+}
+
+/** Where to go on from: the bytes of UTF-8 that are used up, and the framer's state after them. */
+export type Place = { readonly offset: number; readonly frame: FrameState };
+
+/** One cut. Its bytes are valid until the next is asked for. */
+export interface Step {
+  readonly chunk?: Chunk;
+  readonly skippedLines: number;
+  readonly consumed: Buffer;
+  readonly frame: FrameState;
+}
+
+/** Cuts inputs into chunks of whole records, one input at a time, in one reused buffer. */
+export class Chunker {
+  private buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+
+  /** Once `read` runs dry, `isOver` says whether the bytes that are left make a last record, or wait for more. */
+  async *cut(
+    read: ByteReader,
+    framer: Framer,
+    frame: FrameState,
+    isOver: (left: Buffer) => boolean,
+  ): AsyncGenerator<Step> {
+    let length = 0;
+    for (let atEnd = false; !atEnd;) {
+      if (length > this.buffer.length / 2) this.buffer = Buffer.concat([this.buffer], 2 * this.buffer.length);
+      // Reads grow with a long record, so that the framer looks at it only a few times.
+      const count = await read(this.buffer.subarray(length, Math.max(CHUNK_BYTES, 2 * length)));
+      let left = this.buffer.subarray(0, length + count);
+      atEnd = count === 0;
+      if (atEnd && !isOver(left)) return;
+      while (left.length > 0) {
+        const cut = framer(left, frame, atEnd);
+        if (cut.consumed === 0) break;
+        frame = cut.frame;
+        yield { chunk: cut.chunk, skippedLines: cut.skippedLines, consumed: left.subarray(0, cut.consumed), frame };
+        left = left.subarray(cut.consumed);
+      }
+      length = left.copy(this.buffer);
+    }
+  }
+}
+
+/** The encoding's standard name, or nothing for UTF-8, which needs no decoding. */
+export function foreignEncoding(label = "utf-8"): string | undefined {
+  const { encoding } = new TextDecoder(label);
+  return encoding === "utf-8" ? undefined : encoding;
+}
+
+/** Gives the UTF-8 for each block in turn, and without a block, for a last character that was cut short. */
+export function transcoder(encoding: string): (block?: Uint8Array) => Buffer {
+  // The framer drops the byte order mark, and only where an input begins.
+  const decoder = new TextDecoder(encoding, { ignoreBOM: true });
+  return (block) => Buffer.from(decoder.decode(block, { stream: block !== undefined }));
+}
+
+/** How long a read waits for more bytes to go with those that it has. */
+const LINGER_MS = 5;
+
+/** Reads from a stream, passing over its first `skip` bytes. Blocks that come close together make one read. */
+export function readerOf(blocks: AsyncIterator<Uint8Array>, skip = 0): ByteReader {
+  let block: Uint8Array = new Uint8Array();
+  let coming: Promise<IteratorResult<Uint8Array>> | undefined;
+  return async (target) => {
+    let count = 0;
+    let lingered: Promise<undefined> | undefined;
+    for (;;) {
+      const part = block.subarray(0, target.length - count);
+      target.set(part, count);
+      count += part.length;
+      block = block.subarray(part.length);
+      if (count === target.length) return count;
+      coming ??= blocks.next();
+      // An error waits for the next read, so that the bytes before it are not lost.
+      const next = await (count === 0
+        ? coming
+        : Promise.race([coming.catch(() => undefined), (lingered ??= sleep(LINGER_MS, undefined))]));
+      if (!next || next.done) return count;
+      coming = undefined;
+      block = next.value.subarray(skip);
+      skip -= next.value.length - block.length;
+    }
+  };
+}
+
+export interface StreamInput {
+  readonly name: string;
+  /** Default: the name. */
+  readonly id?: string;
+  /** `$<source.path>` */
+  readonly path?: string;
+  /** Where an earlier reading of the same stream got to. */
+  readonly from?: Place;
+}
+
+/** Cuts a whole stream into chunks. If the stream fails, a record that it broke off is not given. */
+export async function* chunkStream(
+  stream: AsyncIterable<Uint8Array>,
+  layout: Layout,
+  { name, id = name, path, from = { offset: 0, frame: {} } }: StreamInput,
+  chunker = new Chunker(),
+): AsyncGenerator<SourceItem & { place: Place }> {
+  const decodedFrom = foreignEncoding(layout.encoding);
+  const blocks = (decodedFrom ? transcoded(stream, decodedFrom) : stream)[Symbol.asyncIterator]();
+  const framer = createFramer(layout.format, layout.skipLines);
+  let { offset } = from;
+  try {
+    for await (const step of chunker.cut(readerOf(blocks, offset), framer, from.frame, () => true)) {
+      const item = itemOf(step, { id, name, offset }, path, decodedFrom);
+      offset += step.consumed.length;
+      yield { ...item, place: { offset, frame: step.frame } };
+    }
+  } finally {
+    // Not awaited: it queues behind a read that may never end.
+    blocks.return?.().catch(() => {});
+  }
+}
+
+/** `origin.offset` is where the step begins. */
+export function itemOf(
+  { chunk, consumed, skippedLines }: Step,
+  origin: { id: string; name: string; offset: number },
+  path: string | undefined,
+  decodedFrom: string | undefined,
+): SourceItem {
+  const lead = chunk?.bytes.buffer === consumed.buffer ? chunk.bytes.byteOffset - consumed.byteOffset : 0;
+  return {
+    chunk: chunk && { bytes: chunk.bytes, context: { ...chunk.context, path, decodedFrom } },
+    origin: { ...origin, offset: decodedFrom ? undefined : origin.offset + lead, skippedLines },
+  };
+}
+
+async function* transcoded(stream: AsyncIterable<Uint8Array>, encoding: string): AsyncGenerator<Uint8Array> {
+  const toUtf8 = transcoder(encoding);
+  for await (const block of stream) yield toUtf8(block);
+  yield toUtf8();
+}

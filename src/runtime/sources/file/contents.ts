@@ -1,0 +1,157 @@
+import { closeSync, fstatSync, openSync, read, readSync } from "node:fs";
+import { promisify } from "node:util";
+import { constants, gunzipSync } from "node:zlib";
+import { CHUNK_BYTES } from "../../../kernel/chunk.ts";
+import { codeOf } from "../../../kernel/errors.ts";
+import { type ByteReader, readerOf } from "../chunker.ts";
+import { gunzipped, gzipFault, isGzip } from "../gunzip.ts";
+import { describe, inodeOf, type ListedFile, versionOf } from "./listing.ts";
+import { extend, NO_TRAIL, type Trail, TRAIL_BYTES } from "./trail.ts";
+
+/** A file was renamed, deleted or cut back since it was listed. Listing again sorts it out. */
+export class Moved extends Error {}
+
+export interface Inspection {
+  /** At the offset that was asked for, or at the content's end if that comes first. */
+  readonly trail: Trail;
+  readonly length: number;
+  readonly fault?: "cut" | "damaged";
+}
+
+const MAX_OPEN_FILES = 128;
+
+interface OpenFile {
+  readonly descriptor: number;
+  inspected?: { readonly key: string; readonly inspection: Inspection };
+}
+
+/**
+ * What listed files hold, decompressed, and only as far as their listed size.
+ * The files used last stay open, so that they can be read to their end even if they are deleted.
+ */
+export class Contents {
+  private readonly open = new Map<string, OpenFile>();
+
+  constructor(private readonly signal: AbortSignal) {}
+
+  isCompressed(file: ListedFile): boolean {
+    return isGzip(file.path, this.bytesAt(file, 0, 2));
+  }
+
+  head(file: ListedFile): Buffer {
+    if (!this.isCompressed(file)) return this.bytesAt(file, 0, Math.min(file.size, TRAIL_BYTES));
+    try {
+      const packed = this.bytesAt(file, 0, 4 * TRAIL_BYTES);
+      return Buffer.from(gunzipSync(packed, { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, TRAIL_BYTES));
+    } catch (error) {
+      if (gzipFault(error)) return NO_TRAIL.head;
+      throw error;
+    }
+  }
+
+  /** A compressed file is read to its end for this: only its checksum can tell whether any of it is sound. */
+  async inspect(file: ListedFile, offset: number): Promise<Inspection> {
+    if (!this.isCompressed(file)) {
+      const end = Math.min(offset, file.size);
+      const kept = Math.min(end, TRAIL_BYTES);
+      const trail = { offset: end, head: this.bytesAt(file, 0, kept), tail: this.bytesAt(file, end - kept, kept) };
+      if (trail.tail.length < kept) throw new Moved();
+      return { trail, length: file.size };
+    }
+    const opened = this.opened(file);
+    const key = `${versionOf(file)}:${offset}`;
+    if (opened.inspected?.key !== key) opened.inspected = { key, inspection: await this.unpack(file, offset) };
+    return opened.inspected.inspection;
+  }
+
+  /** Reads on from the trail. */
+  reader(file: ListedFile, trail: Trail): ByteReader {
+    if (this.isCompressed(file)) {
+      return readerOf(gunzipped(this.blocks(file), true)[Symbol.asyncIterator](), trail.offset);
+    }
+    return (target) => {
+      const wanted = Math.min(target.length, file.size - trail.offset);
+      if (wanted === 0) return 0;
+      const count = readSync(this.opened(file).descriptor, target, 0, wanted, trail.offset);
+      // Had the file been cut back and written anew before that read, the bytes before it would differ now.
+      const before = this.bytesAt(file, trail.offset - trail.tail.length, trail.tail.length);
+      if (count === 0 || !before.equals(trail.tail)) throw new Moved();
+      trail = extend(trail, target.subarray(0, count));
+      return count;
+    };
+  }
+
+  /** The file as it is now, if it is open. */
+  relist(file: Pick<ListedFile, "inode" | "name" | "path" | "role">): (ListedFile & { deleted: boolean }) | undefined {
+    const opened = this.open.get(file.inode);
+    const stats = opened && fstatSync(opened.descriptor, { bigint: true });
+    return stats && { ...describe(stats, file), deleted: stats.nlink === 0n };
+  }
+
+  /** Closes every file but those named, so that a deleted one gives its space back. */
+  keepOpen(inodes: { has(inode: string): boolean }): void {
+    for (const inode of this.open.keys()) if (!inodes.has(inode)) this.close(inode);
+  }
+
+  private close(inode: string): void {
+    const opened = this.open.get(inode);
+    if (opened) closeSync(opened.descriptor);
+    this.open.delete(inode);
+  }
+
+  private opened(file: ListedFile): OpenFile {
+    const opened = this.open.get(file.inode) ?? { descriptor: openListed(file) };
+    this.open.delete(file.inode);
+    this.open.set(file.inode, opened);
+    const [oldest] = this.open.keys();
+    if (this.open.size > MAX_OPEN_FILES) this.close(oldest);
+    return opened;
+  }
+
+  private bytesAt(file: ListedFile, offset: number, length: number): Buffer {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(this.opened(file).descriptor, bytes, 0, length, offset));
+  }
+
+  private async *blocks(file: ListedFile): AsyncGenerator<Buffer> {
+    const { descriptor } = this.opened(file);
+    for (let offset = 0; offset < file.size;) {
+      this.signal.throwIfAborted();
+      const block = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, file.size - offset));
+      const { bytesRead } = await promisify(read)(descriptor, block, 0, block.length, offset);
+      if (bytesRead === 0) throw new Moved();
+      offset += bytesRead;
+      yield block.subarray(0, bytesRead);
+    }
+  }
+
+  private async unpack(file: ListedFile, offset: number): Promise<Inspection> {
+    const measure = async (mayBeCut: boolean): Promise<Inspection> => {
+      let [trail, length] = [NO_TRAIL, 0];
+      for await (const block of gunzipped(this.blocks(file), mayBeCut) as AsyncIterable<Buffer>) {
+        if (length < offset) trail = extend(trail, block.subarray(0, offset - length));
+        length += block.length;
+      }
+      return { trail, length };
+    };
+    try {
+      return await measure(false);
+    } catch (error) {
+      const fault = gzipFault(error);
+      if (!fault) throw error;
+      return fault === "cut" ? { ...(await measure(true)), fault } : { trail: NO_TRAIL, length: 0, fault };
+    }
+  }
+}
+
+function openListed(file: ListedFile): number {
+  let descriptor: number;
+  try {
+    descriptor = openSync(file.path, "r");
+  } catch (error) {
+    throw codeOf(error) === "ENOENT" ? new Moved() : error;
+  }
+  if (inodeOf(fstatSync(descriptor, { bigint: true })) === file.inode) return descriptor;
+  closeSync(descriptor);
+  throw new Moved();
+}

@@ -1,0 +1,37 @@
+import { codeOf, messageOf, UserError } from "../../../kernel/errors.ts";
+import type { Inspection } from "./contents.ts";
+import type { Listing } from "./listing.ts";
+
+const GZIP_FAULTS = {
+  cut: "is cut short: its whole records were read, and the rest will be once the file is complete",
+  damaged: "is damaged or is not a gzip file, so none of it was read: replace it, or move it away",
+};
+
+export const gzipMessage = (name: string, fault: NonNullable<Inspection["fault"]>): string =>
+  `${name} ${GZIP_FAULTS[fault]}`;
+
+/** The message for an error of the file system. Any other error is thrown on. */
+export function unreadable(name: string, error: unknown): string {
+  if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
+  return `cannot read ${name}: ${messageOf(error)}`;
+}
+
+export const noMatch = (unmatched: Listing["unmatched"]): string =>
+  unmatched
+    .map(({ pattern, isGlob }) => (isGlob ? `no file matches ${pattern}` : `there is no file ${pattern}`))
+    .join("; ");
+
+/** A name that is missing is a mistake. A glob may match nothing, as long as there is something to read. */
+export const isMistaken = ({ files, pipes, unmatched }: Listing): boolean =>
+  unmatched.some(({ isGlob }) => !isGlob) || (unmatched.length > 0 && files.length + pipes.length === 0);
+
+const MOST_FAULTS_SHOWN = 10;
+
+export function summarise(faults: readonly string[]): string {
+  const more = faults.length - MOST_FAULTS_SHOWN;
+  return [...faults.slice(0, MOST_FAULTS_SHOWN), ...(more > 0 ? [`and ${more} more files`] : [])].join("\n");
+}
+
+export function throwIfAny(faults: readonly string[]): void {
+  if (faults.length > 0) throw new UserError(summarise(faults));
+}

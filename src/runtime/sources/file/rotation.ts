@@ -1,0 +1,31 @@
+import { basename, extname } from "node:path";
+
+const ROTATION_MARK = /(?:\.\d{1,3}|[._-]\d{4}-?\d\d-?\d\d[\d._T-]*?)(?:\.gz)?$/;
+
+/** The name that a rotated log had while it was written: `a.log` for `a.log.2.gz` or `a.log-20240301`. */
+export function liveName(name: string): string | undefined {
+  const mark = ROTATION_MARK.exec(name);
+  return mark ? name.slice(0, mark.index) : undefined;
+}
+
+/** The names that this file could be a copy of, going by how tools and people name a copy. */
+export function originalNames(path: string): string[] {
+  const name = basename(path);
+  const bare = name.replace(/\.gz$/, "");
+  const stems = [...bare.matchAll(/[._-]/g)].map(({ index }) => bare.slice(0, index));
+  const names = new Set([bare, ...stems, ...stems.map((stem) => stem + extname(bare))]);
+  names.delete(name);
+  return [...names];
+}
+
+export const mayCopy = (path: string, original: string): boolean => originalNames(path).includes(basename(original));
+
+/** Orders files of the same age: logrotate's highest number is its oldest file, and any other name counts upwards. */
+export function byGeneration(a: string, b: string): number {
+  const split = (path: string): [string, number] => {
+    const [, log = path, generation = 0] = /^(.*)\.(\d{1,3})(?:\.gz)?$/.exec(path) ?? [];
+    return [log.replace(/\d+/g, (digits) => digits.padStart(20, "0")), Number(generation)];
+  };
+  const [[logA, generationA], [logB, generationB]] = [split(a), split(b)];
+  return logA === logB ? generationB - generationA : logA < logB ? -1 : 1;
+}

@@ -1,0 +1,229 @@
+import { dirname, resolve } from "node:path";
+import type { Json } from "../../../kernel/types.ts";
+import type { PositionChanges } from "../source.ts";
+import { type Contents, Moved } from "./contents.ts";
+import { Kinship } from "./kinship.ts";
+import { isStill, type ListedFile, type Lister, oldestFirst, versionOf } from "./listing.ts";
+import { digest, headLengthOf, isMarked, markOf, type Progress, stampOf } from "./progress.ts";
+import { mayCopy } from "./rotation.ts";
+import { NO_TRAIL } from "./trail.ts";
+
+export const ENTRY = "file:";
+/** How long a lost file is remembered, in case it comes back. One that rotation aged out never does. */
+const REMEMBER_MS = { rotated: 60_000, other: 7 * 86_400_000 };
+
+export interface Tracked {
+  readonly id: string;
+  progress: Progress;
+  /** The file as this process last found it to hold what was read. */
+  seen?: ListedFile;
+  /** The version of the file that has nothing more to give. */
+  drained?: string;
+  /** Its inode was found to hold something else. */
+  overwritten?: boolean;
+}
+
+export interface Survey {
+  /** What to read, in order. */
+  readonly current: { readonly file: ListedFile; readonly tracked: Tracked }[];
+  /** Files that may be copies in the making. */
+  readonly waiting: ListedFile[];
+  /** Files that have just been given up for lost. */
+  readonly lost: Tracked[];
+}
+
+/** Runs a step on one file, so that a file that cannot be read holds up no other. */
+export type Guard = <T>(file: ListedFile, step: () => Promise<T>) => Promise<T | undefined>;
+
+/** Works out which file on disk continues which entry of the position. */
+export class Tracker {
+  readonly entries = new Map<string, Tracked>();
+  private readonly changed = new Set<string>();
+
+  constructor(
+    position: ReadonlyMap<string, Json>,
+    private readonly lister: Lister,
+    private readonly contents: Contents,
+    private readonly guard: Guard,
+  ) {
+    for (const [key, progress] of position) {
+      if (key.startsWith(ENTRY)) this.entries.set(key, { id: key, progress: progress as Progress });
+    }
+  }
+
+  update(tracked: Tracked, change: Partial<Progress>): void {
+    tracked.progress = { ...tracked.progress, ...change };
+    this.changed.add(tracked.id);
+  }
+
+  /** What changed since the last call. */
+  takeChanges(): PositionChanges | undefined {
+    if (this.changed.size === 0) return undefined;
+    const changes = [...this.changed].map((id) => [id, this.entries.get(id)?.progress ?? null] as const);
+    this.changed.clear();
+    return Object.fromEntries(changes);
+  }
+
+  /** Drops the entries that have been lost for long, and gives them. */
+  forgetOld(): Tracked[] {
+    const old = [...this.entries.values()].filter(
+      ({ progress: { lostAt, rotated } }) => lostAt && Date.now() - lostAt > REMEMBER_MS[rotated ? "rotated" : "other"],
+    );
+    for (const tracked of old) this.drop(tracked);
+    return old;
+  }
+
+  /** `isWanted` says whether a file that continues no other is to be read. */
+  async survey(listed: readonly ListedFile[], isWanted: (file: ListedFile) => boolean): Promise<Survey> {
+    const files = new Map(listed.map((file) => [file.inode, file]));
+    const { owners, orphans } = await this.locate(files);
+    const newcomers = [...files.values()].filter((file) => !owners.has(file.inode)).sort(oldestFirst);
+    const waiting: ListedFile[] = [];
+    if (newcomers.length > 0) {
+      const kinship = new Kinship(this.contents, [...files.values()], orphans);
+      const claim = (file: ListedFile, tracked: Tracked): void => {
+        orphans.delete(tracked);
+        owners.set(file.inode, tracked);
+        this.attach(tracked, file);
+      };
+      const strangers: ListedFile[] = [];
+      for (const file of newcomers) {
+        if (orphans.size === 0 && !isWanted(file)) continue;
+        await this.guard(file, async () => {
+          if (await kinship.mayBeCopying(file)) return void (isWanted(file) && waiting.push(file));
+          // An original that was truncated a moment ago must become an orphan before its copy is judged.
+          for (const original of kinship.originalsOf(file)) await this.confirm(owners.get(original.inode), original);
+          const tracked = await kinship.continuedBy(file);
+          if (tracked) claim(file, tracked);
+          else strangers.push(file);
+        });
+      }
+      for (const file of strangers) {
+        await this.guard(file, async () => {
+          const short = await kinship.cutShortIn(file);
+          if (short) this.update(short.tracked, { mark: markOf(short.trail), skip: undefined });
+          if (short || isWanted(file)) claim(file, short?.tracked ?? this.begin(file));
+        });
+      }
+    }
+    const lost = this.settle(orphans, files, owners, newcomers);
+    this.contents.keepOpen(files);
+    const current = [...owners].map(([inode, tracked]) => ({ file: files.get(inode) as ListedFile, tracked }));
+    return { current, waiting, lost };
+  }
+
+  /** Finds each entry's file by its inode. Adds to `files` what lies where a missing one was. */
+  private async locate(
+    files: Map<string, ListedFile>,
+  ): Promise<{ owners: Map<string, Tracked>; orphans: Set<Tracked> }> {
+    const owners = new Map<string, Tracked>();
+    const orphans = new Set<Tracked>();
+    const searched = new Set<string>();
+    let overwritten = false;
+    for (const tracked of this.entries.values()) {
+      const { inode = "", path, mark, skip, lostAt, rotated } = tracked.progress;
+      const place = resolve(this.lister.folder, path);
+      if (!files.has(inode) && !lostAt) {
+        const there = this.lister.look(place, "nearby");
+        // Not among this run's paths, but not gone either.
+        if (there && !rotated && !tracked.seen && !files.has(there.inode)) continue;
+        const folder = dirname(place);
+        const isThere = there?.inode === inode;
+        const nearby = isThere ? [there] : searched.has(folder) ? [] : this.lister.everythingIn(folder);
+        if (!isThere) searched.add(folder);
+        for (const file of nearby) if (!files.has(file.inode)) files.set(file.inode, file);
+      }
+      const file = files.get(inode);
+      // With nothing read yet, only an open descriptor proves that the inode is still the same file.
+      if (file && mark.offset === 0 && !skip && !this.contents.relist(file) && tracked.seen?.path !== file.path) {
+        this.drop(tracked);
+      } else if (!file) {
+        orphans.add(tracked);
+      } else if ((await this.guard(file, () => this.holds(tracked, file))) === false) {
+        this.detach(tracked);
+        overwritten = true;
+      } else {
+        owners.set(inode, tracked);
+        this.attach(tracked, file);
+      }
+    }
+    // A copy made just before the truncation may be missing from this listing.
+    if (overwritten) throw new Moved();
+    return { owners, orphans };
+  }
+
+  private async holds(tracked: Tracked, file: ListedFile): Promise<boolean> {
+    if (tracked.seen && versionOf(tracked.seen) === versionOf(file)) return true;
+    const { mark, finished } = tracked.progress;
+    if (finished === stampOf(file) && this.contents.isCompressed(file)) {
+      return digest(this.contents.head(file).subarray(0, headLengthOf(mark))) === mark.head;
+    }
+    const { trail, fault } = await this.contents.inspect(file, mark.offset);
+    return fault === "damaged" || isMarked(trail, mark);
+  }
+
+  private async confirm(tracked: Tracked | undefined, file: ListedFile): Promise<void> {
+    const mark = tracked?.progress.mark;
+    if (mark && !isMarked((await this.contents.inspect(file, mark.offset)).trail, mark)) throw new Moved();
+  }
+
+  private begin(file: ListedFile): Tracked {
+    let id = ENTRY + digest(`${file.name}:${file.inode}:${this.contents.head(file).toString("latin1")}`);
+    while (this.entries.has(id)) id = ENTRY + digest(id);
+    const path = this.lister.nameOf(file.path);
+    const rotated = file.role === "rotated" || undefined;
+    const tracked = { id, progress: { name: file.name, path, rotated, mark: markOf(NO_TRAIL), frame: {} } };
+    this.entries.set(id, tracked);
+    return tracked;
+  }
+
+  private attach(tracked: Tracked, file: ListedFile): void {
+    const { progress, seen } = tracked;
+    tracked.seen = file;
+    if (seen?.path === file.path && progress.inode === file.inode) return;
+    const path = this.lister.nameOf(file.path);
+    if (path === progress.path && file.inode === progress.inode) return;
+    tracked.overwritten = false;
+    const rotated = progress.rotated || path !== progress.path || undefined;
+    this.update(tracked, { path, inode: file.inode, rotated, lostAt: undefined });
+  }
+
+  private detach(tracked: Tracked): void {
+    tracked.overwritten = true;
+    this.update(tracked, { inode: undefined });
+  }
+
+  private drop(tracked: Tracked): void {
+    this.entries.delete(tracked.id);
+    this.changed.add(tracked.id);
+  }
+
+  /** An orphan that nothing continues is read on while it is open and not yet still, and is then lost. */
+  private settle(
+    orphans: ReadonlySet<Tracked>,
+    files: Map<string, ListedFile>,
+    owners: Map<string, Tracked>,
+    newcomers: readonly ListedFile[],
+  ): Tracked[] {
+    const lost: Tracked[] = [];
+    for (const tracked of orphans) {
+      const { inode, path, mark, lostAt } = tracked.progress;
+      if (lostAt) continue;
+      // With nothing read, there is no telling whether a newcomer is its copy, which is then read in its place.
+      if (mark.offset === 0 && newcomers.some((file) => mayCopy(file.path, path))) {
+        this.drop(tracked);
+        continue;
+      }
+      const open = inode && tracked.seen ? this.contents.relist({ ...tracked.seen, role: "gone" }) : undefined;
+      if (open && !(isStill(open) && tracked.drained === versionOf(open))) {
+        files.set(open.inode, open);
+        owners.set(open.inode, tracked);
+        tracked.seen = open;
+      } else {
+        this.update(tracked, { inode: undefined, lostAt: Date.now() });
+        lost.push(tracked);
+      }
+    }
+    return lost;
+  }
+}
