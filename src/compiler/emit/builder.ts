@@ -33,7 +33,7 @@ export function createBuilder<Language extends string>(
     raw,
     join: (parts: readonly (Code<Language> | undefined)[], separator = ", ") =>
       raw(parts.flatMap((part) => part?.text ?? []).join(separator)),
-    indent: (code: Code<Language>) => raw(code.text.replace(/^(?=.)/gm, "  ")),
+    indent: (code: Code<Language>) => raw(code.text.replace(/[^\n]+/g, "  $&")),
   });
 }
 

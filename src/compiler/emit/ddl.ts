@@ -1,21 +1,12 @@
 import type { Field } from "../plan.ts";
 import { comment, identifier, scalarType, type Sql, sql } from "./googlesql.ts";
 
-export type Partitioning =
-  /** Without a field, by ingestion time. */
-  | {
-      readonly kind: "time";
-      readonly field?: string;
-      readonly by: "hour" | "day" | "month" | "year";
-      readonly expireMs?: number;
-    }
-  | {
-      readonly kind: "range";
-      readonly field: string;
-      readonly start: number;
-      readonly end: number;
-      readonly interval: number;
-    };
+export interface Partitioning {
+  /** Without one, by ingestion time. */
+  readonly field?: string;
+  readonly by: "hour" | "day" | "month" | "year";
+  readonly expireMs?: number;
+}
 
 /** A BigQuery table, apart from its name. */
 export interface TableShape {
@@ -31,7 +22,7 @@ const DAY_MS = 86_400_000;
 const PLAIN_DEFAULT = /^(?:-?\d+(?:\.\d+)?|[a-z_]+(?:\(\))?|(?:[a-z]+ )?(?:'[^'\\\p{C}]*'|"[^"\\\p{C}]*"))$/iu;
 
 export function createTable(name: Sql, { schema, description, partition, cluster }: TableShape): Sql {
-  const expireMs = partition?.kind === "time" ? partition.expireMs : undefined;
+  const expireMs = partition?.expireMs;
   const statement = sql.join(
     [
       ...leftOut(schema, ""),
@@ -121,10 +112,6 @@ function options(values: Record<string, string | number | undefined>): Sql | und
 }
 
 function partitionExpression(partition: Partitioning, schema: readonly Field[]): Sql {
-  if (partition.kind === "range") {
-    const { field, start, end, interval } = partition;
-    return sql`RANGE_BUCKET(${identifier(field)}, GENERATE_ARRAY(${start}, ${end}, ${interval}))`;
-  }
   const unit = sql.raw(partition.by.toUpperCase());
   if (partition.field === undefined) return sql`TIMESTAMP_TRUNC(_PARTITIONTIME, ${unit})`;
   const field = identifier(partition.field);
