@@ -1,0 +1,95 @@
+import type { SourceItem } from "../source.ts";
+
+const FULL_BYTES = 16 << 20;
+/** What an item costs besides its bytes, so that tiny ones fill the inbox too. */
+const ITEM_BYTES = 1024;
+
+/** The job cannot take input now. The sender should try again. */
+export class Unavailable extends Error {}
+
+/** The queue between those who push input and the runtime, which pulls it. */
+export class Inbox {
+  private queue: SourceItem[] = [];
+  private bytes = 0;
+  private ending?: { error?: unknown };
+  private waiters: (() => void)[] = [];
+  private readonly unacknowledged = new Set<(error: Error) => void>();
+
+  get closed(): boolean {
+    return this.ending !== undefined;
+  }
+
+  get full(): boolean {
+    return this.bytes >= FULL_BYTES;
+  }
+
+  /** Resolves once the inbox is no longer full, or is closed. */
+  room(): Promise<void> {
+    return this.until(() => !this.full || this.closed);
+  }
+
+  /** The inbox keeps the item's bytes, so the caller must not reuse them. */
+  put(item: SourceItem): void {
+    if (this.closed) throw new Unavailable("the job is stopping");
+    this.queue.push(item);
+    this.bytes += sizeOf(item);
+    this.changed();
+  }
+
+  /** Resolves once all the items are on disk. Rejects with `Unavailable` if that can no longer be promised. */
+  store(items: readonly SourceItem[]): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const acknowledge = (): void => {
+        this.unacknowledged.delete(reject);
+        resolve();
+        this.changed();
+      };
+      for (const item of items.slice(0, -1)) this.put(item);
+      this.put({ ...items.at(-1), acknowledge });
+      this.unacknowledged.add(reject);
+    });
+  }
+
+  /** Takes no more. `items` ends after what is queued, by throwing `error` if there is one. */
+  close(error?: unknown): void {
+    this.ending ??= { error };
+    this.changed();
+  }
+
+  async *items(): AsyncGenerator<SourceItem> {
+    for (;;) {
+      await this.until(() => this.queue.length > 0 || this.closed);
+      if (this.queue.length === 0) break;
+      for (const item of this.queue.splice(0)) {
+        yield item;
+        this.bytes -= sizeOf(item);
+      }
+      this.changed();
+    }
+    if (this.ending?.error) throw this.ending.error;
+  }
+
+  /** Resolves once no `store` is waiting. */
+  settled(): Promise<void> {
+    return this.until(() => this.unacknowledged.size === 0);
+  }
+
+  /** Closes, and fails every `store` that is still waiting. */
+  abandon(): void {
+    for (const reject of this.unacknowledged) reject(new Unavailable("the job stopped before the input was on disk"));
+    this.unacknowledged.clear();
+    this.close();
+  }
+
+  private async until(condition: () => boolean): Promise<void> {
+    while (!condition()) await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+
+  private changed(): void {
+    for (const wake of this.waiters.splice(0)) wake();
+  }
+}
+
+function sizeOf(item: SourceItem): number {
+  return ITEM_BYTES + (item.chunk?.bytes.length ?? 0);
+}

@@ -1,0 +1,76 @@
+import type { TlsOptions } from "node:tls";
+import { isDeepStrictEqual } from "node:util";
+import { isLoopback, parseAddress, showAddress } from "../../../kernel/address.ts";
+import { EXIT, UserError } from "../../../kernel/errors.ts";
+import { tagMatcher } from "../../../kernel/tag-pattern.ts";
+import type { Source, SourceContext } from "../source.ts";
+import { loadTls, type TlsFiles } from "../tls-files.ts";
+import { Inbox } from "./inbox.ts";
+import { Port, type Serve } from "./port.ts";
+
+const LAST_COMMIT_WAIT_MS = 10_000;
+
+export interface PushOptions {
+  readonly type: string;
+  readonly listen: string;
+  readonly tls?: TlsFiles;
+  readonly match?: string;
+}
+
+/** A source that listens. `secret` is the option without which it may only listen on loopback. */
+export function pushSource<Options extends PushOptions>(
+  secret: keyof Options & string,
+  serve: Serve<Options>,
+): Source<Options> {
+  const ports = new Map<string, { port: Port<Options>; tls: TlsOptions | undefined }>();
+
+  function portFor(context: SourceContext<Options>): { port: Port<Options>; key: string } {
+    const { options } = context;
+    const address = parseAddress(options.listen);
+    const key = showAddress(address);
+    if (!isLoopback(address.host) && options[secret] === undefined) {
+      throw new UserError(`anyone who can reach ${key} could add rows: set \`${secret}\``, EXIT.checkFailed);
+    }
+    const tls = options.tls && { ...loadTls(options.tls, context.folder), requestCert: !!options.tls.ca_file };
+    const shared = ports.get(key) ?? { port: new Port(address, jobsOnPort(context), serve, tls), tls };
+    if (!isDeepStrictEqual(shared.tls, tls)) {
+      throw new UserError(`the jobs that listen on ${key} must have the same \`tls\``, EXIT.checkFailed);
+    }
+    ports.set(key, shared);
+    return { port: shared.port, key };
+  }
+
+  return async function* (context) {
+    const { options, plan, signal } = context;
+    if (!context.follow)
+      return context.warn(`nothing to read: with --once, the ${options.type} source does not listen`);
+    const { port, key } = portFor(context);
+    const inbox = new Inbox();
+    const matches = tagMatcher(options.match ?? "**");
+    port.attach(plan.name, { options, inbox, matches, warn: (message) => context.warn(message) });
+    const stop = (): void => inbox.close();
+    signal.addEventListener("abort", stop);
+    let deadline: NodeJS.Timeout | undefined;
+    try {
+      context.inform(`listening on ${showAddress(await port.listening)}`);
+      if (signal.aborted) return;
+      yield* inbox.items();
+      deadline = setTimeout(() => inbox.abandon(), LAST_COMMIT_WAIT_MS);
+      await inbox.settled();
+    } finally {
+      clearTimeout(deadline);
+      signal.removeEventListener("abort", stop);
+      inbox.abandon();
+      if (port.detach(plan.name)) {
+        ports.delete(key);
+        await port.close();
+      }
+    }
+  };
+}
+
+function jobsOnPort({ plan, plans }: SourceContext<PushOptions>): string[] {
+  const placeOf = (options?: Partial<PushOptions>): string => `${options?.type} ${options?.listen}`;
+  const own = placeOf(plan.source?.options);
+  return plans.filter((other) => placeOf(other.source?.options) === own).map((other) => other.name);
+}
