@@ -1,0 +1,70 @@
+import { Arena } from "./arena.ts";
+import { compareBytes, Reader, Writer } from "./bytes.ts";
+import { GROUP, Partials } from "./measures.ts";
+import { type Cursor, type Entry, RunWriter } from "./runs.ts";
+import type { Shape } from "./shape.ts";
+import { readWindow } from "./window.ts";
+
+/** Steps through sorted entries one key at a time, merging the partials of equal keys. */
+export class Combiner {
+  readonly partials: Partials;
+  readonly key = new Writer();
+  /** How often the key's value came, or `GROUP` if it is a group's key. */
+  times = GROUP;
+  /** The latest group's partial lies at `at`. It stays there while that group's values go by. */
+  readonly arena = new Arena();
+  at = 0;
+  /** The first entry of the next key. */
+  private ahead: Entry | undefined;
+  private readonly windowed: boolean;
+  private readonly cursor: Cursor;
+  private readonly reader = new Reader();
+
+  constructor(shape: Shape, cursor: Cursor) {
+    this.partials = new Partials(shape.measures);
+    this.windowed = shape.window !== undefined;
+    this.cursor = cursor;
+    this.ahead = cursor();
+  }
+
+  /** The start of the next key's window: 0 where there are no windows, and Infinity after the last key. */
+  get nextWindow(): number {
+    if (!this.ahead) return Infinity;
+    return this.windowed ? readWindow(this.ahead.source.view, this.ahead.keyStart) : 0;
+  }
+
+  get valueIsNext(): boolean {
+    return this.ahead !== undefined && this.ahead.source.bytes[this.ahead.start] !== GROUP;
+  }
+
+  next(): boolean {
+    const { key, reader, arena, partials } = this;
+    let entry = this.ahead;
+    if (!entry) return false;
+    if (!this.valueIsNext) {
+      arena.clear();
+      this.at = arena.allocate(partials.width);
+    }
+    this.times = key.length = 0;
+    key.append(entry.source, entry.keyStart, entry.keyEnd);
+    do {
+      const times = reader.from(entry.source, entry.start).count();
+      if (times === GROUP) partials.merge(arena, this.at, reader);
+      else this.times += times;
+      entry = this.cursor();
+    } while (entry && compareBytes(key.view, 0, key.length, entry.source.view, entry.keyStart, entry.keyEnd) === 0);
+    this.ahead = entry;
+    return true;
+  }
+
+  /** What is left, as a run in which no key repeats. */
+  blocks(): Iterable<Uint8Array> {
+    return new RunWriter().blocks((run) => {
+      if (!this.next()) return false;
+      const out = run.begin(this.key, 0, this.key.length);
+      if (this.times === GROUP) this.partials.write(this.arena, this.at, out);
+      else out.count(this.times);
+      return true;
+    });
+  }
+}

@@ -1,0 +1,48 @@
+import type { ScalarType } from "../types.ts";
+
+/** An aggregate with its names resolved to the cells of a row. Plain JSON. */
+export interface Shape {
+  /** How many cells a row has. */
+  readonly cells: number;
+  /** The cell that is cut into pieces. */
+  readonly exploded?: number;
+  readonly window?: WindowShape;
+  readonly groups: readonly (Operand & { readonly name: string })[];
+  readonly measures: readonly MeasureShape[];
+  /** Measures of the same values, such as several percentiles of a column, share one count of each value. */
+  readonly valueSets: readonly (Operand & { readonly flag?: number })[];
+  readonly total?: string;
+  /** `column` counts through the groups and then the measures. */
+  readonly order: readonly { readonly column: number; readonly descending: boolean }[];
+  readonly limit?: number;
+}
+
+/** Stands for the piece where a cell is expected. */
+export const PIECE = -1;
+
+export interface Operand {
+  readonly cell: number;
+  readonly type: ScalarType;
+}
+
+export interface WindowShape {
+  readonly cell: number;
+  readonly timezone: string;
+  readonly seconds: number;
+  readonly graceSeconds: number;
+}
+
+export type MeasureShape = {
+  readonly name: string;
+  /** The result's type. */
+  readonly type: ScalarType;
+  /** Rows in which one of these cells is null are left out. */
+  readonly flag?: number;
+  readonly cell?: number;
+} & (
+  | { readonly kind: "count" | "sum" | "min" | "max" }
+  | { readonly kind: "avg"; readonly of: ScalarType }
+  | { readonly kind: "count_distinct"; readonly valueSet: number }
+  | { readonly kind: "percentile"; readonly valueSet: number; readonly p: number }
+  | { readonly kind: "ratio"; readonly numerator: number; readonly denominator: number }
+);

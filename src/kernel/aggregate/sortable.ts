@@ -1,0 +1,121 @@
+// Values as bytes that sort as the values do, so that one byte comparison serves keys, min, max, percentiles and
+// `order_by`. No value's bytes begin another's, so they can be strung together. Saved windows hold these bytes.
+import type { ScalarType } from "../types.ts";
+import type { Writer } from "./bytes.ts";
+import { readFloat } from "./read-float.ts";
+import type { Bytes } from "./splitter.ts";
+
+/** Sorts before every value. */
+export const LOWEST = 0x00;
+/** Sorts after every value, in both directions. */
+export const NULL = 0xff;
+
+/** UTF-8 never uses the highest bytes, so adding 2 to each frees the lowest without any escapes. */
+const SHIFT = 0x02020202;
+const END = 0x01;
+/** A decimal starts with this, plus the number of digits before its point. A negative one is then inverted. */
+const POSITIVE = 0x80;
+const FLOAT = 0x80;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZULU = 0x5a;
+
+export interface Sortable {
+  /** Takes canonical text. */
+  write(out: Writer, text: Bytes, start: number, end: number): void;
+  /** Writes the canonical text of the value at `start`, and returns where the value ends. */
+  read(out: Writer, source: Bytes, start: number): number;
+}
+
+function writeText(out: Writer, { view: text }: Bytes, start: number, end: number): void {
+  out.reserve(end - start + 1);
+  const { view } = out;
+  const shift = out.length - start;
+  // Most keys take one turn, so the branch is predicted whatever their lengths.
+  for (let at = start; at < end; at += 20) {
+    view.setInt32(at + shift, text.getInt32(at, true) + SHIFT, true);
+    view.setInt32(at + shift + 4, text.getInt32(at + 4, true) + SHIFT, true);
+    view.setInt32(at + shift + 8, text.getInt32(at + 8, true) + SHIFT, true);
+    view.setInt32(at + shift + 12, text.getInt32(at + 12, true) + SHIFT, true);
+    view.setInt32(at + shift + 16, text.getInt32(at + 16, true) + SHIFT, true);
+  }
+  view.setUint8(end + shift, END);
+  out.length = end + shift + 1;
+}
+
+function readText(out: Writer, { view }: Bytes, start: number, inverted = 0): number {
+  let at = start;
+  for (let byte; (byte = view.getUint8(at++) ^ inverted) !== END;) out.byte(byte - 2);
+  return at;
+}
+
+/** Reverses the order of the value that was written from `start` on. */
+export function invert(out: Writer, start: number): void {
+  for (let at = start; at < out.length; at++) out.bytes[at] ^= 0xff;
+}
+
+const text: Sortable = { write: writeText, read: readText };
+
+/** Without its `Z`, a time with no fraction sorts before the same second with one. */
+const timestamp: Sortable = {
+  write: (out, source, start, end) => writeText(out, source, start, end - 1),
+  read(out, source, start) {
+    const end = readText(out, source, start);
+    out.byte(ZULU);
+    return end;
+  },
+};
+
+const decimal: Sortable = {
+  write(out, source, start, end) {
+    const head = out.length;
+    const negative = source.bytes[start] === MINUS;
+    if (negative) start++;
+    let point = start;
+    while (point < end && source.bytes[point] !== POINT) point++;
+    out.byte(POSITIVE + point - start);
+    writeText(out, source, start, end);
+    if (negative) invert(out, head);
+  },
+  read(out, source, start) {
+    const negative = source.bytes[start] < POSITIVE;
+    if (negative) out.byte(MINUS);
+    return readText(out, source, start + 1, negative ? 0xff : 0);
+  },
+};
+
+const bits = new DataView(new ArrayBuffer(8));
+const SIGN = 1 << 31;
+const NAN_HIGH = 0x7ff80000;
+
+const float: Sortable = {
+  write(out, source, start, end) {
+    const value = readFloat(source, start, end);
+    bits.setFloat64(0, value);
+    // The sign of a NaN is up to the processor.
+    const high = Number.isNaN(value) ? NAN_HIGH : bits.getInt32(0);
+    out.byte(FLOAT);
+    const at = out.allocate(8);
+    out.view.setInt32(at, high ^ ((high >> 31) | SIGN));
+    out.view.setInt32(at + 4, bits.getInt32(4) ^ (high >> 31));
+  },
+  read(out, { view }, start) {
+    const negative = ~view.getInt32(start + 1) >> 31;
+    bits.setInt32(0, view.getInt32(start + 1) ^ (negative | SIGN));
+    bits.setInt32(4, view.getInt32(start + 5) ^ negative);
+    out.text(String(bits.getFloat64(0)));
+    return start + 9;
+  },
+};
+
+const special: Partial<Record<ScalarType, Sortable>> = {
+  integer: decimal,
+  numeric: decimal,
+  bignumeric: decimal,
+  float,
+  timestamp,
+};
+
+export function sortableOf(type: ScalarType): Sortable {
+  return special[type] ?? text;
+}

@@ -1,0 +1,47 @@
+import { DAY, daysFromCivil } from "../time/calendar.ts";
+import { zoneNamed } from "../time/zone.ts";
+import type { Writer } from "./bytes.ts";
+import type { WindowShape } from "./shape.ts";
+
+const FIRST_MONDAY = 4 * DAY;
+
+/** A key begins with its window's start, as epoch seconds made positive, highest byte first. */
+export const WINDOW_BYTES = 6;
+const BIAS = 2 ** 40;
+
+export function writeWindow(out: Writer, start: number): void {
+  const at = out.allocate(WINDOW_BYTES);
+  out.view.setUint16(at, Math.floor((start + BIAS) / 2 ** 32));
+  out.view.setInt32(at + 2, start | 0);
+}
+
+export function readWindow(key: DataView, at: number): number {
+  return key.getUint16(at) * 2 ** 32 + key.getUint32(at + 2) - BIAS;
+}
+
+function twoDigits(text: Uint8Array, at: number): number {
+  return text[at] * 10 + text[at + 1] - 11 * 0x30;
+}
+
+/** The whole epoch seconds of a timestamp's canonical text. */
+export function readTimestamp(text: Uint8Array, at: number): number {
+  const year = twoDigits(text, at) * 100 + twoDigits(text, at + 2);
+  const days = daysFromCivil(year, twoDigits(text, at + 5), twoDigits(text, at + 8));
+  return days * DAY + twoDigits(text, at + 11) * 3600 + twoDigits(text, at + 14) * 60 + twoDigits(text, at + 17);
+}
+
+export function timestampText(epochSeconds: number): string {
+  return new Date(epochSeconds * 1000).toISOString().replace(".000", "");
+}
+
+/** Gives the start of the window that holds a time, both in epoch seconds. Windows follow the zone's wall clock. */
+export function windowStarts({ timezone, seconds }: WindowShape): (time: number) => number {
+  const zone = zoneNamed(timezone);
+  const origin = seconds % (7 * DAY) === 0 ? FIRST_MONDAY : 0;
+  return (time) => {
+    const offset = zone.offsetAt(time);
+    const local = Math.floor((time + offset - origin) / seconds) * seconds + origin;
+    // An hour that the clocks repeat has windows of its own, but a day is never cut in two.
+    return seconds < DAY && zone.offsetAt(local - offset) === offset ? local - offset : zone.toUtc(local);
+  };
+}

@@ -1,0 +1,27 @@
+import type { Run } from "../../kernel/aggregate/runs.ts";
+import type { Aggregator, AggregatorContext, CreateAggregator } from "../pipeline/aggregation.ts";
+import type { Shared } from "./folder.ts";
+import { openAggregation } from "./index.ts";
+import { SpillFiles } from "./spill-files.ts";
+
+export const createAggregator: CreateAggregator = async (context) =>
+  context.appends ? (await import("./windows.ts")).openWindows(context) : openWhole(context);
+
+/** Each thread counts the chunks that it converts, in any order, and their partials meet at the end. */
+async function openWhole(context: AggregatorContext): Promise<Aggregator> {
+  const { plan, env, threads } = context;
+  const shared: Shared = { scratch: context.scratch(), threads };
+  const aggregation = await openAggregation(plan, env, { spills: new SpillFiles(shared.scratch), threads });
+  return {
+    shared,
+    absorb: () => [],
+    forget() {},
+    checkpoint: () => ({ rows: [], changes: () => ({}) }),
+    async *finish(folders) {
+      // The main thread sorts its own partials while the workers sort theirs, so it is asked last.
+      const runs = (await Promise.all(folders.toReversed().map((ask) => ask("drain")))) as Run[][];
+      yield* aggregation.result(runs.flat());
+    },
+    close: () => aggregation.close(),
+  };
+}

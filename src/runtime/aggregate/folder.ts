@@ -1,0 +1,43 @@
+import { createConverter } from "../../compiler/converter/index.ts";
+import type { Converted, Converter } from "../../kernel/chunk.ts";
+import type { CreateFolder, Folder } from "../pipeline/aggregation.ts";
+import { openAggregation } from "./index.ts";
+import { inputOf } from "./shape.ts";
+import { SpillFiles } from "./spill-files.ts";
+
+/** Where a job's whole result is computed, what each thread needs to count its own chunks. */
+export interface Shared {
+  readonly scratch: string;
+  readonly threads: number;
+}
+
+/** A chunk's rows, for an aggregator that must see them in input order. */
+export interface Rows extends Pick<Converted, "bytes" | "pieces"> {
+  readonly origins: Int32Array;
+}
+
+export const createFolder: CreateFolder = async ({ plan, env, shared }) => {
+  const converter = createConverter(plan, [inputOf(plan)], env);
+  if (shared === undefined) return passRowsOn(converter);
+  const { scratch, threads } = shared as Shared;
+  const aggregation = await openAggregation(plan, env, { spills: new SpillFiles(scratch), threads });
+  return {
+    fold(chunk) {
+      const { bytes, pieces, ...counts } = converter.convert(chunk);
+      aggregation.add({ bytes, pieces });
+      return counts;
+    },
+    answer: () => aggregation.drain(),
+  };
+};
+
+function passRowsOn(converter: Converter): Folder {
+  return {
+    fold(chunk) {
+      const { bytes, pieces, ...counts } = converter.convert(chunk, (size) => new Uint8Array(size));
+      const partial: Rows = { bytes, pieces, origins: converter.origins().slice(0, 3 * counts.kept) };
+      return { ...counts, partial };
+    },
+    answer: () => undefined,
+  };
+}

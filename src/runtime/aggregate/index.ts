@@ -1,0 +1,25 @@
+import { createConverter } from "../../compiler/converter/index.ts";
+import type { Output, Plan } from "../../compiler/plan.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import type { Splitter } from "../../kernel/aggregate/splitter.ts";
+import { Aggregation, type AggregationOptions } from "./portable.ts";
+import { aggregateOf, havingOf, inputOf, shapeOf } from "./shape.ts";
+
+/** A job's aggregation in this thread, with the `input` that its converter must write. */
+export async function openAggregation(
+  plan: Plan,
+  env: Env,
+  options?: Pick<AggregationOptions, "spills" | "threads">,
+): Promise<Aggregation & { readonly input: Output }> {
+  const test = havingOf(plan);
+  const having = test && createConverter(test.conversion, test.outputs, env);
+  const aggregation = new Aggregation(shapeOf(plan), { ...options, env, having, split: await wordSplitterOf(plan) });
+  return Object.assign(aggregation, { input: inputOf(plan) });
+}
+
+async function wordSplitterOf(plan: Plan): Promise<Splitter | undefined> {
+  const by = aggregateOf(plan).explode?.by;
+  if (by?.kind !== "words" && by?.kind !== "japanese") return undefined;
+  const { createWordSplitter } = await import("../../kernel/words/index.ts");
+  return createWordSplitter(by.kind === "japanese" ? by : { kind: "words" });
+}

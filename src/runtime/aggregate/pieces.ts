@@ -1,0 +1,56 @@
+import type { Transform } from "../../compiler/plan.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import { refined, splitAtDelimiter, splitAtWhitespace, splitElements } from "../../kernel/aggregate/split.ts";
+import type { Splitter } from "../../kernel/aggregate/splitter.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { withinTimeLimit } from "../../kernel/patterns.ts";
+import { createTransform, type TextStep, type TextTransform } from "../../kernel/transform.ts";
+import type { JobShape } from "./shape.ts";
+
+type Explode = NonNullable<JobShape["explode"]>;
+
+/** A pattern cannot backtrack for long on a piece this short, which spares it the cost of a time limit. */
+const SHORT_PIECE = 20;
+
+/** `words` is the splitter for `by: words` or `by: japanese`, which only jobs that use it load. */
+export function splitterOf(explode: Explode, env: Env, words?: Splitter): Splitter {
+  const split = words ?? plainSplitter(explode);
+  if (explode.normalize.length === 0 && explode.stopwords.length === 0) return split;
+  const normalize = normalizer(explode.normalize, env);
+  const stopwords = new Set([...explode.stopwords, ...explode.stopwords.map(normalize)]);
+  return refined(split, (piece) => {
+    const word = normalize(piece);
+    return stopwords.has(word) ? null : word;
+  });
+}
+
+function plainSplitter({ by, type }: Explode): Splitter {
+  if (by.kind === "whitespace") return splitAtWhitespace;
+  if (by.kind === "delimiter") return splitAtDelimiter(by.delimiter);
+  if (by.kind === "elements") return splitElements(type);
+  throw new Error(`no splitter was given for ${by.kind}`);
+}
+
+function normalizer(steps: readonly Transform[], env: Env): TextTransform {
+  const transform = createTransform(steps.map((step) => withKey(step, env)));
+  if (!steps.some((step) => "pattern" in step)) return transform;
+  return (piece) => {
+    if (piece.length <= SHORT_PIECE) return transform(piece);
+    let result: string | null = null;
+    if (withinTimeLimit(() => void (result = transform(piece)))) return result;
+    throw new UserError(`a pattern in \`normalize\` backtracks without end on a piece of ${piece.length} characters`);
+  };
+}
+
+function withKey(step: Transform, env: Env): TextStep {
+  if (step.kind !== "hmac") return step;
+  const parts = step.key.map((part) => {
+    const text = part.kind === "text" ? part.text : env[part.name];
+    if (text || part.kind === "text") return text;
+    throw new UserError(
+      `the environment variable ${part.name} is not set, and \`normalize\` needs it`,
+      EXIT.checkFailed,
+    );
+  });
+  return { kind: "hmac", key: parts.join("") };
+}

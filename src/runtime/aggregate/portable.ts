@@ -1,0 +1,95 @@
+// Bundles for clusters carry this file, so it and its imports use nothing but the kernel and Node's own modules.
+import type { Env } from "../../compiler/resolve-options.ts";
+import { Combiner } from "../../kernel/aggregate/combine.ts";
+import { Result } from "../../kernel/aggregate/result.ts";
+import { mergeRuns, type Run, RunReader } from "../../kernel/aggregate/runs.ts";
+import type { Splitter } from "../../kernel/aggregate/splitter.ts";
+import { Store } from "../../kernel/aggregate/store.ts";
+import { type Admit, Tally } from "../../kernel/aggregate/tally.ts";
+import type { Converted, Converter } from "../../kernel/chunk.ts";
+import { splitterOf } from "./pieces.ts";
+import type { JobShape } from "./shape.ts";
+import { SpillFiles } from "./spill-files.ts";
+
+const DEFAULT_MEMORY = 192 << 20;
+/** With many threads, an equal share of the default would leave them all spilling. */
+const LEAST_DEFAULT_SHARE = 32 << 20;
+/** Addresses are 32-bit. */
+const LARGEST_SHARE = 1 << 30;
+
+export interface AggregationOptions {
+  readonly env: Env;
+  /** For `by: words` and `by: japanese`. Only `add` needs it. */
+  readonly split?: Splitter;
+  /** Made from `havingOf`. Only the result needs it. */
+  readonly having?: Converter;
+  /** Default: files in a temporary folder. */
+  readonly spills?: SpillFiles;
+  /** How many threads share the memory. */
+  readonly threads?: number;
+}
+
+/** One thread's share of an aggregate: rows or other threads' partials in, partials or the result out. */
+export class Aggregation {
+  private readonly shape: JobShape;
+  private readonly options: AggregationOptions;
+  private readonly spills: SpillFiles;
+  private readonly budget: number;
+  private readonly store: Store;
+  private tally?: Tally;
+
+  constructor(shape: JobShape, options: AggregationOptions) {
+    const { memoryBytes } = shape;
+    const share = Math.floor((memoryBytes ?? DEFAULT_MEMORY) / (options.threads ?? 1));
+    this.shape = shape;
+    this.options = options;
+    this.spills = options.spills ?? new SpillFiles();
+    this.budget = Math.min(LARGEST_SHARE, memoryBytes === undefined ? Math.max(LEAST_DEFAULT_SHARE, share) : share);
+    this.store = new Store(shape, this.spills, this.budget);
+  }
+
+  /** Takes what a converter made for `inputOf`. */
+  add({ bytes, pieces }: Pick<Converted, "bytes" | "pieces">, admit?: Admit): void {
+    const { shape, options } = this;
+    this.tally ??= new Tally(shape, this.store, shape.explode && splitterOf(shape.explode, options.env, options.split));
+    for (const { start, end, rows } of pieces) this.tally.add(bytes.subarray(start, end), rows, admit);
+  }
+
+  /** Takes one of the `entries` of another aggregation. */
+  merge(key: Uint8Array, partial: Uint8Array): void {
+    this.store.merge(key, partial);
+  }
+
+  /** Hands over all the partials. Runs that were spilled are named within the folder of the spills. */
+  drain(): Run[] {
+    return this.store.drain();
+  }
+
+  /** Hands over all the partials in the order of their keys, one for each key. Each is valid until the next. */
+  *entries(): Generator<{ key: Buffer; partial: Buffer }> {
+    const entry = new RunReader(this.combine(this.drain()).blocks());
+    while (entry.next()) {
+      const { bytes } = entry.source;
+      yield { key: bytes.subarray(entry.keyStart, entry.keyEnd), partial: bytes.subarray(entry.start, entry.end) };
+    }
+  }
+
+  /** The result of its own partials and those of `others`, as blocks of JSON lines. Each is valid until the next. */
+  result(others: readonly Run[] = []): Iterable<Uint8Array> {
+    this.store.ensureTotal();
+    return this.rows(this.combine([...this.drain(), ...others]));
+  }
+
+  combine(runs: Run[]): Combiner {
+    return new Combiner(this.shape, mergeRuns(runs, this.spills));
+  }
+
+  /** The result rows of the windows that start before a time. */
+  rows(combiner: Combiner, before?: number): Iterable<Uint8Array> {
+    return new Result(this.shape, this.spills, this.budget, this.options.having).blocks(combiner, before);
+  }
+
+  close(): void {
+    this.spills.close();
+  }
+}

@@ -1,0 +1,113 @@
+import { schemaConversion } from "../../compiler/converter/index.ts";
+import type { Aggregate, Condition, Conversion, Explode, Measure, Output, Plan } from "../../compiler/plan.ts";
+import { type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
+import type { ScalarType } from "../../kernel/types.ts";
+
+/** All that an `Aggregation` needs to know of a job. Plain JSON. */
+export interface JobShape extends Shape {
+  readonly explode?: Explode & { readonly type: ScalarType };
+  readonly memoryBytes?: number;
+}
+
+export function aggregateOf(plan: Plan): Aggregate {
+  if (!plan.aggregate) throw new Error(`${plan.name} has no aggregate`);
+  return plan.aggregate;
+}
+
+export function cellsOutput(columns: readonly string[], flags: readonly Condition[] = []): Output {
+  return { encoding: "cells", destination: [], nameRule: "none", columns, flags };
+}
+
+function columnOf(measure: Measure): string | undefined {
+  return "column" in measure ? measure.column : undefined;
+}
+
+/** The columns and conditions that the aggregate reads, each once. */
+function cellsOf(plan: Plan): { columns: string[]; flags: Condition[] } {
+  const { explode, window, groupBy, measures } = aggregateOf(plan);
+  const operands = [...groupBy, ...measures.map(columnOf)].filter((name) => name !== explode?.as);
+  const columns = [explode?.field, window?.field, ...operands].filter((name) => name !== undefined);
+  const flags = new Map(measures.flatMap(({ where }) => (where ? [[JSON.stringify(where), where]] : [])));
+  return { columns: [...new Set(columns)], flags: [...flags.values()] };
+}
+
+/** The one output of the converter that feeds the aggregate. */
+export function inputOf(plan: Plan): Output {
+  const { columns, flags } = cellsOf(plan);
+  return cellsOutput(columns, flags);
+}
+
+function typeOf(plan: Plan, name: string): ScalarType {
+  const { explode } = aggregateOf(plan);
+  const source = name === explode?.as ? explode.field : name;
+  const type = plan.columns.find((column) => column.name === source)?.type;
+  return type === undefined || type === "record" ? "json" : type;
+}
+
+export function shapeOf(plan: Plan): JobShape {
+  const { explode, window, groupBy, measures, total, orderBy, limit, memoryBytes } = aggregateOf(plan);
+  const { columns, flags } = cellsOf(plan);
+  const operand = (name: string): Operand => ({
+    cell: name === explode?.as ? PIECE : columns.indexOf(name),
+    type: typeOf(plan, name),
+  });
+  const valueSets: Shape["valueSets"][number][] = [];
+
+  function measureShape(measure: Measure): MeasureShape {
+    const { name, kind, where } = measure;
+    if (kind === "ratio") {
+      const indexOf = (other: string): number => measures.findIndex((each) => each.name === other);
+      return {
+        name,
+        kind,
+        type: "float",
+        numerator: indexOf(measure.numerator),
+        denominator: indexOf(measure.denominator),
+      };
+    }
+    const flag = where && columns.length + flags.findIndex((each) => JSON.stringify(each) === JSON.stringify(where));
+    if (kind === "count")
+      return { name, kind, type: "integer", flag, cell: measure.column ? operand(measure.column).cell : undefined };
+    const { cell, type } = operand(measure.column);
+    if (kind === "avg") return { name, kind, type: "float", of: type, flag, cell };
+    if (kind !== "count_distinct" && kind !== "percentile") return { name, kind, type, flag, cell };
+    let valueSet = valueSets.findIndex((set) => set.cell === cell && set.flag === flag);
+    if (valueSet < 0) valueSet = valueSets.push({ cell, type, flag }) - 1;
+    if (kind === "percentile") return { name, kind, type, flag, cell, valueSet, p: measure.p };
+    return { name, kind, type: "integer", flag, cell, valueSet };
+  }
+
+  const names = [...groupBy, ...measures.map(({ name }) => name)];
+  return {
+    cells: columns.length + flags.length,
+    explode: explode && { ...explode, type: typeOf(plan, explode.as) },
+    exploded: explode && columns.indexOf(explode.field),
+    window: window && {
+      cell: columns.indexOf(window.field),
+      timezone: plan.timezone,
+      seconds: window.sizeMs / 1000,
+      graceSeconds: window.graceMs / 1000,
+    },
+    groups: groupBy.map((name) => ({ name, ...operand(name) })),
+    measures: measures.map(measureShape),
+    valueSets,
+    total,
+    // Rows are ranked within each window, so `window_start` orders nothing.
+    order: orderBy
+      .map(({ column, descending }) => ({ column: names.indexOf(column), descending }))
+      .filter(({ column }) => column >= 0),
+    limit,
+    memoryBytes,
+  };
+}
+
+/** What makes the converter that tests result rows against `having`. */
+export function havingOf(plan: Plan): { conversion: Conversion; outputs: readonly Output[] } | undefined {
+  const { having, groupBy } = aggregateOf(plan);
+  if (!having) return undefined;
+  // A total's label makes its column text, but `having` tests the values as what they are.
+  const schema = plan.schema.map((field) =>
+    field.name === groupBy[0] ? { ...field, type: typeOf(plan, field.name) } : field,
+  );
+  return { conversion: schemaConversion(plan, schema, having), outputs: [cellsOutput([])] };
+}

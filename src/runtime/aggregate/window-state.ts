@@ -1,0 +1,59 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Plan } from "../../compiler/plan.ts";
+import type { SavedWatermark } from "../../kernel/aggregate/watermark.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Json } from "../../kernel/types.ts";
+import { aggregateOf, shapeOf } from "./shape.ts";
+
+/** Of this state, and of the keys, partials and files that it names. */
+export const FORMAT = 1;
+
+export type WindowState = {
+  format: number;
+  /** What the open windows were counted by. */
+  definition: Record<string, Json>;
+  runs: string[];
+  /** The start of the first open window, in epoch seconds. */
+  earliest: number | null;
+  watermark: SavedWatermark;
+};
+
+/** The options that shape a partial. Names, `p`, `grace` and whatever acts on finished rows are free to change. */
+export function definitionOf(plan: Plan): Record<string, Json> {
+  const { explode, groupBy, measures, window, total } = aggregateOf(plan);
+  const shape = shapeOf(plan);
+  const definition = {
+    timezone: plan.timezone,
+    where: plan.where ?? null,
+    window: [window?.field, window?.sizeMs],
+    explode: explode ? [explode.field, explode.by, explode.normalize, explode.stopwords] : null,
+    group_by: groupBy.map((name, index) => [name, shape.groups[index].type]),
+    measures: measures.flatMap((measure, index) => {
+      const resolved = shape.measures[index];
+      const type =
+        resolved.kind === "avg"
+          ? resolved.of
+          : "valueSet" in resolved
+            ? shape.valueSets[resolved.valueSet].type
+            : resolved.type;
+      return measure.kind === "ratio" ? [] : [[measure.kind, measure.column, type, measure.where]];
+    }),
+    total: total !== undefined,
+  };
+  return JSON.parse(JSON.stringify(definition)) as Record<string, Json>;
+}
+
+/** Refuses a state that this job cannot go on from. */
+export function checkState(plan: Plan, state: WindowState): void {
+  if (state.format > FORMAT) {
+    throw new UserError(`the open windows of ${plan.name} were saved by a newer Rowcast: upgrade to go on with them`);
+  }
+  const definition = definitionOf(plan);
+  const changed = Object.keys(definition).find((key) => !isDeepStrictEqual(definition[key], state.definition[key]));
+  if (changed === undefined || state.earliest === null) return;
+  throw new UserError(
+    `\`${changed}\` of ${plan.name} has changed while windows are open, and counts made in two ways cannot be added up. ` +
+      "Undo the change, or give the job a new name, or run `rowcast reset` to drop those windows and start again",
+    EXIT.checkFailed,
+  );
+}
