@@ -1,0 +1,90 @@
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Path } from "../../kernel/types.ts";
+import { identifier, type Sql, sql } from "../emit/googlesql.ts";
+import type { Column, Field } from "../plan.ts";
+import { type Literals, transformed } from "./expressions.ts";
+
+/** A place in a row of the table. Where it lies inside arrays, `from` takes them apart. */
+interface Place extends Pick<Field, "type" | "mode" | "fields"> {
+  readonly value: Sql;
+  readonly from: readonly Sql[];
+}
+
+export interface SourceRow {
+  readonly alias: Sql;
+  readonly fields: readonly Field[];
+  /** Joins the keys of a path into a flattened name. */
+  readonly separator: string;
+}
+
+/** Reads a column from a row of the table. The types must be equal, since SQL's casts round and guess where we reject. */
+export function columnSql(column: Column, row: SourceRow, literals: Literals): Sql {
+  const root: Place = { value: row.alias, from: [], type: "record", mode: "required", fields: row.fields };
+  const places = placesOf(column, root, row.separator).map((place) => fitted(column, place));
+  let value = places.length > 1 ? sql`COALESCE(${sql.join(places.map((place) => place.value))})` : places[0].value;
+  for (const text of column.nullIf) value = sql`NULLIF(${value}, ${text})`;
+  value = transformed(value, column.transforms);
+  if (column.mode === "repeated") {
+    return sql`ARRAY(SELECT ${value} FROM ${sql.join(places[0].from)} WHERE ${value} IS NOT NULL)`;
+  }
+  if (column.default) return sql`IFNULL(${value}, ${literals.of(column.default, column.type)})`;
+  if (column.mode === "required" && (column.nullIf.length > 0 || !places.some(({ mode }) => mode === "required"))) {
+    throw mismatch(column, "is `required`, but the table allows null there, and SQL can keep no rejects");
+  }
+  return value;
+}
+
+function mismatch({ name }: Column, fault: string): UserError {
+  return new UserError(`the column "${name}" ${fault}`, EXIT.checkFailed);
+}
+
+function placesOf(column: Column, root: Place, separator: string): Place[] {
+  const { origin } = column;
+  const places =
+    origin.kind === "paths"
+      ? origin.paths.map((path) => follow(root, path))
+      : flattenedMatches(root, column.name, separator);
+  if (places.length === 0 || places.includes(undefined)) throw mismatch(column, "is not in the table");
+  if (origin.kind === "name" && places.length > 1) {
+    throw mismatch(column, `matches ${places.length} fields of the table: choose one with \`from\``);
+  }
+  return places as Place[];
+}
+
+function fitted(column: Column, found: Place): Place {
+  const place = found.mode === "repeated" ? (enter(found, { kind: "each" }) as Place) : found;
+  const described = (repeated: boolean, type: string): string => `${repeated ? "repeated " : ""}${type}`;
+  const declared = described(column.mode === "repeated", column.type);
+  const actual = described(place.from.length > 0, place.type);
+  if (declared !== actual) throw mismatch(column, `is declared as ${declared}, but the table has ${actual}`);
+  return place;
+}
+
+function follow(root: Place, path: Path): Place | undefined {
+  return path.reduce<Place | undefined>((place, step) => place && enter(place, step), root);
+}
+
+function enter(place: Place, step: Path[number]): Place | undefined {
+  if ((place.mode === "repeated") === (step.kind === "key")) return undefined;
+  if (step.kind === "index")
+    return { ...place, mode: "nullable", value: sql`${place.value}[SAFE_OFFSET(${step.index})]` };
+  if (step.kind === "each") {
+    const value = sql`element_${place.from.length}`;
+    return { ...place, mode: "nullable", value, from: [...place.from, sql`UNNEST(${place.value}) AS ${value}`] };
+  }
+  const field = place.fields?.find(({ name }) => name === step.key);
+  if (!field) return undefined;
+  const mode = field.mode === "required" ? place.mode : field.mode;
+  return { ...field, mode, value: sql`${place.value}.${identifier(field.name)}`, from: place.from };
+}
+
+function flattenedMatches(place: Place, name: string, separator: string): Place[] {
+  const digits = /^\d+/.exec(name)?.[0];
+  const steps: [string, Path[number]][] = (place.fields ?? []).map(({ name }) => [name, { kind: "key", key: name }]);
+  if (digits) steps.push([digits, { kind: "index", index: Number(digits) }]);
+  return steps.flatMap(([key, step]) => {
+    const inner = enter(place, step);
+    if (!inner || !(name + separator).startsWith(key + separator)) return [];
+    return name === key ? [inner] : flattenedMatches(inner, name.slice(key.length + separator.length), separator);
+  });
+}

@@ -1,0 +1,108 @@
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { parseLiteral } from "../../kernel/literal.ts";
+import type { ScalarType } from "../../kernel/types.ts";
+import { scalarType, type Sql, sql } from "../emit/googlesql.ts";
+import type { Condition, Field, Literal, Transform } from "../plan.ts";
+import type { Env } from "../resolve-options.ts";
+
+/** A value in a query. */
+export interface Operand {
+  readonly value: Sql;
+  readonly type: Field["type"];
+  readonly repeated?: boolean;
+}
+
+/** Writes the spec's values. What comes from the environment becomes a parameter, so that the text may be shown. */
+export class Literals {
+  readonly parameters = new Map<string, string>();
+
+  constructor(
+    private readonly timezone: string,
+    private readonly env: Env,
+  ) {}
+
+  of(literal: Literal, type: Field["type"]): Sql {
+    const names = literal.flatMap((part) => (part.kind === "env" ? part.name : []));
+    const unset = names.find((name) => this.env[name] === undefined);
+    if (unset) throw new UserError(`the environment variable ${unset} is not set`, EXIT.checkFailed);
+    const text = literal.map((part) => (part.kind === "env" ? this.env[part.name] : part.text)).join("");
+    const parsed = type === "string" ? { canonical: text } : parseLiteral(type as ScalarType, text, this.timezone);
+    if ("fault" in parsed) throw new UserError(`the value of ${names.join(" and ")} ${parsed.fault}`, EXIT.checkFailed);
+
+    let value = sql`${parsed.canonical}`;
+    if (names.length > 0) {
+      value = sql`@value_${this.parameters.size}`;
+      this.parameters.set(value.text.slice(1), parsed.canonical);
+    }
+    return type === "string" ? value : sql`CAST(${value} AS ${scalarType(type as ScalarType)})`;
+  }
+}
+
+const OPERATORS = { eq: "=", lt: "<", lte: "<=", gt: ">", gte: ">=" };
+
+/** Never null: where SQL would give null, a test fails, and so its `not` holds. */
+export function conditionSql(condition: Condition, operandOf: (column: string) => Operand, literals: Literals): Sql {
+  const nested = (inner: Condition): Sql => conditionSql(inner, operandOf, literals);
+  if (condition.kind === "not") return sql`(NOT ${nested(condition.condition)})`;
+  if ("conditions" in condition) {
+    const all = condition.kind === "all";
+    if (condition.conditions.length === 0) return sql`${all}`;
+    return sql`(${sql.join(condition.conditions.map(nested), all ? " AND " : " OR ")})`;
+  }
+  const { value, type, repeated } = operandOf(condition.column);
+  const literal = (text: Literal): Sql => literals.of(text, type);
+  switch (condition.kind) {
+    case "is_null":
+      return repeated ? sql`(ARRAY_LENGTH(${value}) = 0)` : sql`(${value} IS NULL)`;
+    case "ne":
+      return sql`IFNULL(${value} != ${literal(condition.value)}, TRUE)`;
+    case "in":
+      if (condition.values.length === 0) return sql`FALSE`;
+      return sql`IFNULL(${value} IN (${sql.join(condition.values.map(literal))}), FALSE)`;
+    case "contains":
+      return sql`IFNULL(STRPOS(${value}, ${literal(condition.value)}) > 0, FALSE)`;
+    case "starts_with":
+      return sql`IFNULL(STARTS_WITH(${value}, ${literal(condition.value)}), FALSE)`;
+    case "matches":
+      throw new Error("the checker refuses `matches`");
+    default:
+      return sql`IFNULL(${value} ${sql.raw(OPERATORS[condition.kind])} ${literal(condition.value)}, FALSE)`;
+  }
+}
+
+/** The spaces that Unicode and JavaScript's `trim` agree on, as the inside of a character class. */
+const SPACES = String.raw`\t-\r\p{Z}`;
+export const NOT_WHITESPACE = String.raw`[^${SPACES}\x{85}]+`;
+const PADDING = String.raw`^[${SPACES}\x{feff}]+|[${SPACES}\x{feff}]+$`;
+
+export function transformed(text: Sql, transforms: readonly Transform[]): Sql {
+  return transforms.reduce((value, { kind }) => {
+    if (kind === "lower") return sql`LOWER(${value})`;
+    if (kind === "upper") return sql`UPPER(${value})`;
+    if (kind === "nfkc") return sql`NORMALIZE(${value}, NFKC)`;
+    if (kind === "trim") return sql`REGEXP_REPLACE(${value}, ${PADDING}, "")`;
+    throw new Error(`the checker refuses \`${kind}\``);
+  }, text);
+}
+
+/** Null comes last in both directions. NaN is the greatest float, where BigQuery makes it the least. */
+export function ordering({ value, type }: Operand, descending = false): Sql {
+  const direction = sql.raw(`${descending ? "DESC" : "ASC"}`);
+  const terms = type === "float" ? [sql`IS_NAN(${value})`, value] : [value];
+  return sql.join([sql`${value} IS NULL`, ...terms.map((term) => sql`${term} ${direction}`)]);
+}
+
+const DAY = 86_400;
+
+/** The rule of the kernel's `windowStarts`: windows follow the zone's wall clock, and weeks start on Monday. */
+export function windowStart(time: Sql, seconds: number, timezone: string): Sql {
+  const origin = seconds % (7 * DAY) === 0 ? 4 * DAY : 0;
+  const local = sql`UNIX_SECONDS(TIMESTAMP(DATETIME(${time}, ${timezone})))`;
+  const elapsed = sql`MOD(MOD(${local} - ${origin}, ${seconds}) + ${seconds}, ${seconds})`;
+  const sameOffset = sql`TIMESTAMP_SECONDS(UNIX_SECONDS(${time}) - ${elapsed})`;
+  if (timezone === "UTC") return sameOffset;
+  const wallClock = sql`DATETIME(TIMESTAMP_SECONDS(${local} - ${elapsed}))`;
+  const byWallClock = sql`TIMESTAMP(${wallClock}, ${timezone})`;
+  if (seconds >= DAY) return byWallClock;
+  return sql`IF(DATETIME(${sameOffset}, ${timezone}) = ${wallClock}, ${sameOffset}, ${byWallClock})`;
+}
