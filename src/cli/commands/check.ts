@@ -1,5 +1,47 @@
-import { UserError } from "../../kernel/errors.ts";
+import { type Command, Option } from "commander";
+import { compile, type Diagnostic } from "../../compiler/compile.ts";
+import { isError } from "../../compiler/diagnostics/diagnostic.ts";
+import { EXIT } from "../../kernel/errors.ts";
+import { shownPath } from "../check/shown-path.ts";
+import { findSomeSpecs, showDiagnostics } from "../load-specs.ts";
 
-export function define(): void {
-  throw new UserError("`check` is not built yet");
+interface Options {
+  format: "text" | "json" | "github" | "sarif";
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[path...]", "specs, folders or globs (default: the current folder)")
+    .addOption(
+      new Option("--format <format>", "how to report").choices(["text", "json", "github", "sarif"]).default("text"),
+    )
+    .action(check);
+}
+
+async function check(paths: string[], { format }: Options): Promise<void> {
+  const { files, passedOver, read } = await findSomeSpecs(paths);
+  const { plans, diagnostics } = compile(files, read);
+  if (format === "text") await showDiagnostics(diagnostics);
+  else process.stdout.write((await import("../check/machine.ts")).machineFormats[format](diagnostics));
+  if (diagnostics.some(isError)) process.exitCode = EXIT.checkFailed;
+  if (passedOver.length > 0) process.stderr.write(`Passed over, as not specs: ${someOf(passedOver)}\n`);
+  if (format === "text") process.stderr.write(`${summary(plans.length, diagnostics)}\n`);
+}
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function someOf(files: readonly string[]): string {
+  const shown = files.slice(0, 10).map((file) => shownPath(file));
+  return shown.join(", ") + (files.length > shown.length ? ` and ${files.length - shown.length} more` : "");
+}
+
+function summary(passed: number, diagnostics: readonly Diagnostic[]): string {
+  const errors = diagnostics.filter(isError).length;
+  const warnings = diagnostics.length - errors;
+  const parts = [
+    errors > 0 && counted(errors, "error"),
+    warnings > 0 && counted(warnings, "warning"),
+    passed > 0 && `${counted(passed, "job")} passed`,
+  ];
+  return `${parts.filter(Boolean).join(", ")}.`;
 }

@@ -1,0 +1,49 @@
+import { Option } from "commander";
+import { compile, type Diagnostic } from "../compiler/compile.ts";
+import { isError } from "../compiler/diagnostics/diagnostic.ts";
+import { quote, suggest } from "../compiler/diagnostics/near.ts";
+import type { Plan } from "../compiler/plan.ts";
+import { EXIT, UserError } from "../kernel/errors.ts";
+import { findSpecs, type Found, isFragment } from "./find-specs.ts";
+
+/** For commands that take one SPEC. Pass its value to `loadPlan`. */
+export function jobOption(): Option {
+  return new Option("--job <name>", "which job to use, if SPEC holds several");
+}
+
+/** Every job in these files, folders and globs, or under the current folder. Any error is shown, and ends the command. */
+export async function loadPlans(paths: readonly string[]): Promise<readonly Plan[]> {
+  const { files, read } = await findSomeSpecs(paths);
+  const { plans, diagnostics } = compile(files, read);
+  await showDiagnostics(diagnostics);
+  if (diagnostics.some(isError)) throw new UserError("", EXIT.checkFailed);
+  return plans;
+}
+
+/** The only job at `path`, or the one that is named. */
+export async function loadPlan(path: string, job?: string): Promise<Plan> {
+  const plans = await loadPlans([path]);
+  const names = plans.map(({ name }) => name);
+  if (job === undefined && plans.length === 1) return plans[0];
+  const plan = plans.find(({ name }) => name === job);
+  if (plan) return plan;
+  const problem = job === undefined ? `holds ${plans.length} jobs, so --job must name one` : `has no job ${quote(job)}`;
+  const help = suggest(job ?? "", names);
+  throw new UserError(`${path} ${problem}${help ? `: ${help}` : ""}`, EXIT.usage);
+}
+
+export async function findSomeSpecs(paths: readonly string[]): Promise<Found> {
+  const found = await findSpecs(paths);
+  if (found.files.length > 0) return found;
+  const help = paths.some(isFragment)
+    ? 'a file whose name starts with "_" is a fragment for "extends"'
+    : "`rowcast init SAMPLE` drafts one";
+  throw new UserError(`there is no spec in ${paths.join(", ") || "this folder"}: ${help}`, EXIT.checkFailed);
+}
+
+/** Writes diagnostics to stderr, for people. */
+export async function showDiagnostics(diagnostics: readonly Diagnostic[]): Promise<void> {
+  if (diagnostics.length === 0) return;
+  const { asText } = await import("./check/text.ts");
+  process.stderr.write(asText(diagnostics, process.stderr.isTTY && process.stderr.hasColors()));
+}

@@ -1,0 +1,104 @@
+import { SCALAR_TYPES } from "../../kernel/types.ts";
+import { parseDuration, parseSize } from "../../kernel/units.ts";
+import { quote } from "../diagnostics/near.ts";
+import type { Aggregate, Field } from "../plan.ts";
+import type { AggregateSpec } from "../spec/types.generated.ts";
+import { checkNames } from "./declarations.ts";
+import { readExplode } from "./explode.ts";
+import { readMeasures } from "./measures.ts";
+import { readUnit } from "./options.ts";
+import { byName, findColumn, findTyped, type Scope } from "./scope.ts";
+import { forbid, namesAt, type Site } from "./site.ts";
+import { readWhere } from "./where.ts";
+
+export interface CheckedAggregate {
+  readonly aggregate: Aggregate;
+  readonly schema: readonly Field[];
+  /** What the sinks see. */
+  readonly scope: Scope;
+}
+
+export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, follows: boolean): CheckedAggregate {
+  const exploded = spec.explode && readExplode(spec.explode, site.at("explode"), rows);
+  const pieces: Scope = {
+    ...rows,
+    columns: exploded ? new Map([...rows.columns, [exploded.piece.name, exploded.piece]]) : rows.columns,
+    excuses: (name) => rows.excuses(name) || site.at("explode", "as").excused,
+  };
+  const keys = namesAt(spec.group_by, site.at("group_by"));
+  const groups = keys.flatMap(({ name, site }): Field | [] => {
+    const { type, description } = findTyped(pieces, name, site, '"group_by"', SCALAR_TYPES) ?? {};
+    return type ? { name, type, mode: "nullable", ...(description !== undefined && { description }) } : [];
+  });
+  const measures = readMeasures(spec.measures, site.at("measures"), rows, pieces);
+  if (keys.length + Object.keys(spec.measures ?? {}).length === 0 && !site.at("measures").node) {
+    site.at("measures").report("missing-key", 'an aggregate needs "measures" or "group_by"');
+  }
+  if (keys.length === 0 && !site.at("group_by").excused)
+    forbid(spec, site, ["total"], 'needs "group_by": without it, the one row is the total');
+
+  const window = spec.window && readWindow(spec.window, site.at("window"), rows);
+  if (follows && !window) {
+    const message = "this job never ends, so its aggregate needs a window";
+    site.at("window").report("missing-window", message, 'add, for example, "window: {field: time, size: 1h}"');
+  }
+  const start: Field[] = window ? [{ name: "window_start", type: "timestamp", mode: "required" }] : [];
+  checkNames([
+    ...start.map(({ name }) => ({ name, nameSite: site.at("window") })),
+    // A column's own name is checked where it is declared.
+    ...keys.filter(({ name }) => /^\w+$/.test(name)).map(({ name, site }) => ({ name, nameSite: site })),
+    ...measures.map(({ field: { name } }) => ({ name, nameSite: site.at("measures", name).key })),
+  ]);
+
+  const fields = [...start, ...groups, ...measures.map(({ field }) => field)];
+  const result: Scope = {
+    job: rows.job,
+    columns: byName(fields),
+    excuses: (name) =>
+      keys.some((key) => key.name === name) ||
+      site.at("group_by").excused ||
+      site.at("measures", name).excused ||
+      !!site.at("measures", name).node,
+    facts: [],
+    owner: "the aggregate's result",
+  };
+  const having = readWhere(spec.having, site.at("having"), result);
+  const memoryBytes = spec.memory === undefined ? undefined : readUnit(parseSize, spec.memory, site.at("memory"));
+  const aggregate: Aggregate = {
+    ...(exploded && { explode: exploded.explode }),
+    groupBy: keys.map(({ name }) => name),
+    measures: measures.map(({ measure }) => measure),
+    ...(window && { window }),
+    ...(spec.total !== undefined && { total: spec.total }),
+    ...(having && { having }),
+    orderBy: namesAt(spec.order_by, site.at("order_by")).map(({ name, site }) => readOrder(name, site, result)),
+    ...(spec.limit !== undefined && { limit: spec.limit }),
+    ...(memoryBytes !== undefined && { memoryBytes }),
+  };
+  // The total's label goes in the first group column, so that column holds text.
+  const schema = fields.map((field): Field =>
+    field === groups[0] && spec.total !== undefined ? { ...field, type: "string" } : field,
+  );
+  return { aggregate, schema, scope: { ...result, columns: byName(schema) } };
+}
+
+function readWindow(
+  { field, size, grace }: NonNullable<AggregateSpec["window"]>,
+  site: Site,
+  rows: Scope,
+): Aggregate["window"] {
+  findTyped(rows, field, site.at("field"), '"window"', ["timestamp"]);
+  const sizeMs = readUnit(parseDuration, size, site.at("size")) ?? 1000;
+  if (sizeMs === 0 || sizeMs % 1000 !== 0)
+    site.at("size").report("invalid-value", "a window's size must be one or more whole seconds");
+  return { field, sizeMs, graceMs: readUnit(parseDuration, grace, site.at("grace")) ?? 0 };
+}
+
+function readOrder(text: string, site: Site, result: Scope): Aggregate["orderBy"][number] {
+  const [column, ...rest] = text.split(/\s+/);
+  const direction = rest.join(" ").toLowerCase();
+  if (!["", "asc", "desc"].includes(direction))
+    site.report("invalid-value", `${quote(text)} must end in "asc" or "desc"`);
+  findColumn(result, column, site, '"order_by" names');
+  return { column, descending: direction === "desc" };
+}

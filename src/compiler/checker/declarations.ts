@@ -1,0 +1,157 @@
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../../kernel/errors.ts";
+import { quote } from "../diagnostics/near.ts";
+import type { Field } from "../plan.ts";
+import { readBigQuerySchema } from "../schema-file.ts";
+import type { ColumnSpec, FieldsSpec, Spec } from "../spec/types.generated.ts";
+import { entriesOf } from "../yaml/parse.ts";
+import { MAX_SCHEMA_FILE_BYTES, openFile, type ReadFile } from "../yaml/spec-file.ts";
+import { namesAt, type Site } from "./site.ts";
+
+/** A column's name and shape, gathered from whichever keys declare it. Its other options are not yet checked. */
+export interface Declaration extends Field {
+  readonly fields?: readonly Declaration[];
+  readonly options: ColumnSpec;
+  /** Where its options are. */
+  readonly site: Site;
+  readonly nameSite: Site;
+}
+
+const MAX_NAME_LENGTH = 300;
+const MAX_DESCRIPTION_LENGTH = 1024;
+const MAX_NESTING = 15;
+const RESERVED_PREFIX =
+  /^(?:_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(?:SEQUENCE_NUMBER|TYPE|TIMESTAMP))/i;
+
+/** The job's columns in the order in which they are written. `excuses` tells which may be missing by a mistake. */
+export function declareColumns(
+  spec: Spec,
+  root: Site,
+  read: ReadFile,
+): { declarations: Declaration[]; excuses: (name: string) => boolean } {
+  const imported = spec.schema_file === undefined ? [] : importSchema(spec.schema_file, root.at("schema_file"), read);
+  const { refined, added } = declareFields(
+    spec.fields,
+    root.at("fields"),
+    imported ?? [],
+    root.at("schema_file"),
+    0,
+    !imported,
+  );
+  const declarations = Object.entries(spec).flatMap(([key, value]): Declaration[] => {
+    if (key === "fields") return added;
+    if (key === "schema_file") return refined;
+    if (!key.startsWith("field_")) return [];
+    const type = key.slice("field_".length) as Field["type"];
+    const names = namesAt(value as string | string[], root.at(key));
+    return names.map(({ name, site }) => ({ name, type, mode: "nullable", options: {}, site, nameSite: site }));
+  });
+  checkNames(declarations);
+
+  const keys = [...(entriesOf(root.node)?.keys() ?? [])];
+  const lostSome = !imported || keys.some((key) => /^(f[ie]|schema|columns)/i.test(key) && root.at(key).excused);
+  return { declarations, excuses: (name) => lostSome || !!root.at("fields", name).node };
+}
+
+function importSchema(name: string, site: Site, read: ReadFile): Field[] | undefined {
+  const file = openFile(read, resolve(dirname(site.place.file.path), name), MAX_SCHEMA_FILE_BYTES);
+  if ("fault" in file) return site.report(file.code, `${quote(name)} ${file.fault}`);
+  try {
+    return readBigQuerySchema(JSON.parse(file.text));
+  } catch (error) {
+    // JSON.parse quotes the text, and a wrong path could lead to a key file.
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    const line = position ? ` on line ${file.lineAt(Number(position)).number}` : "";
+    const reason = error instanceof SyntaxError ? `it is not valid JSON${line}` : messageOf(error);
+    return site.report("bad-schema-file", `${quote(name)} cannot be used: ${reason}`);
+  }
+}
+
+function declareFields(
+  specs: FieldsSpec | undefined,
+  site: Site,
+  imported: readonly Field[],
+  importSite: Site,
+  depth: number,
+  importFailed = false,
+): { refined: Declaration[]; added: Declaration[] } {
+  const pending = new Map(Object.entries(specs ?? {}));
+  const declare = (name: string, base: Field | undefined): Declaration | [] => {
+    const written = pending.get(name);
+    pending.delete(name);
+    const options = typeof written === "string" ? { type: written } : (written ?? {});
+    const here = written === undefined ? importSite : site.at(name);
+    const nameSite = written === undefined ? importSite : here.key;
+    const type = options.type ?? base?.type ?? (options.fields && "record");
+    if (!type) {
+      if (!importFailed) here.at("type").report("missing-key", `the column ${quote(name)} needs a "type"`);
+      return [];
+    }
+    if (base && type !== base.type) {
+      const message = `${quote(name)} has the type ${base.type} in the schema file, and ${type} here`;
+      here.at("type").report("conflicting-options", message, 'leave "type" out, or change the schema file');
+    }
+    let fields;
+    if (type === "record") {
+      const inner = declareFields(options.fields, here.at("fields"), base?.fields ?? [], importSite, depth + 1);
+      fields = [...inner.refined, ...inner.added];
+      checkNames(fields);
+      if (!base && !entriesOf(here.at("fields").node)?.size) {
+        const help = 'to keep a whole object as it is, use the type "json"';
+        here.at("fields").report("missing-key", `the record ${quote(name)} needs "fields"`, help);
+      }
+      if (depth === MAX_NESTING) {
+        nameSite.report("table-limit", `${quote(name)} nests records deeper than BigQuery's ${MAX_NESTING} levels`);
+      }
+    }
+    const description = options.description ?? base?.description;
+    if (description && [...description].length > MAX_DESCRIPTION_LENGTH) {
+      const message = `the description of ${quote(name)} is longer than BigQuery's 1,024 characters`;
+      here.at("description").report("table-limit", message);
+    }
+    const repeated = options.repeated ?? base?.mode === "repeated";
+    const required = options.required ?? base?.mode === "required";
+    if (repeated && options.required) {
+      const message = `${quote(name)} cannot be both repeated and required`;
+      here.at("required").key.report("conflicting-options", message, "a repeated column is never null");
+    }
+    const mode = repeated ? "repeated" : required ? "required" : "nullable";
+    return { name, type, mode, description, fields, attributes: base?.attributes, options, site: here, nameSite };
+  };
+  const refined = imported.flatMap((field) => declare(field.name, field));
+  return { refined, added: [...pending.keys()].flatMap((name) => declare(name, undefined)) };
+}
+
+/** Applies BigQuery's rules to the names of columns that stand side by side. */
+export function checkNames(columns: readonly { name: string; nameSite: Site }[]): void {
+  const seen = new Map<string, string>();
+  for (const { name, nameSite } of columns) {
+    checkName(name, nameSite);
+    const earlier = seen.get(name.toLowerCase());
+    if (earlier === undefined) seen.set(name.toLowerCase(), name);
+    else if (earlier === name) nameSite.report("duplicate-column", `the column ${quote(name)} is declared twice`);
+    else {
+      const message = `the columns ${quote(earlier)} and ${quote(name)} differ only in letter case, which BigQuery ignores`;
+      nameSite.report("duplicate-column", message, 'rename one, and give it a "from"');
+    }
+  }
+}
+
+function checkName(name: string, site: Site): void {
+  const illegal = /\W/u.exec(name)?.[0];
+  const reserved = RESERVED_PREFIX.exec(name)?.[0];
+  let fault;
+  if (illegal) fault = `holds ${quote(illegal)}, but only ASCII letters, digits and "_" are allowed`;
+  else if (!/^\D/.test(name)) fault = 'must begin with a letter or "_"';
+  else if (reserved) fault = `begins with ${quote(reserved)}, which BigQuery reserves`;
+  else if (name.length > MAX_NAME_LENGTH) fault = `is longer than ${MAX_NAME_LENGTH} characters`;
+  else return;
+  const legal =
+    name
+      .slice(0, 40)
+      .replace(/\W+/g, "_")
+      .replace(/^_+|_+$/g, "")
+      .replace(/^\d/, "_$&") || "name";
+  const help = `give it another name, as in ${legal}: {type: …, from: ${quote(name)}} under "fields"`;
+  site.report("bad-column-name", `the column name ${quote(name)} ${fault}`, help);
+}

@@ -1,0 +1,64 @@
+import { PARTS_OF_SPEECH, wordFault } from "../../kernel/words/parts-of-speech.ts";
+import { nearest, quote } from "../diagnostics/near.ts";
+import type { Explode, Field } from "../plan.ts";
+import type { ExplodeSpec } from "../spec/types.generated.ts";
+import { checkNames } from "./declarations.ts";
+import { describeType, findColumn, hasType, type Scope } from "./scope.ts";
+import { forbid, listOf, type Site } from "./site.ts";
+import { readTransforms } from "./transforms.ts";
+
+/** Also gives the column that holds a piece. */
+export function readExplode(spec: ExplodeSpec, site: Site, scope: Scope): { explode: Explode; piece: Field } {
+  const field = findColumn(scope, spec.field, site.at("field"), '"explode" names');
+  const as = spec.as;
+  checkNames([{ name: as, nameSite: site.at("as") }]);
+  if ([...scope.columns.keys()].some((name) => name.toLowerCase() === as.toLowerCase())) {
+    site.at("as").report("duplicate-column", `${quote(as)} is a column already, so it cannot also hold the pieces`);
+  }
+  if (field && spec.by !== undefined) hasType(field, site.at("field"), '"by"', ["string"]);
+  else if (field && field.mode !== "repeated") {
+    const message = `${quote(field.name)} is not repeated, so "explode" needs "by"`;
+    site.at("by").report("missing-key", message, "choose from whitespace, words, japanese, {delimiter: X}");
+  } else if (field?.type === "record") {
+    const message = `"explode" cannot use ${quote(field.name)}, which is ${describeType(field)}`;
+    site
+      .at("field")
+      .report("type-mismatch", message, 'declare a repeated column of one of its fields, with "[*]" in "from"');
+  }
+  const type = spec.by === undefined && field && field.type !== "record" ? field.type : "string";
+  if (type !== "string")
+    forbid(spec, site, ["stopwords", "normalize"], `is for text, but the pieces have the type ${type}`);
+  if (spec.by !== "japanese" && !site.at("by").excused)
+    forbid(spec, site, ["pos", "form", "words"], 'is only for "by: japanese"');
+
+  const normalize = readTransforms(spec.normalize, site.at("normalize"));
+  return {
+    explode: { field: spec.field, as, by: readSplitter(spec, site), stopwords: spec.stopwords ?? [], normalize },
+    piece: { name: as, type, mode: "nullable" },
+  };
+}
+
+function readSplitter({ by, pos, form = "surface", words = [] }: ExplodeSpec, site: Site): Explode["by"] {
+  if (typeof by === "object") return { kind: "delimiter", delimiter: by.delimiter };
+  if (by !== "japanese") return { kind: by ?? "elements" };
+  return {
+    kind: by,
+    pos: listOf(pos).map((name, index) => readPartOfSpeech(name, site.at("pos", index))),
+    form,
+    words: words.map((entry, index) => {
+      const { word, pos = "proper_noun" } = typeof entry === "string" ? { word: entry } : entry;
+      const fault = wordFault(word);
+      if (fault) site.at("words", index).report("invalid-value", `${quote(word)} cannot be a word: ${fault}`);
+      return { word, pos: readPartOfSpeech(pos, site.at("words", index, "pos")) };
+    }),
+  };
+}
+
+function readPartOfSpeech(name: string, site: Site): string {
+  if (PARTS_OF_SPEECH.includes(name)) return name;
+  const near = nearest(name, PARTS_OF_SPEECH);
+  const english = PARTS_OF_SPEECH.filter((it) => /^\w+$/.test(it)).join(", ");
+  const help = near ? `did you mean "${near}"?` : `choose from ${english}, or IPADIC's own names`;
+  site.report("invalid-value", `${quote(name)} is not a part of speech`, help);
+  return name;
+}

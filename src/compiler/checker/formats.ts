@@ -1,0 +1,69 @@
+const formatFault = (_: Format): string | undefined => undefined;
+import type { Format } from "../../kernel/types.ts";
+import { quote } from "../diagnostics/near.ts";
+import type { FormatSpec } from "../spec/types.generated.ts";
+import { readPath } from "./paths.ts";
+import { readPattern } from "./patterns.ts";
+import { forbid, type Site } from "./site.ts";
+
+const USED_BY: Record<Exclude<keyof FormatSpec, "format">, readonly FormatSpec["format"][]> = {
+  records: ["json"],
+  log_format: ["apache", "nginx"],
+  pattern: ["regex"],
+  multiline_start: ["regex", "text"],
+  columns: ["csv", "tsv"],
+  delimiter: ["csv", "tsv", "ltsv"],
+};
+
+/** Undefined if the format has a mistake, so that nothing is known about its fields. */
+export function readFormat(spec: FormatSpec, site: Site): Format | undefined {
+  if (site.at("format").node && site.at("format").excused) return undefined;
+  const options = Object.keys(USED_BY) as (keyof typeof USED_BY)[];
+  for (const key of options.filter((key) => spec[key] !== undefined && !USED_BY[key].includes(spec.format))) {
+    if (!site.at("format").excused)
+      forbid(spec, site, [key], `is for the format ${USED_BY[key].join(" or ")}, not ${spec.format}`);
+  }
+  const format = buildFormat(spec, site);
+  const fault = format && formatFault(format);
+  const culprit = options.find((key) => spec[key] !== undefined && USED_BY[key].includes(spec.format)) ?? "format";
+  if (fault) return site.at(culprit).report("bad-format", `the ${spec.format} format cannot be used: ${fault}`);
+  return options.some((key) => site.at(key).node && site.at(key).excused) ? undefined : format;
+}
+
+function buildFormat(spec: FormatSpec, site: Site): Format | undefined {
+  const { format: kind, records, log_format: logFormat, pattern, multiline_start: start, columns } = spec;
+  // YAML keeps the backslash unless the text is in double quotes.
+  const delimiter = spec.delimiter !== undefined && { delimiter: spec.delimiter === "\\t" ? "\t" : spec.delimiter };
+  const multilineStart = start === undefined ? undefined : readPattern(start, site.at("multiline_start"));
+  switch (kind) {
+    case "json": {
+      const keys = records === undefined ? undefined : readKeys(records, site.at("records"));
+      return { kind, ...(keys && { records: keys }) };
+    }
+    case "apache":
+    case "nginx":
+      return { kind, ...(logFormat !== undefined && { logFormat }) };
+    case "regex": {
+      if (pattern === undefined) return site.at("pattern").report("missing-key", 'the regex format needs a "pattern"');
+      // A record is matched as a whole, so a dot also takes the line ends inside it.
+      const compiled = readPattern(pattern, site.at("pattern"), "s");
+      return compiled && { kind, pattern: compiled, ...(multilineStart && { multilineStart }) };
+    }
+    case "csv":
+    case "tsv":
+      return { kind, ...(columns && { columns }), ...delimiter };
+    case "ltsv":
+      return { kind, ...delimiter };
+    case "text":
+      return { kind, ...(multilineStart && { multilineStart }) };
+    default:
+      return { kind };
+  }
+}
+
+function readKeys(text: string, site: Site): string[] | undefined {
+  const path = readPath(text, site);
+  const keys = path?.flatMap((step) => (step.kind === "key" ? step.key : []));
+  if (keys?.length === path?.length) return keys;
+  return site.report("bad-path", `"records" takes keys only, but ${quote(text)} has an index`);
+}

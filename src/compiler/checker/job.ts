@@ -1,0 +1,124 @@
+import { parse } from "node:path";
+import { valueFault } from "../../kernel/names.ts";
+import { isKnownZone } from "../../kernel/time/zone.ts";
+import { parseDuration } from "../../kernel/units.ts";
+import { sqlFaults } from "../aggregate-sql/faults.ts";
+import { isError } from "../diagnostics/diagnostic.ts";
+import { nearest, quote } from "../diagnostics/near.ts";
+import type { Column, Field, Plan } from "../plan.ts";
+import type { Spec } from "../spec/types.generated.ts";
+import type { ReadFile } from "../yaml/spec-file.ts";
+import { readAggregate } from "./aggregate.ts";
+import { readColumns, schemaOf } from "./columns.ts";
+import { declareColumns } from "./declarations.ts";
+import { readUnit } from "./options.ts";
+import { byName, type Scope } from "./scope.ts";
+import { readSinks } from "./sinks.ts";
+import type { Site } from "./site.ts";
+import { readSource } from "./source.ts";
+import { checkSupply } from "./supply.ts";
+import { readTests } from "./tests.ts";
+import { readWhere } from "./where.ts";
+
+const MAX_COLUMNS = 10_000;
+const MAX_NAME_BYTES = 200;
+
+/** The plan is fit to use only if nothing was reported. */
+export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): Plan {
+  const job = { name: readName(spec, root.at("name"), file), timezone: readZone(spec.timezone, root.at("timezone")) };
+  const { source, facts, ...reading } = readSource(spec, root.at("source"), job.name);
+  const follows = source?.follows ?? false;
+
+  const { declarations, excuses } = declareColumns(spec, root, read);
+  const rows: Scope = { job, columns: byName(declarations), excuses, facts, owner: "the job" };
+  const declared = readColumns(declarations, rows);
+  const where = readWhere(spec.where, root.at("where"), rows);
+  const result = spec.aggregate && readAggregate(spec.aggregate, root.at("aggregate"), rows, follows);
+  // A row with no time belongs to no window, so its record is rejected.
+  const columns = declared.map((column): Column =>
+    column.name === result?.aggregate.window?.field ? { ...column, mode: "required" } : column,
+  );
+  const conversion = {
+    ...job,
+    ...reading,
+    separator: spec.flatten?.separator ?? "_",
+    columns,
+    ...(where && { where }),
+  };
+  checkSupply(conversion, declarations, root.at("source"));
+
+  const schema = result?.schema ?? schemaOf(columns);
+  const scope = result?.scope ?? (root.at("aggregate").node ? { ...rows, excuses: () => true } : rows);
+  const replaces = !follows && (!!result || (source?.options.type === "file" && source.options.snapshot));
+  const sinks = readSinks(spec.sinks ?? [], root.at("sinks"), { scope, schema, follows, replaces });
+  const onlyRaw = sinks.length > 0 && sinks.every(({ encoding }) => encoding === "raw");
+  if (!onlyRaw) checkWidth(schema, root);
+
+  const keep = spec.rejects?.keep;
+  const keepMs = keep === undefined ? undefined : readUnit(parseDuration, keep, root.at("rejects", "keep"));
+  const plan: Plan = {
+    ...conversion,
+    ...(spec.description !== undefined && { description: spec.description }),
+    file,
+    ...(source && { source }),
+    ...(result && { aggregate: result.aggregate }),
+    schema,
+    sinks,
+    tests: readTests(spec.tests ?? [], root.at("tests")),
+    maxRejects: readMaxRejects(spec.max_rejects, root.at("max_rejects")),
+    rejects: { raw: spec.rejects?.raw ?? true, ...(keepMs !== undefined && { keepMs }) },
+  };
+  if (source?.options.type === "bigquery" && !root.ledger.findings.some(isError)) {
+    for (const { path, message, help } of sqlFaults(plan)) root.at(...path).report("not-in-sql", message, help);
+  }
+  return plan;
+}
+
+function readName({ name: written }: Spec, site: Site, file: string): string {
+  const name = written ?? parse(file).name;
+  const tooLong = Buffer.byteLength(name) > MAX_NAME_BYTES ? `is longer than ${MAX_NAME_BYTES} bytes` : undefined;
+  const fault = valueFault("path", name) ?? tooLong;
+  if (fault) site.report("invalid-value", `the job's name ${quote(name)} ${fault}`, "it also names the job's folders");
+  return name;
+}
+
+function readZone(name: string, site: Site): string {
+  if (isKnownZone(name)) return name;
+  const zones = Intl.supportedValuesOf("timeZone");
+  const city = (zone: string): string => zone.slice(zone.lastIndexOf("/") + 1);
+  const nearCity = nearest(city(name), zones.map(city));
+  const near = nearest(name, zones) ?? zones.find((zone) => city(zone) === nearCity);
+  const help = near
+    ? `did you mean "${near}"?`
+    : "use an IANA name such as Asia/Tokyo, or Etc/GMT-9 for a fixed +09:00";
+  site.report("unknown-zone", `${quote(name)} is not a time zone`, help);
+  return "UTC";
+}
+
+function checkWidth(schema: readonly Field[], root: Site): void {
+  const count = (fields: readonly Field[]): number =>
+    fields.reduce((sum, field) => sum + 1 + count(field.fields ?? []), 0);
+  const width = count(schema);
+  if (width > MAX_COLUMNS)
+    root.report("table-limit", `the table has ${width} columns, but BigQuery allows ${MAX_COLUMNS}`);
+  // Another mistake may have cost the job its columns.
+  if (width === 0 && root.ledger.findings.length === 0) {
+    root.report(
+      "no-columns",
+      "the job has no columns to write",
+      'declare some with "fields", or with "field_string" and the like',
+    );
+  }
+}
+
+function readMaxRejects(text: string, site: Site): Plan["maxRejects"] {
+  const limit = Number.parseFloat(text);
+  if (/^\d+(\.\d+)? ?%$/.test(text) && limit <= 100) return { kind: "percent", limit };
+  if (!/^\d{1,15}$/.test(text))
+    site.report(
+      "invalid-value",
+      `"max_rejects" cannot be ${quote(text)}`,
+      "give a count, or a percentage such as 0.5%",
+    );
+  return { kind: "count", limit };
+}

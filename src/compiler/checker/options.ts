@@ -1,0 +1,52 @@
+import { messageOf } from "../../kernel/errors.ts";
+import { parseDuration, parseSize } from "../../kernel/units.ts";
+import { tokenize, variableOf } from "../placeholders.ts";
+import { urlSecrets } from "../resolve-options.ts";
+import type { Option } from "../spec/option.ts";
+import { mapText } from "../spec/walk.ts";
+import type { Site } from "./site.ts";
+import { fixedText, readLiteral, readSecret } from "./templates.ts";
+
+/** The checks that follow from the role of each text option in a source or sink. */
+export function checkOptions(options: object, declaration: Option, owner: Site, jobName: string): void {
+  mapText(options, declaration, (text, form, path) => {
+    const role = form["x-role"];
+    if (role === "template" || (role === undefined && !text.includes("$"))) return text;
+    const site = owner.at(...path);
+    const key = String(path.findLast((step) => typeof step === "string"));
+    if (role === "secret") readSecret(text, site, key);
+    else if (role === "verbatim") {
+      if (text.includes("$<env."))
+        site.report("bad-template", `"${key}" shapes the job itself, so it cannot come from the environment`);
+    } else if (role !== "url" || checkUrl(text, site, key)) {
+      const fixed = fixedText(readLiteral(text, site, jobName));
+      if (fixed !== undefined && role === "duration") readUnit(parseDuration, fixed, site);
+      if (fixed !== undefined && role === "size") readUnit(parseSize, fixed, site);
+    }
+    return text;
+  });
+}
+
+function checkUrl(text: string, site: Site, key: string): boolean {
+  const isVariable = (secret: string): boolean =>
+    tokenize(secret).every((token) => token.kind === "placeholder" && variableOf(token.body));
+  const literals = urlSecrets(text).filter((secret) => !isVariable(secret));
+  for (const secret of literals) site.within(text.lastIndexOf(secret), text.lastIndexOf(secret) + secret.length).hide();
+  if (literals.length === 0) return true;
+  const help = "put $<env.NAME> in place of the password or of the whole URL; if it was ever committed, replace it";
+  site.report("literal-secret", `"${key}" holds a password, which must not be written in a spec`, help);
+  return false;
+}
+
+export function readUnit(parse: (text: string) => number, text: string, site: Site): number | undefined {
+  try {
+    return parse(text);
+  } catch (error) {
+    return site.report("invalid-value", messageOf(error));
+  }
+}
+
+/** Whether an option's value is known offline. */
+export function isFixed(text: string | undefined): text is string {
+  return text !== undefined && !/\$[<{]/.test(text);
+}

@@ -1,0 +1,122 @@
+import type { Code } from "../diagnostics/codes.ts";
+import type { Finding } from "../diagnostics/diagnostic.ts";
+import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
+import type { Place } from "../yaml/spec-file.ts";
+
+const MAX_FINDINGS = 500;
+
+export class TooManyMistakes extends Error {}
+
+/** What is known about one job's mistakes. */
+export interface Ledger {
+  readonly findings: Finding[];
+  /** Values that failed validation. The checker sees a spec without them. */
+  readonly faulty: Set<Node>;
+  /** Maps that lost a key in that way, or lack a required one. */
+  readonly damaged: Set<Node>;
+}
+
+/** A place in a job's YAML, whether or not anything is written there. Mistakes are reported through it. */
+export class Site {
+  readonly ledger: Ledger;
+  readonly node: Node | undefined;
+  private readonly parent: Site | undefined;
+  private readonly narrowed: Place | undefined;
+
+  constructor(ledger: Ledger, node: Node | undefined, parent?: Site, narrowed?: Place) {
+    this.ledger = ledger;
+    this.node = node;
+    this.parent = parent;
+    this.narrowed = narrowed;
+  }
+
+  /** Where a list may be written as its only item, index 0 is that item. */
+  at(...path: readonly (string | number)[]): Site {
+    return path.reduce<Site>((site, step) => {
+      if (typeof step === "string") return new Site(this.ledger, entriesOf(site.node)?.get(step), site);
+      const items = itemsOf(site.node);
+      return items ? new Site(this.ledger, items[step], site) : site;
+    }, this);
+  }
+
+  /** The key that this value stands under. */
+  get key(): Site {
+    return new Site(this.ledger, this.node, this.parent, this.node?.key);
+  }
+
+  /** A range of this text value. */
+  within(start: number, end: number): Site {
+    const { node } = this;
+    if (node?.text === undefined) return this;
+    const { file, text } = node;
+    const written = file.text.slice(node.start, node.end);
+    // Escapes and folded lines shift the offsets, and then the text itself is the best guide.
+    const shift = written.length === text.length ? 0 : written.indexOf(text);
+    const found = shift >= 0 ? shift + start : written.indexOf(text.slice(start, end));
+    if (found < 0) return this;
+    return new Site(this.ledger, node, this.parent, {
+      file,
+      start: node.start + found,
+      end: node.start + found + end - start,
+    });
+  }
+
+  /** Whether a mistake that is reported already may explain what is, or is not, found here. */
+  get excused(): boolean {
+    const { node, parent, ledger } = this;
+    if (node) return ledger.faulty.has(node);
+    return !!parent && (parent.excused || (!!parent.node && ledger.damaged.has(parent.node)));
+  }
+
+  get place(): Place {
+    const { node, parent, narrowed } = this;
+    if (narrowed) return narrowed;
+    if (node) return node.text === undefined || node.start === node.end ? (node.key ?? node) : node;
+    // Only the root has no parent, and it always has a node.
+    return (parent as Site).place;
+  }
+
+  /** Keeps this value out of the lines that diagnostics show. */
+  hide(): void {
+    this.node?.file.secrets.push(this.narrowed ?? this.node);
+  }
+
+  report(code: Code, message: string, help?: string): undefined {
+    if (this.excused) return;
+    const { findings } = this.ledger;
+    if (findings.length === MAX_FINDINGS) {
+      const last = `stopped after ${MAX_FINDINGS} mistakes`;
+      findings.push({ code: "too-many-mistakes", place: this.place, message: last });
+      throw new TooManyMistakes();
+    }
+    findings.push({ code, place: this.place, message, help });
+  }
+}
+
+/** An option that may be one item or a list, as a list. */
+export function listOf<Item>(value: Item | readonly Item[] | undefined): readonly Item[] {
+  return value === undefined ? [] : Array.isArray(value) ? (value as readonly Item[]) : [value as Item];
+}
+
+/** Names given as a list or with commas between them, each with its own site. */
+export function namesAt(value: string | readonly string[] | undefined, site: Site): { name: string; site: Site }[] {
+  return listOf(value).flatMap((text, index) => {
+    const item = site.at(index);
+    return Array.from(text.matchAll(/[^,\s](?:[^,]*[^,\s])?/g), ({ 0: name, index: start }) => ({
+      name,
+      site: item.within(start, start + name.length),
+    }));
+  });
+}
+
+/** Reports each of these options that is given, since it means nothing here. */
+export function forbid<Options extends object>(
+  options: Options,
+  site: Site,
+  keys: readonly (keyof Options & string)[],
+  reason: string,
+): void {
+  for (const key of keys) {
+    if (options[key] !== undefined) site.at(key).key.report("conflicting-options", `"${key}" ${reason}`);
+  }
+}

@@ -1,0 +1,52 @@
+import type { Format } from "../../kernel/types.ts";
+import { quote, suggest } from "../diagnostics/near.ts";
+import type { Conversion, SourcePlan } from "../plan.ts";
+import { checkSourceType } from "../sources/index.ts";
+import { definitions } from "../spec/job.ts";
+import type { Spec } from "../spec/types.generated.ts";
+import { readFormat } from "./formats.ts";
+import { checkOptions, isFixed } from "./options.ts";
+import type { SourceFact } from "./scope.ts";
+import type { Site } from "./site.ts";
+
+export interface CheckedSource extends Pick<Conversion, "format" | "parse"> {
+  readonly source?: SourcePlan;
+  readonly facts: readonly SourceFact[];
+}
+
+const JSON_FORMAT: Format = { kind: "json" };
+const COMMON_ENCODINGS = [
+  "utf-8",
+  "utf-16le",
+  "utf-16be",
+  "shift_jis",
+  "euc-jp",
+  "euc-kr",
+  "gbk",
+  "big5",
+  "latin1",
+  "windows-1252",
+];
+
+export function readSource(spec: Spec, site: Site, jobName: string): CheckedSource {
+  const options = spec.source;
+  if (!options) return { format: JSON_FORMAT, parse: [], facts: ["source.path", "source.tag", "source.time"] };
+  checkOptions(options, definitions.SourceSpec, site, jobName);
+  if ("encoding" in options && isFixed(options.encoding)) checkEncoding(options.encoding, site.at("encoding"));
+  const { follows, facts = [], format } = checkSourceType(options, site, spec);
+  const parse = Object.entries(options.parse ?? {}).map(([field, inner]) => ({
+    field,
+    format: readFormat(typeof inner === "string" ? { format: inner } : inner, site.at("parse", field)) ?? JSON_FORMAT,
+  }));
+  const written = "format" in options ? readFormat(options, site) : undefined;
+  return { source: { options, follows }, facts, format: format ?? written ?? JSON_FORMAT, parse };
+}
+
+function checkEncoding(label: string, site: Site): void {
+  try {
+    new TextDecoder(label);
+  } catch {
+    const help = /^(cp932|ms932)$/i.test(label) ? 'did you mean "shift_jis"?' : suggest(label, COMMON_ENCODINGS);
+    site.report("invalid-value", `${quote(label)} is not the WHATWG label of an encoding`, help);
+  }
+}

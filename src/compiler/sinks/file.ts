@@ -1,0 +1,16 @@
+import type { FileSinkSpec } from "../spec/types.generated.ts";
+import { encodingOf, formatByExtension, type SinkCheck } from "./check.ts";
+import { readDestination } from "./destination.ts";
+
+export const file: SinkCheck<FileSinkSpec> = (options, site, { scope }) => {
+  const format = options.format ?? formatByExtension(options.path);
+  if (format === "parquet" && /\.gz$/i.test(options.path)) {
+    site.at("path").report("conflicting-options", 'Parquet compresses itself, so its path cannot end in ".gz"');
+  }
+  return {
+    encoding: encodingOf(format, options, site, options.spreadsheet),
+    destination: readDestination(options.path, site.at("path"), scope, "path"),
+    nameRule: "path",
+    implied: { format },
+  };
+};
