@@ -20,7 +20,8 @@ export class Watermark {
   /** How far the furthest input has got. While all are idle, it goes on at the clock's pace. */
   private latest: number;
   private readonly inputs = new Map<string, { latest: number; heardAt: number }>();
-  private lastTick?: number;
+  /** The first and the last tick since the source was last held up. */
+  private live?: { readonly since: number; readonly until: number };
   private readonly grace: number;
   private readonly windowOf: (time: number) => number;
 
@@ -54,15 +55,16 @@ export class Watermark {
 
   /** Call it regularly while the source is live, and with no time while it is held up. */
   tick(now: number | undefined, hasOpenWindows: boolean): void {
-    const elapsed = now === undefined ? 0 : Math.max(0, now - (this.lastTick ?? now));
-    this.lastTick = now;
-    if (now === undefined) return;
+    const { live } = this;
+    this.live = now === undefined ? undefined : { since: live?.since ?? now, until: now };
+    // After a stop, every input looks idle until the source has had time to show its backlog.
+    if (now === undefined || !live || now - live.since < LEAST_IDLE) return;
     this.dropIdle(now);
     if (this.inputs.size > 0)
       return this.advance(Math.min(...Array.from(this.inputs.values(), ({ latest }) => latest)));
     // With nothing to close, moving on could only make rows late.
     if (!hasOpenWindows) return;
-    this.latest = this.latest === -Infinity ? now : Math.min(now, this.latest + elapsed);
+    this.latest = this.latest === -Infinity ? now : Math.min(now, this.latest + Math.max(0, now - live.until));
     this.advance(this.latest);
   }
 
