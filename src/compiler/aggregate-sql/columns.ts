@@ -19,7 +19,7 @@ export interface SourceRow {
 
 /** Reads a column from a row of the table. The types must be equal, since SQL's casts round and guess where we reject. */
 export function columnSql(column: Column, row: SourceRow, literals: Literals): Sql {
-  const root: Place = { value: row.alias, from: [], type: "record", mode: "required", fields: row.fields };
+  const root: Place = { value: row.alias, from: [], type: "record", mode: "nullable", fields: row.fields };
   const places = placesOf(column, root, row.separator).map((place) => fitted(column, place));
   let value = places.length > 1 ? sql`COALESCE(${sql.join(places.map((place) => place.value))})` : places[0].value;
   for (const text of column.nullIf) value = sql`NULLIF(${value}, ${text})`;
@@ -27,11 +27,7 @@ export function columnSql(column: Column, row: SourceRow, literals: Literals): S
   if (column.mode === "repeated") {
     return sql`ARRAY(SELECT ${value} FROM ${sql.join(places[0].from)} WHERE ${value} IS NOT NULL)`;
   }
-  if (column.default) return sql`IFNULL(${value}, ${literals.of(column.default, column.type)})`;
-  if (column.mode === "required" && (column.nullIf.length > 0 || !places.some(({ mode }) => mode === "required"))) {
-    throw mismatch(column, "is `required`, but the table allows null there, and SQL can keep no rejects");
-  }
-  return value;
+  return column.default ? sql`IFNULL(${value}, ${literals.of(column.default, column.type)})` : value;
 }
 
 function mismatch({ name }: Column, fault: string): UserError {
@@ -74,8 +70,7 @@ function enter(place: Place, step: Path[number]): Place | undefined {
   }
   const field = place.fields?.find(({ name }) => name === step.key);
   if (!field) return undefined;
-  const mode = field.mode === "required" ? place.mode : field.mode;
-  return { ...field, mode, value: sql`${place.value}.${identifier(field.name)}`, from: place.from };
+  return { ...field, value: sql`${place.value}.${identifier(field.name)}`, from: place.from };
 }
 
 function flattenedMatches(place: Place, name: string, separator: string): Place[] {

@@ -35,7 +35,7 @@ export function usedColumns(plan: Plan, { explode, groupBy, measures, window }: 
     ...measures.flatMap((measure) => testsIn(measure.where).map(({ column }) => column)),
   ].filter((name) => name !== explode?.as);
   const names = new Set([...afterExplode, explode?.field, ...testsIn(plan.where).map(({ column }) => column)]);
-  return plan.columns.filter(({ name }) => names.has(name));
+  return plan.columns.filter(({ name, mode }) => names.has(name) || mode === "required");
 }
 
 /** The type of what an aggregate calls `name`, which may be the exploded piece. */

@@ -1,3 +1,4 @@
+import { createTransform, type TextStep } from "../../kernel/transform.ts";
 import { identifier, type Sql, sql } from "../emit/googlesql.ts";
 import type { Aggregate, Column, Explode, Field, Plan } from "../plan.ts";
 import type { Env } from "../resolve-options.ts";
@@ -107,9 +108,7 @@ class QueryWriter {
     const items: Sql[] = [];
     if (window) {
       const { value } = this.factOperand(window.field);
-      const refusal = `a row has no ${window.field}, and so no window: leave out such rows with \`where\``;
-      const start = windowStart(value, window.sizeMs / 1000, this.plan.timezone);
-      items.push(sql`IF(${value} IS NULL, ERROR(${refusal}), ${start}) AS window_start`);
+      items.push(sql`${windowStart(value, window.sizeMs / 1000, this.plan.timezone)} AS window_start`);
     }
     // Each row counts a second time, with no keys, for the total.
     if (total !== undefined) items.push(sql`is_total`);
@@ -124,8 +123,17 @@ class QueryWriter {
       sql`FROM inputs`,
       explode && sql`CROSS JOIN UNNEST(${pieces(explode)}) AS piece`,
       total !== undefined && sql`CROSS JOIN UNNEST([FALSE, TRUE]) AS is_total`,
-      clause("WHERE", [where, explode && this.isWanted(explode)], "\n  AND "),
+      clause("WHERE", [...this.requirements(), where, explode && this.isWanted(explode)], "\n  AND "),
+      // A fact that no measure counts gives a total even where there are no rows.
+      total !== undefined && !window && sql`UNION ALL SELECT TRUE${sql.raw(", NULL".repeat(items.length - 1))}`,
     );
+  }
+
+  /** SQL can keep no rejects, so a row that would be one fails the query. */
+  private requirements(): Sql[] {
+    return this.plan.columns
+      .filter(({ name, mode }) => mode === "required" || name === this.aggregate.window?.field)
+      .map(({ name }) => sql`IF(${inputName(name)} IS NULL, ERROR(${`a row has no value for "${name}"`}), TRUE)`);
   }
 
   private measured({ measure: { column, where } }: MeasureInput): Sql {
@@ -136,7 +144,8 @@ class QueryWriter {
   private isWanted({ as, stopwords, normalize }: Explode): Sql | undefined {
     const { value, type } = this.factOperand(as);
     if (type !== "string") return undefined;
-    const unwanted = [sql`""`, ...stopwords.map((word) => transformed(sql`${word}`, normalize))];
+    const words = new Set([...stopwords, ...(stopwords.map(createTransform(normalize as TextStep[])) as string[])]);
+    const unwanted = [sql`""`, ...[...words].map((word) => sql`${word}`)];
     return sql`${value} NOT IN (${sql.join(unwanted)})`;
   }
 
@@ -170,12 +179,12 @@ class QueryWriter {
     return { value: ratioSql(numerator, denominator), type };
   }
 
-  private readonly shownOperand = (name: string): Operand => {
-    const operand = this.resultOperand(name);
+  private shown(name: string): Sql {
+    const { value } = this.resultOperand(name);
     const { total, groupBy } = this.aggregate;
-    if (total === undefined || name !== groupBy[0]) return operand;
-    return { value: sql`IF(${GROUP}.is_total, ${total}, CAST(${operand.value} AS STRING))`, type: "string" };
-  };
+    if (total === undefined || name !== groupBy[0]) return value;
+    return sql`IF(${GROUP}.is_total, ${total}, CAST(${value} AS STRING))`;
+  }
 
   private result(): Sql {
     const { groupBy, having, orderBy, limit, window, total } = this.aggregate;
@@ -186,7 +195,7 @@ class QueryWriter {
       ...groupBy.map((name) => ordering(this.resultOperand(name))),
     ];
     const kept = having
-      ? sql.join([isTotal, conditionSql(having, this.shownOperand, this.literals)], " OR ")
+      ? sql.join([isTotal, conditionSql(having, (name) => this.resultOperand(name), this.literals)], " OR ")
       : sql`TRUE`;
     let limitInWindow: Sql | undefined;
     if (start && limit !== undefined) {
@@ -194,7 +203,7 @@ class QueryWriter {
       limitInWindow = clause("QUALIFY", [isTotal, sql`ROW_NUMBER() OVER (${over}) <= ${limit}`], " OR ");
     }
     return lines(
-      select(this.plan.schema.map(({ name }) => sql`${this.shownOperand(name).value} AS ${identifier(name)}`)),
+      select(this.plan.schema.map(({ name }) => sql`${this.shown(name)} AS ${identifier(name)}`)),
       sql`FROM grouped AS ${GROUP}`,
       // QUALIFY needs a WHERE.
       (having || limitInWindow) && sql`WHERE ${kept}`,

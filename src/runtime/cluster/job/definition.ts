@@ -1,0 +1,30 @@
+import type { Plan } from "../../../compiler/plan.ts";
+import type { Env } from "../../../compiler/resolve-options.ts";
+import type { Converter } from "../../../kernel/chunk.ts";
+import type { JobShape } from "../../aggregate/shape.ts";
+import type { Layout } from "../../sources/chunker.ts";
+
+export const RESULT_FORMATS = ["ndjson", "csv", "tsv"] as const;
+export type ResultFormat = (typeof RESULT_FORMATS)[number];
+
+/** All that a bundle says of its job. Plain JSON, with no path, no sink and no value from the environment. */
+export interface JobFacts extends Pick<Plan, "name" | "maxRejects" | "rejects"> {
+  /** Tells this job's partials from any other's. */
+  readonly fingerprint: string;
+  readonly layout: Layout;
+  readonly shape: JobShape;
+  /** The names of the result's columns. */
+  readonly columns: readonly string[];
+}
+
+/** What `converterSource` writes. */
+export type ConverterFactory = (kernel: unknown, env: Env) => Converter;
+
+export interface JobConverters<Each> {
+  /** Reads records for the aggregate. */
+  readonly input: Each;
+  readonly having?: Each;
+  /** These write the result's rows again. */
+  readonly csv: Each;
+  readonly tsv: Each;
+}
