@@ -23,6 +23,8 @@ export interface ChunkContext {
   decodedFrom?: string;
   /** Makes the bytes one record, rejected for this reason without being parsed. */
   fault?: string;
+  /** With `fault`: the line ends of the record, where the bytes are only its head. */
+  lines?: number;
   /** Outputs that have these records already, as in a replay. */
   skipOutputs?: number[];
 }

@@ -1,5 +1,5 @@
 import { scratch } from "./heap.ts";
-import { fillWithText, LITERAL_SLOT, NULL, slots, slotText, TEXT } from "./slots.ts";
+import { fillWithText, SPARE_SLOT, NULL, slots, slotText, TEXT } from "./slots.ts";
 import type { ScalarType } from "./types.ts";
 import { toFloat, toInteger, toNumeric } from "./values/number.ts";
 import { refusal, toBoolean, toBytes, toGeography, toJson, toString } from "./values/text.ts";
@@ -31,9 +31,9 @@ function convert(slot: number, type: ScalarType, zone: string): boolean {
 /** Reads a spec's own value just as a record's would be read. A fault reads on from the value. */
 export function parseLiteral(type: ScalarType, text: string, zone: string): { canonical: string } | { fault: string } {
   const { top } = scratch;
-  fillWithText(LITERAL_SLOT, TEXT, text);
-  const converted = convert(LITERAL_SLOT, type, zone);
+  fillWithText(SPARE_SLOT, TEXT, text);
+  const converted = convert(SPARE_SLOT, type, zone);
   scratch.top = top;
   if (!converted) return { fault: refusal.reason };
-  return slots[LITERAL_SLOT] <= NULL ? { fault: "is empty" } : { canonical: slotText(LITERAL_SLOT) };
+  return slots[SPARE_SLOT] <= NULL ? { fault: "is empty" } : { canonical: slotText(SPARE_SLOT) };
 }

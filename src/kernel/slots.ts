@@ -15,9 +15,11 @@ export const slots = new Int32Array(SLOT_SIZE << 18);
 
 /** Takes the fields that no column wants. */
 export const UNWANTED_SLOT = 0;
-/** For converting a literal. */
-export const LITERAL_SLOT = SLOT_SIZE;
-export const FIRST_COLUMN_SLOT = 2 * SLOT_SIZE;
+/** For a value that is needed only for a moment. */
+export const SPARE_SLOT = SLOT_SIZE;
+/** A parser may use 64 slots from here on for its own needs, during one call. */
+export const FORMAT_SLOT = 2 * SLOT_SIZE;
+export const FIRST_COLUMN_SLOT = FORMAT_SLOT + 64 * SLOT_SIZE;
 
 export const ABSENT = 0;
 export const NULL = 1;

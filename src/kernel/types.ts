@@ -35,7 +35,13 @@ export type Format =
   | { readonly kind: "json"; readonly records?: readonly string[] }
   | { readonly kind: "apache" | "nginx"; readonly logFormat?: string }
   | { readonly kind: "regex"; readonly pattern: Pattern; readonly multilineStart?: Pattern }
-  | { readonly kind: "csv" | "tsv"; readonly columns?: readonly string[]; readonly delimiter?: string }
+  | {
+      readonly kind: "csv" | "tsv";
+      readonly columns?: readonly string[];
+      readonly delimiter?: string;
+      /** The fields that the job reads, by which the header is told from a title above it. */
+      readonly expects?: readonly string[];
+    }
   | { readonly kind: "ltsv"; readonly delimiter?: string }
   | { readonly kind: "text"; readonly multilineStart?: Pattern }
   | { readonly kind: "container" | "twitter" };

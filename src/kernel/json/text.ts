@@ -17,18 +17,32 @@ export function unescape(start: number, end: number): number {
       bytes[out++] = UNESCAPED[bytes[at + 1]];
       at += 2;
     } else {
-      let point = hexAt(at + 2);
-      at += 6;
-      if ((point & 0xf800) === 0xd800) {
-        const low = view.getUint16(at, true) === 0x755c ? hexAt(at + 2) : 0;
-        if (point > 0xdbff || (low & 0xfc00) !== 0xdc00) return -1;
-        point = 0x10000 + ((point & 0x3ff) << 10) + (low & 0x3ff);
-        at += 6;
-      }
+      const point = escapedPoint(at);
+      if (point < 0) return -1;
+      at += point > 0xffff ? 12 : 6;
       out = writeCodePoint(point, out);
     }
   }
   return out;
+}
+
+/** The code point of the `\u` escape, or pair of them, at `at`; -1 for half a pair. */
+function escapedPoint(at: number): number {
+  const unit = hexAt(at + 2);
+  if ((unit & 0xf800) !== 0xd800) return unit;
+  const low = view.getUint16(at + 6, true) === 0x755c ? hexAt(at + 8) : 0;
+  return unit > 0xdbff || (low & 0xfc00) !== 0xdc00 ? -1 : 0x10000 + ((unit & 0x3ff) << 10) + (low & 0x3ff);
+}
+
+/** Whether valid JSON spells only whole characters. */
+export function isWellFormed(start: number, end: number): boolean {
+  for (let at = start; at < end; at++) {
+    if (bytes[at] !== 92) continue;
+    const point = bytes[at + 1] === 117 ? escapedPoint(at) : 0;
+    if (point < 0) return false;
+    at += point > 0xffff ? 11 : 1;
+  }
+  return true;
 }
 
 function writeCodePoint(point: number, out: number): number {

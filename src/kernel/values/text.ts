@@ -1,6 +1,6 @@
 import { bytes, copy, room, terminate } from "../heap.ts";
 import { jsonFault, fillWithJson, skipSpace, skipValue } from "../json/scan.ts";
-import { compact, unescape } from "../json/text.ts";
+import { compact, isWellFormed, unescape } from "../json/text.ts";
 import { isBlank, isSpace } from "../scan.ts";
 import {
   BARE,
@@ -35,9 +35,11 @@ export function toString(slot: number): boolean {
   return kind === ESCAPED || kind === COMPOSITE ? rewriteAsText(slot) : true;
 }
 
+const HALF_A_PAIR = "is not valid Unicode: it holds half of a surrogate pair";
+
 function rewriteAsText(slot: number): boolean {
   const end = (slots[slot] === ESCAPED ? unescape : compact)(slots[slot + START], slots[slot + END]);
-  if (end < 0) return refuse("is not valid Unicode: it holds half of a surrogate pair");
+  if (end < 0) return refuse(HALF_A_PAIR);
   fillFromScratch(slot, TEXT, end);
   return true;
 }
@@ -82,6 +84,7 @@ export function parseAsJson(slot: number): boolean {
 export function toJson(slot: number): boolean {
   if ((slots[slot] === PLAIN || slots[slot] === TEXT) && !parseAsJson(slot)) return false;
   const [start, end] = [slots[slot + START], slots[slot + END]];
+  if (slots[slot] >= ESCAPED && !isWellFormed(start, end)) return refuse(HALF_A_PAIR);
   if (slots[slot] === QUOTED || slots[slot] === ESCAPED) fill(slot, COMPOSITE, start - 1, end + 1);
   else if (slots[slot] === COMPOSITE) fillFromScratch(slot, COMPOSITE, compact(start, end));
   return true;

@@ -1,0 +1,55 @@
+import { NULL } from "../../kernel/slots.ts";
+import type { ScalarType } from "../../kernel/types.ts";
+import type { Comparison, Condition, Literal } from "../plan.ts";
+import { join, js, list, type Code } from "./code.ts";
+import type { Scope } from "./scope.ts";
+
+const OPERATORS: Record<Comparison, Code> = {
+  eq: js`===`,
+  ne: js`!==`,
+  lt: js`<`,
+  lte: js`<=`,
+  gt: js`>`,
+  gte: js`>=`,
+};
+
+export function conditionCode(scope: Scope, condition: Condition): Code {
+  if ("conditions" in condition) {
+    const parts = condition.conditions.map((part) => conditionCode(scope, part));
+    if (parts.length === 0) return js`${condition.kind === "all"}`;
+    return js`(${join(parts, condition.kind === "all" ? " && " : " || ")})`;
+  }
+  if (condition.kind === "not") return js`!(${conditionCode(scope, condition.condition)})`;
+
+  const { column, slot } = scope.column(condition.column);
+  const type = column.type as ScalarType;
+  const canonical = (literal: Literal): Code =>
+    scope.call("canonical", column.name, type, scope.text(literal), scope.conversion.timezone);
+  switch (condition.kind) {
+    case "is_null":
+      return column.mode === "repeated"
+        ? scope.call("isEmptyList", slot)
+        : js`${scope.kernel("slots")}[${slot}] <= ${NULL}`;
+    case "in":
+      return scope.call(
+        "isIn",
+        slot,
+        scope.constant("set", scope.call("textSet", list(condition.values.map(canonical)))),
+      );
+    case "matches":
+      return scope.call("matches", slot, scope.pattern(condition.pattern));
+    case "contains":
+      return scope.call("contains", slot, scope.bytes(scope.text(condition.value)));
+    case "starts_with":
+      return scope.call("startsWith", slot, scope.bytes(scope.text(condition.value)));
+    default: {
+      const compare = scope.constant("compare", scope.call("comparer", type));
+      return js`${scope.call("order", slot, compare, scope.bytes(canonical(condition.value)))} ${OPERATORS[condition.kind]} 0`;
+    }
+  }
+}
+
+export function columnsTested(condition: Condition): string[] {
+  if ("conditions" in condition) return condition.conditions.flatMap(columnsTested);
+  return condition.kind === "not" ? columnsTested(condition.condition) : [condition.column];
+}

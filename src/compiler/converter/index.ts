@@ -1,0 +1,45 @@
+import type { Converter } from "../../kernel/chunk.ts";
+import * as kernel from "../../kernel/index.ts";
+import type { Env } from "../../kernel/run/templates.ts";
+import type { Column, Condition, Conversion, Field, Output } from "../plan.ts";
+import { generateConverter } from "./source.ts";
+
+/** The text of `(kernel, env) => Converter`, where `kernel` is the module `kernel/index.ts`. */
+export function converterSource(conversion: Conversion, outputs: readonly Output[]): string {
+  return generateConverter(conversion, outputs).source;
+}
+
+export function envNames(conversion: Conversion, outputs: readonly Output[]): string[] {
+  return [...generateConverter(conversion, outputs).envNames];
+}
+
+export function createConverter(conversion: Conversion, outputs: readonly Output[], env: Env): Converter {
+  const create = new Function(`"use strict"; return ${converterSource(conversion, outputs)}`)() as (
+    functions: typeof kernel,
+    env: Env,
+  ) => Converter;
+  return create(kernel, env);
+}
+
+function columnOf({ attributes: _, ...field }: Field): Column {
+  return {
+    ...field,
+    fields: field.fields?.map(columnOf),
+    origin: { kind: "paths", paths: [[{ kind: "key", key: field.name }]] },
+    formats: [],
+    transforms: [],
+    onError: "reject",
+    nullIf: [],
+    output: true,
+  };
+}
+
+/** Reads our own NDJSON rows back, so that they can be filtered, routed and encoded anew with no second parser. */
+export function schemaConversion(
+  job: Pick<Conversion, "name" | "timezone">,
+  schema: readonly Field[],
+  where?: Condition,
+): Conversion {
+  const { name, timezone } = job;
+  return { name, timezone, format: { kind: "json" }, parse: [], separator: "_", columns: schema.map(columnOf), where };
+}

@@ -1,0 +1,171 @@
+import type { FrameState } from "../chunk.ts";
+import { UserError } from "../errors.ts";
+import { bytes, heap, room, textAt, view } from "../heap.ts";
+import type { Wanted } from "../json/key-tree.ts";
+import { countLines, firstMarked, lineEnd, marks, nextSpecial, specialMarks } from "../scan.ts";
+import { fill, fillFromScratch, PLAIN, TEXT, UNWANTED_SLOT } from "../slots.ts";
+import { bind, complete, type Binding } from "./binding.ts";
+import { closesCell, cutRows } from "./csv-cutter.ts";
+import { delimiterFault, findHeader, headerMatcher } from "./csv-header.ts";
+import { found, malformed, NOTHING, NOTICE, type FormatDefinition, type FormatOf, type Parser } from "./format.ts";
+import { endLine } from "./lines.ts";
+
+/** What the last row held. */
+const row = { cells: 0, filledCells: 0, hasQuotes: false, spansLines: false };
+
+/** From just after an opening quote. Returns where the cell ends, or -1 if the quote does not close it properly. */
+function readQuoted(slot: number, start: number, limit: number, delimiter: number): number {
+  let end = nextSpecial(start);
+  const kind = bytes[end] === 34 && bytes[end + 1] !== 34 ? PLAIN : TEXT;
+  let doubled = false;
+  for (; bytes[end] !== 34 || bytes[end + 1] === 34; end = nextSpecial(end + 1)) {
+    if (end >= limit) return -1;
+    if (bytes[end] === 10) row.spansLines = true;
+    else if (bytes[end] === 34) {
+      doubled = true;
+      end++;
+    }
+  }
+  if (!closesCell(bytes, end + 1, delimiter)) return -1;
+  if (doubled && slot !== UNWANTED_SLOT) {
+    let out = room(end - start);
+    for (let at = start; at < end; at++) if ((bytes[out++] = bytes[at]) === 34) at++;
+    fillFromScratch(slot, TEXT, out);
+  } else fill(slot, kind, start, end);
+  row.hasQuotes = true;
+  if (end > start) row.filledCells = row.cells + 1;
+  for (end++; bytes[end] !== delimiter && bytes[end] !== 10;) end++;
+  return end;
+}
+
+function readBare(slot: number, start: number, delimiter: number): number {
+  const pattern = Math.imul(delimiter, 0x01010101);
+  let kind = PLAIN;
+  for (let at = start; ;) {
+    const word = view.getInt32(at, true);
+    const mask = marks(word, pattern) | specialMarks(word);
+    if (mask === 0) {
+      at = (at + 4) | 0;
+      continue;
+    }
+    const end = (at + firstMarked(mask)) | 0;
+    const byte = bytes[end];
+    if (byte === delimiter || byte === 10 || (byte === 13 && bytes[end + 1] === 10)) {
+      fill(slot, kind, start, end);
+      if (end > start) row.filledCells = row.cells + 1;
+      return byte === 13 ? end + 1 : end;
+    }
+    kind = TEXT;
+    at = end + 1;
+  }
+}
+
+/** Returns the position of the row's line end, or -1 for a broken quote. */
+function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
+  row.cells = row.filledCells = 0;
+  row.hasQuotes = row.spansLines = false;
+  for (; ; at++) {
+    const slot = row.cells < slotOf.length ? slotOf[row.cells] : UNWANTED_SLOT;
+    let first = at;
+    while (bytes[first] === 32 && delimiter !== 32) first++;
+    let end = bytes[first] === 34 ? readQuoted(slot, first + 1, limit, delimiter) : -2;
+    // Most TSV has no quoting, so there a quote that does not close its cell is only text.
+    if (end === -1 && delimiter !== 9) return -1;
+    if (end < 0) end = readBare(slot, at, delimiter);
+    row.cells++;
+    if (bytes[(at = end)] === 10) return at;
+  }
+}
+
+class CsvParser implements Parser {
+  private frame: FrameState = {};
+  private header: readonly string[] = [];
+  private headerKey = "";
+  private delimiter = 0;
+  /** Cells up to the last one with a name: spreadsheets pad some rows with empty cells, and not others. */
+  private width = 0;
+  private headerRow: Buffer = Buffer.alloc(0);
+  private binding: Binding = bind(0, [], () => -1);
+
+  constructor(
+    private readonly format: FormatOf<"csv">,
+    private readonly wanted: readonly Wanted[],
+  ) {}
+
+  begin(frame: FrameState): void {
+    this.frame = frame;
+    this.delimiter = 0;
+    if (frame.header) this.useHeader();
+  }
+
+  frameOfRecord(): FrameState {
+    // Where the spec names the columns, a replay must use the names that it has by then.
+    return this.format.columns ? { delimiter: this.frame.delimiter, header: [] } : { ...this.frame, last: undefined };
+  }
+
+  private useHeader(): void {
+    const header = this.format.columns ?? (this.frame.header as string[]);
+    const delimiter = this.format.delimiter ?? (this.frame.delimiter as string);
+    this.delimiter = delimiter.charCodeAt(0);
+    const key = JSON.stringify([header, delimiter]);
+    if (key === this.headerKey) return;
+    const cellsOf = headerMatcher(header);
+    this.binding = bind(header.length, this.wanted, (name) => {
+      const cells = cellsOf(name);
+      if (cells.length < 2) return cells[0] ?? -1;
+      throw new UserError(
+        `the header has "${name}" twice, in cells ${cells[0] + 1} and ${cells[1] + 1}: rename one, or name them all in \`columns\` with \`skip_lines: 1\``,
+      );
+    });
+    this.header = header;
+    this.headerKey = key;
+    this.headerRow = Buffer.from(header.join(delimiter));
+    this.width = header.findLastIndex((name) => name.trim() !== "") + 1;
+  }
+
+  next(at: number, limit: number): number {
+    if (this.delimiter === 0) return this.passHeader(at, limit);
+    const newline = readRow(this.binding.slotOf, at, limit, this.delimiter);
+    const next = endLine(at, newline < 0 ? lineEnd(at) : newline, limit);
+    if (newline < 0) malformed("a quoted cell is not closed, or text follows its closing quote");
+    else {
+      if (row.spansLines) found.lines += countLines(bytes, at, newline);
+      if ((row.filledCells === 0 || bytes[at] <= 32) && this.isEmptyRow()) found.status = NOTHING;
+      else if (row.cells < this.width || row.filledCells > this.header.length) {
+        malformed(`the row has ${row.cells} ${row.cells === 1 ? "cell" : "cells"} where ${this.width} are expected`);
+      } else if (this.repeatsHeader()) found.status = NOTICE;
+      else complete(this.binding);
+    }
+    return next;
+  }
+
+  private isEmptyRow(): boolean {
+    if (row.filledCells === 0) return !(row.hasQuotes && this.width === 1);
+    return textAt(found.start, found.end).replaceAll(String.fromCharCode(this.delimiter), "").trim() === "";
+  }
+
+  /** As in files that were joined with `cat`. */
+  private repeatsHeader(): boolean {
+    const { headerRow } = this;
+    if (found.end - found.start !== headerRow.length || bytes[found.start] !== headerRow[0]) return false;
+    return this.width > 1 && headerRow.compare(heap, found.start, found.end) === 0;
+  }
+
+  private passHeader(at: number, limit: number): number {
+    const start = findHeader(this.format, heap.subarray(0, limit), at, this.frame, true);
+    if (this.frame.header) this.useHeader();
+    Object.assign(found, { status: NOTHING, lines: countLines(bytes, at, start) });
+    return start;
+  }
+}
+
+export const csv: FormatDefinition<FormatOf<"csv">> = {
+  parser: (format, wanted) => new CsvParser(format, wanted),
+  cutter: (format) => ({
+    preamble: (input, at, frame, atEnd) => (frame.header ? at : findHeader(format, input, at, frame, atEnd)),
+    cut: (input, at, frame, atEnd) =>
+      atEnd ? input.length : cutRows(input, at, (format.delimiter ?? (frame.delimiter as string)).charCodeAt(0)),
+  }),
+  fields: ({ columns }) => columns && [...columns],
+  fault: ({ delimiter }) => delimiterFault(delimiter),
+};

@@ -1,0 +1,11 @@
+import type { Format } from "../types.ts";
+import { definitionOf } from "./registry.ts";
+
+/** The fields of every record, where they are known offline. */
+export function knownFields(format: Format): string[] | undefined {
+  return definitionOf(format).fields?.(format);
+}
+
+export function formatFault(format: Format): string | undefined {
+  return definitionOf(format).fault?.(format);
+}

@@ -1,0 +1,22 @@
+import { fill, TEXT } from "../slots.ts";
+import { bindNames, complete } from "./binding.ts";
+import { found, type FormatDefinition, type FormatOf } from "./format.ts";
+import { multilineCutter, TextRecords } from "./multiline.ts";
+
+export const text: FormatDefinition<FormatOf<"text">> = {
+  parser({ multilineStart }, wanted) {
+    const records = new TextRecords(multilineStart);
+    const binding = bindNames(["line"], wanted);
+    return {
+      begin: (frame) => records.begin(frame),
+      next(at, limit) {
+        const next = records.take(at, limit);
+        fill(binding.slotOf[0], TEXT, found.start, found.end);
+        complete(binding);
+        return next;
+      },
+    };
+  },
+  cutter: ({ multilineStart }) => multilineCutter(multilineStart),
+  fields: () => ["line"],
+};

@@ -1,0 +1,34 @@
+/** All that generated code may call. */
+export { writeCell, writeFlag } from "./encode/cells.ts";
+export { writeDelimited, writeIfEmpty } from "./encode/delimited.ts";
+export { writeJson } from "./encode/json.ts";
+export { createParser } from "./formats/nested.ts";
+export { view } from "./heap.ts";
+export { buildKeyTree } from "./json/key-tree.ts";
+export { compilePattern } from "./patterns.ts";
+export {
+  applyTransform,
+  fail,
+  isIn,
+  missing,
+  nullIf,
+  orElse,
+  setBytes,
+  setNull,
+  setText,
+  textSet,
+} from "./run/columns.ts";
+export { isEmptyList, toArray, toList, toObject, toRecord } from "./run/containers.ts";
+export { Driver } from "./run/driver.ts";
+export { rejectColumn } from "./run/program.ts";
+export { Router } from "./run/router.ts";
+export { fromEnv, placeholder, render } from "./run/templates.ts";
+export { canonical, contains, matches, order, startsWith } from "./run/tests.ts";
+export { slots } from "./slots.ts";
+export { createTransform } from "./transform.ts";
+export { comparer } from "./values/compare.ts";
+export { toFloat, toInteger, toNumeric } from "./values/number.ts";
+export { toBoolean, toBytes, toGeography, toJson, toString, withinLength } from "./values/text.ts";
+export { timeRule, toTime } from "./values/time.ts";
+
+export const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text);

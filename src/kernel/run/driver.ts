@@ -1,0 +1,286 @@
+import { isUtf8 } from "node:buffer";
+import {
+  MAX_RECORD_BYTES,
+  type Chunk,
+  type ChunkContext,
+  type Converted,
+  type Converter,
+  type Reject,
+} from "../chunk.ts";
+import { UserError } from "../errors.ts";
+import { found, MALFORMED, NOTHING, NOTICE, RECORD } from "../formats/format.ts";
+import { OVERSIZED, OVERSIZED_HEAD_BYTES } from "../framer.ts";
+import { bytes, heap, INPUT_BYTES, OUTPUT_END, scratch, SCRATCH_START, terminate, transfer } from "../heap.ts";
+import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
+import { countLines } from "../scan.ts";
+import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../slots.ts";
+import { failure } from "./columns.ts";
+import { fillContext, rejectRecord, verdict, type Program } from "./program.ts";
+import { Rows, type Target } from "./rows.ts";
+
+const REPLACEMENT = Buffer.from("\ufffd");
+const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
+const TOO_LARGE = "the row would be larger than 100 MiB";
+
+/** Runs a program over chunks: parses each record, converts it, and gives it to its outputs or rejects it. */
+export class Driver implements Converter {
+  private readonly rows = new Rows();
+  private readonly locatedSlots: Int32Array;
+  private readonly seen: Uint8Array;
+  private readonly usesContext: boolean;
+  private readonly routed: (Target | null)[];
+  private context: ChunkContext = {};
+  private skipped: boolean[] = [];
+  private limit = 0;
+  private isClean = true;
+  /** Records that stopped an earlier attempt at this chunk, by position. */
+  private doomed = new Map<number, string>();
+
+  private at = 0;
+  private lines = 0;
+  private kept = 0;
+  private filtered = 0;
+  private rejects: Reject[] = [];
+  private keptOrigins = new Int32Array(0);
+
+  constructor(private readonly program: Program) {
+    this.locatedSlots = Int32Array.from(program.located, ({ slot }) => slot);
+    this.seen = new Uint8Array(program.located.length);
+    this.usesContext = Object.keys(program.contextSlots).length > 0;
+    this.routed = program.outputs.map(() => null);
+  }
+
+  origins(): Int32Array {
+    return this.keptOrigins.subarray(0, this.kept * 3);
+  }
+
+  convert(
+    chunk: Chunk,
+    allocate: (size: number, rejects: readonly Reject[]) => Uint8Array = (size) => Buffer.allocUnsafe(size),
+  ): Converted {
+    const { context } = chunk;
+    if (chunk.bytes.length > INPUT_BYTES) throw new UserError(`more than ${INPUT_BYTES >> 20} MiB came in one piece`);
+    terminate((this.limit = transfer(chunk.bytes, heap, 0)));
+    this.context = this.usesContext ? { ...context, ingestTime: context.ingestTime ?? Date.now() } : context;
+    this.skipped = this.program.outputs.map((_, index) => context.skipOutputs?.includes(index) ?? false);
+    this.isClean = this.encodingFault(0, this.limit) === undefined;
+    this.doomed.clear();
+    do this.start();
+    while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
+
+    const { kept, filtered, rejects, lines } = this;
+    const { bytes, pieces } = this.rows.finish((size) => allocate(size, rejects));
+    const read = kept + filtered + rejects.length;
+    return {
+      read,
+      kept,
+      filtered,
+      lines,
+      bytes,
+      pieces,
+      rejects,
+      nulled: [...this.program.nulled],
+      absent: this.absent(),
+    };
+  }
+
+  private absent(): string[] {
+    if (!this.seen.includes(0)) return [];
+    const { located } = this.program;
+    const present = new Set(located.filter((_, index) => this.seen[index]).map(({ column }) => column));
+    return [...new Set(located.map(({ column }) => column))].filter((column) => !present.has(column));
+  }
+
+  private start(): void {
+    this.at = this.lines = this.kept = this.filtered = 0;
+    this.rejects = [];
+    this.rows.clear();
+    this.program.nulled.clear();
+    for (const { router } of this.program.outputs) router.forget(this.doomed.size > 0);
+    this.program.parser.begin({ ...this.context.frame });
+  }
+
+  private rejectWhole(reason: string): true {
+    const context = { ...this.context, lines: undefined };
+    this.rejects.push({ start: 0, end: this.limit, line: 0, column: null, reason, writtenTo: [], context });
+    this.lines = this.context.lines ?? countLines(bytes, 0, this.limit);
+    return true;
+  }
+
+  /** False if a record could not be finished. The chunk then starts again, since nothing half done can be trusted. */
+  private attempt(): boolean {
+    const { parser, usesPatterns } = this.program;
+    try {
+      if (!usesPatterns) this.readRecords(Infinity);
+      // Reading stops by itself well within the limit, so only one slow record can reach it.
+      while (this.at < this.limit) {
+        if (!withinTimeLimit(() => this.readRecords(performance.now() + 20))) return this.doom(TOO_SLOW);
+      }
+    } catch (error) {
+      if (error instanceof RangeError && !this.doomed.get(this.at)) return this.doom(TOO_LARGE);
+      throw error;
+    } finally {
+      patterns.off = false;
+    }
+    const reason = parser.finish?.();
+    if (reason) {
+      const context = { ...this.context, fault: reason };
+      this.rejects.push({
+        start: this.limit,
+        end: this.limit,
+        line: this.lines,
+        column: null,
+        reason,
+        writtenTo: [],
+        context,
+      });
+    }
+    return true;
+  }
+
+  /** A stalled machine can time any record out, so a slow one gets a second try. */
+  private doom(reason: string): false {
+    this.doomed.set(this.at, reason === TOO_SLOW && !this.doomed.has(this.at) ? "" : reason);
+    return false;
+  }
+
+  private readRecords(deadline: number): void {
+    const { program, rows, limit, doomed } = this;
+    const { parser } = program;
+    for (let count = 1; this.at < limit; count++) {
+      rows.makeRoom();
+      scratch.top = SCRATCH_START;
+      const doom = doomed.size > 0 ? doomed.get(this.at) : undefined;
+      if (doomed.size > 0) patterns.off = Boolean(doom);
+      const next = parser.next(this.at, limit);
+      if (found.status === NOTICE) this.filtered++;
+      else if (found.status !== NOTHING) this.takeRecord(doom);
+      this.lines += found.lines;
+      this.at = next;
+      if (deadline !== Infinity && count % 8 === 0 && performance.now() > deadline) return;
+    }
+  }
+
+  private takeRecord(doom: string | undefined): void {
+    const { program } = this;
+    verdict.rejected = false;
+    const isOversized = found.end - found.start > MAX_RECORD_BYTES;
+    if (isOversized || doom || found.status !== RECORD || !this.isClean) this.findFault(isOversized ? OVERSIZED : doom);
+    const isReadable = found.status !== MALFORMED && !isOversized && !doom;
+    if (!isReadable) slots.fill(ABSENT, FIRST_COLUMN_SLOT, program.slotsEnd);
+    else if (!this.notePresent()) rejectRecord(null, "the record has none of the job's columns");
+    if (this.usesContext) fillContext(program.contextSlots, this.context, this.lines);
+    if (isReadable) program.convert();
+
+    if (!verdict.rejected) {
+      if (!program.where()) return void this.filtered++;
+      if (this.route()) return this.keep();
+    }
+    const isUndecided = !isReadable || program.whereSlots.some((slot) => verdict.failedSlots.includes(slot));
+    this.reject(!isOversized && (isUndecided || program.where()), isOversized);
+  }
+
+  private findFault(reason: string | undefined): void {
+    if (reason) return rejectRecord(null, reason);
+    // A job with no columns only copies records, whatever is in them.
+    if (!this.program.hasColumns) return;
+    const fault = this.isClean ? undefined : this.encodingFault(found.start, found.end);
+    if (fault) rejectRecord(null, fault);
+    if (found.status === RECORD) return;
+    const hasNuls = bytes[found.start + 1] === 0 || bytes[found.start] === 0;
+    rejectRecord(found.column, found.reason + (hasNuls ? "; if the input is UTF-16, set the source's `encoding`" : ""));
+  }
+
+  private encodingFault(start: number, end: number): string | undefined {
+    const { decodedFrom } = this.context;
+    const text = heap.subarray(start, end);
+    if (decodedFrom && text.includes(REPLACEMENT)) return `not valid ${decodedFrom}: check the source's \`encoding\``;
+    return isUtf8(text) ? undefined : "not valid UTF-8: if the input has another encoding, set the source's `encoding`";
+  }
+
+  private notePresent(): boolean {
+    const { locatedSlots, seen } = this;
+    let any = 0;
+    for (let index = 0; index < locatedSlots.length; index++) {
+      const kind = slots[locatedSlots[index]];
+      seen[index] |= kind;
+      any |= kind;
+    }
+    return any !== ABSENT || locatedSlots.length === 0;
+  }
+
+  /** Every destination is settled before any row is written, as one that is illegal rejects the whole record. */
+  private route(): boolean {
+    const { outputs } = this.program;
+    for (let index = 0; index < outputs.length; index++) {
+      const { where, router } = outputs[index];
+      const isWanted = !this.skipped[index] && (where === null || where());
+      if ((this.routed[index] = isWanted ? router.route() : null) === null && isWanted) {
+        rejectRecord(failure.column, failure.reason);
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private keep(): void {
+    const { program, rows, routed } = this;
+    let start = 0;
+    let written: unknown;
+    for (let index = 0; index < routed.length; index++) {
+      const target = routed[index];
+      if (target === null) continue;
+      const { write } = program.outputs[index];
+      if (write !== written) {
+        start = rows.top;
+        rows.top = write === null ? this.writeRaw(start) : write(start);
+        if (rows.top > OUTPUT_END - (16 << 20)) throw new RangeError("out of room for rows");
+        written = write;
+      }
+      rows.add(target, start, rows.top);
+    }
+    if (program.keepsOrigins) this.noteOrigin();
+    this.kept++;
+  }
+
+  private noteOrigin(): void {
+    const at = this.kept * 3;
+    if (at === this.keptOrigins.length) {
+      const larger = new Int32Array(at * 2 + 48);
+      larger.set(this.keptOrigins);
+      this.keptOrigins = larger;
+    }
+    this.keptOrigins[at] = found.start;
+    this.keptOrigins[at + 1] = found.end;
+    this.keptOrigins[at + 2] = this.lines;
+  }
+
+  private writeRaw(out: number): number {
+    const [start, end] = this.program.parser.rawRange?.() ?? [found.start, found.end];
+    bytes.copyWithin(out, start, end);
+    out += end - start;
+    if (bytes[end] === 13 && bytes[end + 1] === 10) bytes[out++] = 13;
+    bytes[out] = 10;
+    return out + 1;
+  }
+
+  private reject(goesToRawOutputs: boolean, isOversized: boolean): void {
+    const { program, rows, context, lines: line } = this;
+    const writtenTo: number[] = [];
+    program.outputs.forEach(({ where, router, write }, index) => {
+      const target = goesToRawOutputs && !write && !this.skipped[index] && (!where || where()) ? router.route() : null;
+      if (!target) return;
+      const start = rows.top;
+      rows.add(target, start, (rows.top = this.writeRaw(start)));
+      writtenTo.push(index);
+    });
+    const own: ChunkContext = { ...context, frame: program.parser.frameOfRecord?.() };
+    if (Array.isArray(context.tag)) own.tag = context.tag[line];
+    if (context.times) own.times = context.times.slice(line, line + 1);
+    if (isOversized) own.fault = OVERSIZED;
+    const { start } = found;
+    const end = isOversized ? start + OVERSIZED_HEAD_BYTES : found.end;
+    this.rejects.push({ start, end, line, column: verdict.column, reason: verdict.reason, writtenTo, context: own });
+    verdict.failedSlots.length = 0;
+  }
+}

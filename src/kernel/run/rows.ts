@@ -1,0 +1,75 @@
+import type { Piece } from "../chunk.ts";
+import { asBuffer, bytes, OUTPUT_START, SCRATCH_START, transfer } from "../heap.ts";
+
+/** One destination of one output, and its rows in the chunk so far. */
+export interface Target {
+  readonly output: number;
+  readonly destination: string;
+  rows: number;
+  size: number;
+  /** Starts and ends in the heap. */
+  ranges: number[];
+  /** Earlier rows, moved out of the heap to make room. */
+  drained: Uint8Array[];
+}
+
+const DRAIN_AT = OUTPUT_START + (16 << 20);
+
+/** Rows are written one after another, whatever their destination, and sorted into pieces when the chunk ends. */
+export class Rows {
+  /** Where the next row goes. */
+  top = OUTPUT_START;
+  private targets: Target[] = [];
+
+  add(target: Target, start: number, end: number): void {
+    const { ranges } = target;
+    if (target.rows++ === 0) this.targets.push(target);
+    target.size += end - start;
+    if (ranges.length > 0 && ranges[ranges.length - 1] === start) ranges[ranges.length - 1] = end;
+    else ranges.push(start, end);
+  }
+
+  /** Call between records: it uses the scratch. */
+  makeRoom(): void {
+    if (this.top < DRAIN_AT) return;
+    for (const target of this.targets) {
+      if (target.ranges.length > 0) target.drained.push(gather(target).slice());
+      target.ranges = [];
+    }
+    this.top = OUTPUT_START;
+  }
+
+  finish(allocate: (size: number) => Uint8Array): { bytes: Uint8Array; pieces: Piece[] } {
+    const size = this.targets.reduce((sum, target) => sum + target.size, 0);
+    const result = asBuffer(allocate(size)).subarray(0, size);
+    let end = 0;
+    const pieces = this.targets.map((target) => {
+      const start = end;
+      for (const rows of target.drained) end = transfer(rows, result, end);
+      end = transfer(gather(target), result, end);
+      return { output: target.output, destination: target.destination, rows: target.rows, start, end };
+    });
+    this.clear();
+    return { bytes: result, pieces };
+  }
+
+  clear(): void {
+    for (const target of this.targets) {
+      target.rows = target.size = 0;
+      target.ranges = [];
+      target.drained = [];
+    }
+    this.targets = [];
+    this.top = OUTPUT_START;
+  }
+}
+
+function gather({ ranges }: Target): Uint8Array {
+  if (ranges.length === 2) return bytes.subarray(ranges[0], ranges[1]);
+  let out = SCRATCH_START;
+  for (let index = 0; index < ranges.length; index += 2) {
+    bytes.copyWithin(out, ranges[index], ranges[index + 1]);
+    out += ranges[index + 1] - ranges[index];
+  }
+  return bytes.subarray(SCRATCH_START, out);
+}
