@@ -34,14 +34,22 @@ export function timestampText(epochSeconds: number): string {
   return new Date(epochSeconds * 1000).toISOString().replace(".000", "");
 }
 
-/** Gives the start of the window that holds a time, both in epoch seconds. Windows follow the zone's wall clock. */
+/**
+ * Gives the start of the window that holds a time, both in epoch seconds: when the zone's clocks last showed a whole
+ * multiple of the size. So an hour that they repeat has windows of its own, but a day is never cut in two.
+ */
 export function windowStarts({ timezone, seconds }: WindowShape): (time: number) => number {
   const zone = zoneNamed(timezone);
   const origin = seconds % (7 * DAY) === 0 ? FIRST_MONDAY : 0;
+  const floor = (local: number): number => Math.floor((local - origin) / seconds) * seconds + origin;
   return (time) => {
     const offset = zone.offsetAt(time);
-    const local = Math.floor((time + offset - origin) / seconds) * seconds + origin;
-    // An hour that the clocks repeat has windows of its own, but a day is never cut in two.
-    return seconds < DAY && zone.offsetAt(local - offset) === offset ? local - offset : zone.toUtc(local);
+    if (seconds >= DAY) return zone.toUtc(floor(time + offset));
+    let start = floor(time + offset) - offset;
+    const earlier = zone.offsetAt(start);
+    if (earlier === offset) return start;
+    start = floor(time + earlier) - earlier;
+    while (zone.offsetAt(start) === offset) start -= seconds;
+    return start;
   };
 }
