@@ -1,5 +1,57 @@
-import { UserError } from "../../kernel/errors.ts";
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { type Command, Option } from "commander";
+import type { Plan } from "../../compiler/plan.ts";
+import { resolveOptions } from "../../compiler/resolve-options.ts";
+import { codeOf, UserError } from "../../kernel/errors.ts";
+import { asJsonLines, asTable } from "../../runtime/sinks/duckdb/answer.ts";
+import { query } from "../../runtime/sinks/duckdb/query.ts";
+import { trialWarehouse } from "../../runtime/state/places.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
 
-export function define(): void {
-  throw new UserError("`query` is not built yet");
+interface Options {
+  job?: string;
+  state?: string;
+  local?: boolean;
+  format?: "table" | "json";
+}
+
+export function define(command: Command): void {
+  command
+    .argument("<spec>", "the job's YAML file")
+    .argument("<sql>", "a query in DuckDB's SQL, such as 'show tables'")
+    .addOption(jobOption())
+    .option("--local", "ask the trial's warehouse, even if the job has a duckdb sink")
+    .option("--state <dir>", "the state folder that the trial was run with")
+    .addOption(
+      new Option("--format <format>", "default: a table on a terminal, otherwise JSON lines").choices([
+        "table",
+        "json",
+      ]),
+    )
+    .action(async (spec: string, statement: string, options: Options) => {
+      const answer = query(databasesOf(await loadPlan(spec, options.job), spec, options), statement);
+      const format = options.format ?? (process.stdout.isTTY ? "table" : "json");
+      const text = format === "table" ? asTable(answer, process.stdout) : asJsonLines(answer);
+      await pipeline(text, process.stdout, { end: false }).catch((error: unknown) => {
+        if (codeOf(error) !== "EPIPE") throw error;
+      });
+    });
+}
+
+function databasesOf(plan: Plan, spec: string, { local, state }: Options): string[] {
+  const own = (local ? [] : plan.sinks).flatMap(({ options }) =>
+    options.type === "duckdb"
+      ? resolve(dirname(plan.file), resolveOptions("sink", options, plan, process.env).options.database)
+      : [],
+  );
+  const trial = trialWarehouse(plan, state);
+  const present = (own.length > 0 ? [...new Set(own)] : [trial]).filter((path) => existsSync(path));
+  if (present.length > 0) return present;
+  if (own.length === 0) {
+    throw new UserError(`no trial of ${plan.name} has made a table yet: \`rowcast run ${spec} --local\` runs one`);
+  }
+  const hint = existsSync(trial) ? "add --local to ask the trial's warehouse" : `\`rowcast run ${spec}\` makes it`;
+  throw new UserError(`there is no ${own[0]} yet: ${hint}`);
 }

@@ -4,5 +4,5 @@ import type { SourceCheck } from "./check.ts";
 
 export const s3: SourceCheck<S3SourceSpec> = (options, site) => {
   checkBucket(options.bucket, site.at("bucket"));
-  return { follows: "follow" in options && options.follow === true, facts: ["source.path"] };
+  return { follows: options.follow, facts: ["source.path"] };
 };

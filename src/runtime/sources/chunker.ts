@@ -14,6 +14,13 @@ export interface Layout {
   readonly encoding?: string;
 }
 
+export function layoutOf(source: {
+  readonly plan: { readonly format: Format };
+  readonly options: { readonly skip_lines?: number; readonly encoding?: string };
+}): Layout {
+  return { format: source.plan.format, skipLines: source.options.skip_lines, encoding: source.options.encoding };
+}
+
 /** Where to go on from: the bytes of UTF-8 that are used up, and the framer's state after them. */
 export type Place = { readonly offset: number; readonly frame: FrameState };
 

@@ -1,5 +1,103 @@
-import { UserError } from "../../../kernel/errors.ts";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { DuckDBConnection } from "@duckdb/node-api";
+import type { Field } from "../../../compiler/plan.ts";
+import type { DuckDbSinkSpec } from "../../../compiler/spec/types.generated.ts";
+import { type Delivery, type Sink, type SinkContext, SinkError } from "../sink.ts";
+import { LEDGER, transact } from "./database.ts";
+import { engine, execute, withRows } from "./engine.ts";
+import { identifier, sql } from "./sql.ts";
+import { tableNamed, type Tables } from "./tables.ts";
 
-export function open(): never {
-  throw new UserError("the duckdb sink is not built yet");
+/** A delivery sealed this long after another one landed proves that the job's state has recorded that landing. */
+const RECORDED_AFTER_MS = 60_000;
+
+export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>): Sink {
+  const database = { path: resolve(folder, options.database), scratch };
+  const rowsNameTables = /\$[<{]\s*(?!env\.|job\.)/.test(options.table);
+  let landed: { id: string; at: number }[] = [];
+
+  async function insert(connection: DuckDBConnection, tables: Tables, delivery: Delivery): Promise<void> {
+    const { table, partition } = parseDestination(delivery.destination);
+    const keys = partition.map(([name]): Field => ({ name, type: "string", mode: "nullable" }));
+    await tables.fit(table, [...delivery.schema, ...keys]);
+    const columns = sql.join([sql`*`, ...partition.map(([name, value]) => sql`${value} AS ${identifier(name)}`)]);
+    const count = await withRows(delivery, scratch, (rows) =>
+      execute(connection, sql`INSERT INTO ${tableNamed(table)} BY NAME SELECT ${columns} FROM (${rows})`),
+    );
+    if (count !== delivery.rows) throw new SinkError("stop", `${table} took ${count} of ${delivery.rows} rows`);
+  }
+
+  /** Rows that are routed to `log_A` and to `log_a` must not end up in one table. */
+  function clashOf(tables: Tables, delivery: Delivery): string | undefined {
+    const { table } = parseDestination(delivery.destination);
+    const spelling = tables.spellingOf(table) ?? table;
+    if (!rowsNameTables || spelling === table) return undefined;
+    return `the table names ${table} and ${spelling} differ only in letter case, which DuckDB ignores: give the column in the table's name \`transform: [lower]\``;
+  }
+
+  return {
+    flushIntervalMs: 2000,
+    deliveryBytes: 128 << 20,
+    concurrency: 1,
+    deadlineMs: Infinity,
+
+    async deliver(delivery, signal) {
+      const recorded = landed.filter(({ at }) => at + RECORDED_AFTER_MS < delivery.sealedAt);
+      const clash = await transact(database, signal, async (connection, tables) => {
+        const known = await connection.runAndReadAll(sql`FROM ${LEDGER} WHERE id = ${delivery.id}`.text);
+        if (known.currentRowCount > 0) return undefined;
+        const clash = clashOf(tables, delivery);
+        if (clash) return clash;
+        await insert(connection, tables, delivery);
+        await execute(connection, sql`INSERT INTO ${LEDGER} VALUES (${delivery.id})`);
+        const ids = sql.join(recorded.map(({ id }) => sql`${id}`));
+        if (recorded.length > 0) await execute(connection, sql`DELETE FROM ${LEDGER} WHERE id IN (${ids})`);
+        return undefined;
+      });
+      if (clash) return refuseAll(delivery, clash);
+      landed = [...landed.slice(recorded.length), { id: delivery.id, at: Date.now() }];
+    },
+
+    replace: (result, stale, signal) =>
+      transact(database, signal, async (connection, tables) => {
+        for (const destination of [...stale, ...result.map((delivery) => delivery.destination)]) {
+          await tables.drop(parseDestination(destination).table);
+        }
+        for (const delivery of result) {
+          const clash = clashOf(tables, delivery);
+          if (clash) throw new SinkError("stop", clash);
+          await insert(connection, tables, delivery);
+        }
+      }),
+
+    holdsResult: (destinations) =>
+      existsSync(database.path) &&
+      transact(database, undefined, async (_connection, tables) =>
+        destinations.some((destination) => tables.spellingOf(parseDestination(destination).table) !== undefined),
+      ),
+
+    idle: () => engine.close(),
+    close: () => engine.close(),
+  };
+}
+
+/** In a trial, a MaxCompute partition comes as `table/key=value/…`, and its keys become columns. */
+function parseDestination(destination: string): { table: string; partition: string[][] } {
+  if (!/^\w+(?:\/\w+=[^/=]+)+$/.test(destination)) return { table: destination, partition: [] };
+  const [table, ...levels] = destination.split("/");
+  return { table, partition: levels.map((level) => level.split("=")) };
+}
+
+/** The memo counts the rows that are rejects already. */
+async function refuseAll(delivery: Delivery, reason: string): Promise<void> {
+  const done = Number(delivery.memo ?? 0);
+  let count = 0;
+  for await (const block of delivery.blocks()) {
+    const refused: { row: Buffer; reason: string }[] = [];
+    for (let start = 0, end; (end = block.indexOf("\n", start)) >= 0; start = end + 1) {
+      if (++count > done) refused.push({ row: block.subarray(start, end), reason });
+    }
+    if (refused.length > 0) await delivery.save(count, refused);
+  }
 }

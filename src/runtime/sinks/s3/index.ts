@@ -1,5 +1,59 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { S3SinkSpec } from "../../../compiler/spec/types.generated.ts";
+import { connect, explain, isPassing, statusOf } from "../../s3/client.ts";
+import { partName } from "../part-name.ts";
+import { type Delivery, type Sink, type SinkContext, SinkError } from "../sink.ts";
+import { objectFormat } from "./body.ts";
+import { upload } from "./upload.ts";
 
-export function open(): never {
-  throw new UserError("the s3 sink is not built yet");
+/** Each delivery is one object. A repeat writes the same bytes to the same key, which is harmless. */
+export async function open({ options, plan, scratch }: SinkContext<S3SinkSpec>): Promise<Sink> {
+  const client = await connect(options);
+  const { bucket: Bucket } = options;
+  const format = objectFormat(options, scratch);
+  const resultKey = (destination: string): string =>
+    options.key === undefined ? destination + plan.name + format.extension : destination;
+
+  async function on<T>(Key: string, request: (target: { Bucket: string; Key: string }) => Promise<T>): Promise<T> {
+    try {
+      return await request({ Bucket, Key });
+    } catch (error) {
+      if (error instanceof SinkError) throw error;
+      throw new SinkError(isPassing(error) ? "retry" : "stop", explain(error, Bucket, Key), { cause: error });
+    }
+  }
+
+  const put = (key: string, delivery: Delivery, signal: AbortSignal): Promise<void> =>
+    on(key, (target) =>
+      upload(format.body(delivery, signal), { client, target, contentType: format.contentType, delivery, signal }),
+    );
+
+  const exists = (key: string): Promise<boolean> =>
+    on(key, (target) => client.headObject(target, { abortSignal: AbortSignal.timeout(30_000) })).then(
+      () => true,
+      // Unless S3 says that there is none, there may be one.
+      (error: SinkError) => statusOf(error.cause) !== 404,
+    );
+
+  return {
+    flushIntervalMs: 60_000,
+    deliveryBytes: 128 << 20,
+    concurrency: 4,
+
+    deliver: (delivery, signal) => put(delivery.destination + partName(delivery) + format.extension, delivery, signal),
+
+    async replace(result, stale, abortSignal) {
+      for (const delivery of result) await put(resultKey(delivery.destination), delivery, abortSignal);
+      for (const key of stale.map(resultKey)) await on(key, (target) => client.deleteObject(target, { abortSignal }));
+    },
+
+    async holdsResult(destinations) {
+      for (const destination of destinations) if (await exists(resultKey(destination))) return true;
+      return false;
+    },
+
+    async close() {
+      client.destroy();
+      if (options.format === "parquet") await (await import("../duckdb/engine.ts")).engine.close();
+    },
+  };
 }

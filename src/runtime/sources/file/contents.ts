@@ -3,20 +3,15 @@ import { promisify } from "node:util";
 import { constants, gunzipSync } from "node:zlib";
 import { CHUNK_BYTES } from "../../../kernel/chunk.ts";
 import { codeOf } from "../../../kernel/errors.ts";
+import { readAt } from "../../disk.ts";
 import { type ByteReader, readerOf } from "../chunker.ts";
 import { gunzipped, gzipFault, isGzip } from "../gunzip.ts";
+import { inspectGzip, type Inspection } from "./inspection.ts";
 import { describe, inodeOf, type ListedFile, versionOf } from "./listing.ts";
 import { extend, NO_TRAIL, type Trail, TRAIL_BYTES } from "./trail.ts";
 
 /** A file was renamed, deleted or cut back since it was listed. Listing again sorts it out. */
 export class Moved extends Error {}
-
-export interface Inspection {
-  /** At the offset that was asked for, or at the content's end if that comes first. */
-  readonly trail: Trail;
-  readonly length: number;
-  readonly fault?: "cut" | "damaged";
-}
 
 const MAX_OPEN_FILES = 128;
 
@@ -49,7 +44,6 @@ export class Contents {
     }
   }
 
-  /** A compressed file is read to its end for this: only its checksum can tell whether any of it is sound. */
   async inspect(file: ListedFile, offset: number): Promise<Inspection> {
     if (!this.isCompressed(file)) {
       const end = Math.min(offset, file.size);
@@ -60,7 +54,8 @@ export class Contents {
     }
     const opened = this.opened(file);
     const key = `${versionOf(file)}:${offset}`;
-    if (opened.inspected?.key !== key) opened.inspected = { key, inspection: await this.unpack(file, offset) };
+    if (opened.inspected?.key !== key)
+      opened.inspected = { key, inspection: await inspectGzip(() => this.blocks(file), offset) };
     return opened.inspected.inspection;
   }
 
@@ -109,8 +104,7 @@ export class Contents {
   }
 
   private bytesAt(file: ListedFile, offset: number, length: number): Buffer {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(this.opened(file).descriptor, bytes, 0, length, offset));
+    return readAt(this.opened(file).descriptor, offset, length);
   }
 
   private async *blocks(file: ListedFile): AsyncGenerator<Buffer> {
@@ -122,24 +116,6 @@ export class Contents {
       if (bytesRead === 0) throw new Moved();
       offset += bytesRead;
       yield block.subarray(0, bytesRead);
-    }
-  }
-
-  private async unpack(file: ListedFile, offset: number): Promise<Inspection> {
-    const measure = async (mayBeCut: boolean): Promise<Inspection> => {
-      let [trail, length] = [NO_TRAIL, 0];
-      for await (const block of gunzipped(this.blocks(file), mayBeCut) as AsyncIterable<Buffer>) {
-        if (length < offset) trail = extend(trail, block.subarray(0, offset - length));
-        length += block.length;
-      }
-      return { trail, length };
-    };
-    try {
-      return await measure(false);
-    } catch (error) {
-      const fault = gzipFault(error);
-      if (!fault) throw error;
-      return fault === "cut" ? { ...(await measure(true)), fault } : { trail: NO_TRAIL, length: 0, fault };
     }
   }
 }

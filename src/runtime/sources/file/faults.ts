@@ -1,5 +1,5 @@
 import { codeOf, messageOf, UserError } from "../../../kernel/errors.ts";
-import type { Inspection } from "./contents.ts";
+import type { Inspection } from "./inspection.ts";
 import type { Listing } from "./listing.ts";
 
 const GZIP_FAULTS = {

@@ -1,4 +1,5 @@
 import type { FileSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { layoutOf } from "../chunker.ts";
 import { readPipe } from "../pipe.ts";
 import type { SourceContext, SourceItem } from "../source.ts";
 import { Contents } from "./contents.ts";
@@ -7,8 +8,8 @@ import { FileReader } from "./reader.ts";
 import { readWhole } from "./snapshot.ts";
 
 export async function* read(context: SourceContext<FileSourceSpec>): AsyncGenerator<SourceItem> {
-  const { plan, options, folder, signal } = context;
-  const layout = { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding };
+  const { options, folder, signal } = context;
+  const layout = layoutOf(context);
   const lister = new Lister(folder, [options.path].flat());
   const contents = new Contents(signal);
   const reader = new FileReader(layout);

@@ -1,0 +1,73 @@
+import { existsSync, linkSync, realpathSync, rmSync } from "node:fs";
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { codeOf } from "../../../kernel/errors.ts";
+import { makeFolderFor, syncPath } from "../../disk.ts";
+import { pause } from "../../retry.ts";
+import { SinkError } from "../sink.ts";
+import { engine, execute, failureOf } from "./engine.ts";
+import { attach, isLocked, LOCK_POLL_MS } from "./instance.ts";
+import { identifier, sql } from "./sql.ts";
+import { Tables, WAREHOUSE } from "./tables.ts";
+
+/** One row for each recent delivery, in a schema of its own so that SHOW TABLES leaves it out. */
+export const LEDGER = identifier(WAREHOUSE, "_rowcast", "deliveries_v1");
+
+/** How long a busy job keeps the lock before it gives readers a turn. */
+const HOLD_MS = 3000;
+
+let attached: { connection: DuckDBConnection; path: string; tables: Tables; since: number } | undefined;
+
+/** Runs `work` in one transaction on the database at `path`, which is made if it is missing. */
+export async function transact<T>(
+  { path, scratch }: { path: string; scratch: string },
+  signal: AbortSignal | undefined,
+  work: (connection: DuckDBConnection, tables: Tables) => Promise<T>,
+): Promise<T> {
+  try {
+    return await engine.run(scratch, signal, async (connection) => {
+      const tables = await open(connection, path);
+      await connection.run("BEGIN");
+      const result = await work(connection, tables);
+      await connection.run("COMMIT");
+      return result;
+    });
+  } catch (error) {
+    if (isLocked(error)) throw new SinkError("retry", `${path} is open in another program`, { cause: error });
+    throw failureOf(error, `cannot write to ${path}`);
+  }
+}
+
+async function open(connection: DuckDBConnection, path: string): Promise<Tables> {
+  if (attached?.connection === connection) {
+    const overdue = performance.now() - attached.since > HOLD_MS;
+    if (attached.path === path && !overdue) return attached.tables;
+    await execute(connection, sql`DETACH ${identifier(WAREHOUSE)}`);
+    if (overdue) await pause(3 * LOCK_POLL_MS);
+  }
+  if (!existsSync(path)) await create(connection, path);
+  // The write-ahead log lies beside the name that was opened, so every name must lead to the same one.
+  await attach(connection, realpathSync(path), WAREHOUSE);
+  await execute(connection, sql`CREATE SCHEMA IF NOT EXISTS ${identifier(WAREHOUSE, "_rowcast")}`);
+  await execute(connection, sql`CREATE TABLE IF NOT EXISTS ${LEDGER} (id VARCHAR)`);
+  attached = { connection, path, tables: await Tables.read(connection), since: performance.now() };
+  return attached.tables;
+}
+
+/** A kill while DuckDB writes a new file's headers would leave one that never opens, so it appears whole. */
+async function create(connection: DuckDBConnection, path: string): Promise<void> {
+  const draft = `${path}.${process.pid}.tmp`;
+  const folders = makeFolderFor(path);
+  rmSync(draft, { force: true });
+  await attach(connection, draft, WAREHOUSE);
+  await execute(connection, sql`DETACH ${identifier(WAREHOUSE)}`);
+  try {
+    // Unlike a rename, this cannot replace a database that another process has just made.
+    linkSync(draft, path);
+  } catch (error) {
+    // On a file system with no links, DuckDB makes the file in place.
+    if (!["EEXIST", "EPERM", "ENOTSUP"].includes(codeOf(error) ?? "")) throw error;
+  } finally {
+    rmSync(draft);
+  }
+  for (const folder of folders) await syncPath(folder);
+}

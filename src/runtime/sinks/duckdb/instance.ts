@@ -1,0 +1,38 @@
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { messageOf } from "../../../kernel/errors.ts";
+import { identifier, sql } from "./sql.ts";
+
+export interface Instance {
+  readonly connection: DuckDBConnection;
+  close(): void;
+}
+
+/** A DuckDB with no database of its own, which downloads nothing and ignores the host's time zone. */
+export async function startInstance(settings: Record<string, string>): Promise<Instance> {
+  const { DuckDBInstance } = await import("@duckdb/node-api");
+  const instance = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false", ...settings });
+  const connection = await instance.connect();
+  await connection.run("SET TimeZone = 'UTC'");
+  return {
+    connection,
+    close() {
+      connection.closeSync();
+      instance.closeSync();
+    },
+  };
+}
+
+export async function attach(
+  connection: DuckDBConnection,
+  path: string,
+  alias: string,
+  readOnly = false,
+): Promise<void> {
+  await connection.run(sql`ATTACH ${path} AS ${identifier(alias)} (TYPE duckdb, READ_ONLY ${readOnly})`.text);
+}
+
+/** A database is open in one process for writing, or in any number for reading. */
+export const isLocked = (error: unknown): boolean => /Could not set lock|already open in/.test(messageOf(error));
+
+/** How often a reader tries a locked database. */
+export const LOCK_POLL_MS = 20;
