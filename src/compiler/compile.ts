@@ -6,7 +6,6 @@ import { type Diagnostic, type Finding, isError, toDiagnostics } from "./diagnos
 import { checkAcross } from "./guard/across.ts";
 import type { Plan } from "./plan.ts";
 import { Loader } from "./yaml/loader.ts";
-import type { Node } from "./yaml/parse.ts";
 import type { ReadFile } from "./yaml/spec-file.ts";
 
 export type { Diagnostic, ReadFile };
@@ -29,40 +28,45 @@ export function compile(
   read: ReadFile,
   compare?: (jobs: readonly Job[]) => void,
 ): Compiled {
-  const loader = new Loader(read);
-  const fileFindings: Finding[] = [];
-  const checked = [files].flat().flatMap((file) => {
-    const path = resolve(file);
-    const before = fileFindings.length;
-    const roots = loader.load(path, fileFindings);
-    const loaded = fileFindings.length === before;
-    return roots.map((root) => ({ ...compileDocument(root, path, read), loaded }));
-  });
-  const sound = (): Job[] =>
-    checked.flatMap(({ plan, site, loaded }) =>
-      plan && loaded && !site.ledger.findings.some(isError) ? { plan, site } : [],
-    );
-  const jobs = sound();
+  const { jobs, findings } = compileEach([files].flat(), read);
   untilTooMany(() => checkAcross(jobs));
   untilTooMany(() => compare?.(jobs));
   return {
-    plans: sound().map(({ plan }) => plan),
-    diagnostics: toDiagnostics([...fileFindings, ...checked.flatMap(({ site }) => site.ledger.findings)]),
+    plans: jobs.filter(({ site }) => !site.ledger.findings.some(isError)).map(({ plan }) => plan),
+    diagnostics: toDiagnostics(findings.flat()),
   };
+}
+
+/** Compiles each job by itself. `broken` holds the files in which one failed, and `findings` grows as sites report. */
+export function compileEach(
+  files: readonly string[],
+  read: ReadFile,
+): { jobs: Job[]; broken: Set<string>; findings: Finding[][] } {
+  const loader = new Loader(read);
+  const jobs: Job[] = [];
+  const broken = new Set<string>();
+  const findings: Finding[][] = [];
+  for (const path of files.map((file) => resolve(file))) {
+    const inFile: Finding[] = [];
+    findings.push(inFile);
+    for (const root of loader.load(path, inFile)) {
+      const site = new Site({ findings: [], faulty: new Set(), damaged: new Set() }, root);
+      findings.push(site.ledger.findings);
+      const plan = untilTooMany(() => {
+        const spec = validate(site);
+        return spec && checkJob(spec, site, path, read);
+      });
+      if (plan && inFile.length === 0 && !site.ledger.findings.some(isError)) jobs.push({ plan, site });
+      else broken.add(path);
+    }
+    if (inFile.length > 0) broken.add(path);
+  }
+  return { jobs, broken, findings };
 }
 
 /** Compiles a spec that is not in a file. `read` supplies what it names in `extends` or `schema_file`. */
 export function compileText(text: string, file = "job.yaml", read: ReadFile = () => undefined): Compiled {
   return compile(file, (path) => (path === resolve(file) ? text : read(path)));
-}
-
-function compileDocument(root: Node, path: string, read: ReadFile): { plan: Plan | undefined; site: Site } {
-  const site = new Site({ findings: [], faulty: new Set(), damaged: new Set() }, root);
-  const plan = untilTooMany(() => {
-    const spec = validate(site);
-    return spec && checkJob(spec, site, path, read);
-  });
-  return { plan, site };
 }
 
 function untilTooMany<Result>(check: () => Result): Result | undefined {

@@ -15,6 +15,7 @@ export interface SchemaChange {
 }
 
 const SAFE: readonly SchemaChange["kind"][] = ["add", "relax", "describe"];
+const TYPE_PARAMETERS = ["maxLength", "precision", "scale"];
 
 /** What must happen to a table with the schema `before` for it to have `after`. Order and letter case do not count. */
 export function schemaChanges(
@@ -35,7 +36,10 @@ export function schemaChanges(
       return [change(required ? "add-required" : "add", field, old, required ? "is new and required" : "is new")];
     }
     if (old.type !== field.type) return [change("type", field, old, `changes type from ${old.type} to ${field.type}`)];
-    const own: SchemaChange[] = [];
+    const own: SchemaChange[] = TYPE_PARAMETERS.flatMap((key) => {
+      const [was, is] = [old, field].map(({ attributes }) => attributes?.[key]?.toString());
+      return was && is && was !== is ? change("type", field, old, `changes its ${key} from ${was} to ${is}`) : [];
+    });
     if (old.mode !== field.mode) {
       const relaxed = old.mode === "required" && field.mode === "nullable";
       own.push(change(relaxed ? "relax" : "mode", field, old, `changes from ${old.mode} to ${field.mode}`));

@@ -6,6 +6,7 @@ import { shownPath } from "../check/shown-path.ts";
 import { findSomeSpecs, showDiagnostics } from "../load-specs.ts";
 
 interface Options {
+  against?: string;
   format: "text" | "json" | "github" | "sarif";
 }
 
@@ -15,14 +16,17 @@ export function define(command: Command): void {
     .addOption(
       new Option("--format <format>", "how to report").choices(["text", "json", "github", "sarif"]).default("text"),
     )
+    .option("--against <git-ref>", "also find the changes since this commit that would break live tables")
     .action(check);
 }
 
-async function check(paths: string[], { format }: Options): Promise<void> {
+async function check(paths: string[], { against, format }: Options): Promise<void> {
   const { files, passedOver, read } = await findSomeSpecs(paths);
-  const { plans, diagnostics } = compile(files, read);
+  const guard = against === undefined ? undefined : (await import("../check/against.ts")).guardAgainst(against, files);
+  const { plans, diagnostics } = compile(files, read, guard?.compare);
   if (format === "text") await showDiagnostics(diagnostics);
   else process.stdout.write((await import("../check/machine.ts")).machineFormats[format](diagnostics));
+  if (guard) (format === "text" ? process.stdout : process.stderr).write(guard.ddl());
   if (diagnostics.some(isError)) process.exitCode = EXIT.checkFailed;
   if (passedOver.length > 0) process.stderr.write(`Passed over, as not specs: ${someOf(passedOver)}\n`);
   if (format === "text") process.stderr.write(`${summary(plans.length, diagnostics)}\n`);

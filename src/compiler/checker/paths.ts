@@ -18,6 +18,6 @@ export function readPath(text: string, site: Site): Path | undefined {
     return site.report("bad-path", `the path ${quote(text)} needs no "$."`, `write ${quote(text.slice(2))}`);
   }
   if (end === text.length) return steps;
-  const message = `the path ${quote(text)} cannot be read from ${quote(text[end])} on`;
+  const message = `the path ${quote(text)} has an unexpected ${quote(text[end])}`;
   return site.within(end, end + 1).report("bad-path", message, 'write a.b, a[0], a[*], or a["any.key"]');
 }

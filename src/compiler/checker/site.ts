@@ -1,5 +1,5 @@
 import type { Code } from "../diagnostics/codes.ts";
-import type { Finding } from "../diagnostics/diagnostic.ts";
+import { type Finding, isError } from "../diagnostics/diagnostic.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Place } from "../yaml/spec-file.ts";
 
@@ -84,7 +84,7 @@ export class Site {
   report(code: Code, message: string, help?: string): undefined {
     if (this.excused) return;
     const { findings } = this.ledger;
-    if (findings.length === MAX_FINDINGS) {
+    if (findings.length >= MAX_FINDINGS && isError({ code })) {
       const last = `stopped after ${MAX_FINDINGS} mistakes`;
       findings.push({ code: "too-many-mistakes", place: this.place, message: last });
       throw new TooManyMistakes();

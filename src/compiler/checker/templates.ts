@@ -1,4 +1,5 @@
 import { parseLiteral } from "../../kernel/literal.ts";
+import { directivesOf } from "../../kernel/time/directives.ts";
 import { strftimeFault } from "../../kernel/time/strftime.ts";
 import { SCALAR_TYPES } from "../../kernel/types.ts";
 import { nearest, quote } from "../diagnostics/near.ts";
@@ -83,7 +84,8 @@ function readRowPart(body: string, site: Site, scope: Scope): TemplatePart | und
   }
   const field = findColumn(scope, name, site, "the template uses");
   if (!field || !hasType(field, site, call ? "strftime" : "a template", call ? TIME_TYPES : SCALAR_TYPES)) return;
-  if (field.type === "time" && /%[-_0^]?[YyCmdejFDGgVUWaAbBhuws]/.test(strftime?.replaceAll("%%", "") ?? "")) {
+  const showsDate = directivesOf(strftime ?? "").some(({ letter }) => /[YyCmdejGgVUWaAbBuws]/.test(letter));
+  if (field.type === "time" && showsDate) {
     return site.report(
       "type-mismatch",
       `${quote(name)} is a time of day, so it has no date for ${quote(strftime ?? "")}`,
@@ -104,8 +106,10 @@ export function checkConstant(template: Template, written: string, site: Site, f
   if (text === undefined || field.type === "record" || field.type === "string" || /\$[<{]/.test(written)) return;
   const result = parseLiteral(field.type, text, zone);
   if (!("fault" in result)) return;
-  const message = `${quote(text)} is not a value of the ${field.type} column ${quote(field.name)}`;
-  site.report("bad-constant", message, result.fault);
+  site.report(
+    "bad-constant",
+    `${quote(text)} ${result.fault}, so it does not fit the ${field.type} column ${quote(field.name)}`,
+  );
 }
 
 /** A secret comes from the environment, and from nowhere else. */

@@ -4,7 +4,7 @@ import { job } from "../spec/job.ts";
 import type { JsonType, Option } from "../spec/option.ts";
 import type { Spec } from "../spec/types.generated.ts";
 import generated from "../spec/validate.generated.ts";
-import { admits, formFor, formsOf, optionAt } from "../spec/walk.ts";
+import { admits, formFor, formsOf, optionAt, tagOf } from "../spec/walk.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Site } from "./site.ts";
 
@@ -123,7 +123,11 @@ function explain({ error: { keyword, params }, site, option, keys }: Fault): voi
     const strangers = [...(entriesOf(node)?.keys() ?? [])].filter((key) => !Object.hasOwn(declared, key));
     // A misspelt key is one mistake, not two.
     if (missing !== "type" && strangers.some((key) => nearest(key, Object.keys(declared)) === missing)) return;
-    return site.report("missing-key", `${name} needs "${missing}"`, declared[missing]?.description);
+    return site.report(
+      "missing-key",
+      `${variantName(formOf(node, option), keys) ?? name} needs "${missing}"`,
+      declared[missing]?.description,
+    );
   }
   if (keyword === "type") {
     const shapes = Object.entries(SHAPES).filter(
@@ -158,9 +162,14 @@ function explainKey(owner: Site, key: string, option: Option | undefined, keys: 
   const form = formOf(owner.node as Node, option);
   const known = Object.keys(form?.properties ?? {});
   const near = nearest(key, known);
-  const tag = form?.properties?.type?.const;
+  const variant = variantName(form, keys);
   // A key that we do not know may well hold a credential.
-  if (near === undefined ? tag : optionAt(form, near)?.["x-role"] === "secret") owner.at(key).hide();
-  const where = tag ? ` in a ${tag} ${keys[0] === "source" ? "source" : "sink"}` : "";
+  if (near === undefined ? variant : optionAt(form, near)?.["x-role"] === "secret") owner.at(key).hide();
+  const where = variant ? ` in ${variant}` : "";
   owner.at(key).key.report("unknown-key", `unknown key ${quote(key)}${where}`, suggest(key, known));
+}
+
+function variantName(form: Option | undefined, keys: readonly string[]): string | undefined {
+  const tag = form && tagOf(form);
+  return tag && `the ${tag} ${keys[0] === "source" ? "source" : "sink"}`;
 }

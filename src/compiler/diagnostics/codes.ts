@@ -50,9 +50,10 @@ export const CODES = {
   "partition-changed": error("With `--against`: the live table is partitioned in another way."),
   "break-allowed": warning("With `--against`: a breaking change that `allow_breaking` lets through."),
   "cluster-changed": warning("With `--against`: other clustering, which applies only to new rows."),
+  "expiry-shortened": warning("With `--against`: partitions expire sooner, so BigQuery will delete older rows."),
   "timezone-changed": warning("With `--against`: another time zone, so rows may get other times and tables."),
   "destination-changed": warning("With `--against`: rows now go to another table, path or prefix."),
-  "job-renamed": warning("With `--against`: a job has another name, so it starts without its progress."),
+  "job-renamed": warning("With `--against`: a job has another name or folder, so it starts without its progress."),
   "not-compared": warning("With `--against`: the old spec does not compile, so changes to it were not checked."),
 };
 

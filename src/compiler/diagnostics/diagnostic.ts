@@ -1,6 +1,6 @@
 import type { Place } from "../yaml/spec-file.ts";
 import { type Code, CODES, type Severity } from "./codes.ts";
-import { type Excerpt, excerptOf, maskLine } from "./excerpt.ts";
+import { type Excerpt, excerptOf } from "./excerpt.ts";
 
 export interface Diagnostic {
   readonly code: Code;
@@ -36,6 +36,12 @@ export function toDiagnostics(findings: readonly Finding[]): Diagnostic[] {
   return [...unique.values()].sort(inOrder).map(toDiagnostic);
 }
 
+/** For messages that quote whatever they stumbled on, where that is part of a secret. */
+const DISCREET: Partial<Record<Code, string>> = {
+  "yaml-syntax": "this value is not valid YAML",
+  "unknown-key": "unknown key",
+};
+
 function toDiagnostic({ code, place, message, help }: Finding): Diagnostic {
   const line = place.file.lineAt(place.start);
   const { excerpt, touchesSecret } = excerptOf(place, line);
@@ -46,8 +52,7 @@ function toDiagnostic({ code, place, message, help }: Finding): Diagnostic {
     line: line.number,
     column: place.start - line.start + 1,
     endColumn: Math.max(place.start + 1, Math.min(place.end, line.end)) - line.start + 1,
-    // The parser's messages may quote what they stumbled on.
-    message: code === "yaml-syntax" && touchesSecret ? "this value is not valid YAML" : maskLine(message),
+    message: (touchesSecret ? DISCREET[code] : undefined) ?? message,
     help,
     excerpt,
   };

@@ -25,7 +25,8 @@ export function checkAcross(jobs: readonly Job[]): void {
 
     const written = new Set<string>();
     plan.sinks.forEach((sink, index) => {
-      const { label, key, isTable } = targetOf(plan, sink);
+      const { label, address, isTable } = targetOf(plan, sink);
+      const key = JSON.stringify(address);
       const here = site.at("sinks", index, "type");
       const rows = JSON.stringify([
         key,

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { tokenize } from "../placeholders.ts";
+import { withJobName } from "../emit/tables.ts";
 import type { Plan, SinkPlan, Template } from "../plan.ts";
 
 /** A template in one spelling, whichever it was written in. */
@@ -16,48 +16,48 @@ export function templateText(template: Template): string {
 export interface Target {
   /** For messages. */
   readonly label: string;
-  /** The same for two sinks whose rows can land in one place. */
-  readonly key: string;
-  /** Whether that place holds rows of one schema. */
+  /** The sink's type, and then each level of the name. Equal for two sinks whose rows can land in one place. */
+  readonly address: readonly string[];
+  /** Whether that place is a table. */
   readonly isTable: boolean;
 }
 
 export function targetOf(plan: Plan, { options, destination }: SinkPlan): Target {
-  const spell = (text = ""): string =>
-    tokenize(text)
-      .map((token) => (token.kind === "text" ? token.text : token.body === "job.name" ? plan.name : `$<${token.body}>`))
-      .join("");
+  const spell = (text = ""): string => withJobName(text, plan).replace(/\$\{(env\.\w+)\}/g, "$$<$1>");
   const local = (path: string): string => (path.startsWith("$<env.") ? path : resolve(dirname(plan.file), path));
   const place = templateText(destination);
   // Which column fills a placeholder does not change the names that can come out.
   const pattern = place.replace(/\$<(?!env\.)[^>]*?(\.strftime\(.*?\))?>/g, "$$<$1>");
-  const target = (label: string, key: string, isTable: boolean): Target => ({
+  const files = (label: string, ...levels: string[]): Target => ({
     label,
-    key: `${options.type}:${key}`,
-    isTable,
+    address: [options.type, ...levels],
+    isTable: false,
   });
+  const tables = (label: string, ...levels: string[]): Target => ({ ...files(label, ...levels), isTable: true });
   switch (options.type) {
     case "stdout":
-      return target("stdout", "", false);
+      return files("stdout");
     case "file":
-      return target(place, local(pattern), false);
+      return files(place, local(pattern));
     case "s3":
-      return target(`s3://${spell(options.bucket)}/${place}`, `${spell(options.bucket)}/${pattern}`, false);
+      return files(`s3://${spell(options.bucket)}/${place}`, spell(options.bucket), pattern);
     case "duckdb":
-      return target(
-        `${place} in ${spell(options.database)}`,
-        `${local(spell(options.database))}:${pattern.toLowerCase()}`,
-        true,
-      );
+      return tables(`${place} in ${spell(options.database)}`, local(spell(options.database)), pattern.toLowerCase());
     case "bigquery": {
-      const dataset = [spell(options.project), spell(options.dataset)].filter(Boolean).join(".");
-      return target(`${dataset}.${place}`, `${dataset}.${pattern}`, true);
+      const levels = [spell(options.project), spell(options.dataset)];
+      return tables([...levels, place].filter(Boolean).join("."), ...levels, pattern);
     }
-    case "maxcompute": {
-      const project = spell(options.project);
-      return target(`${project}.${place.split("/")[0]}`, `${project}.${pattern.split("/")[0].toLowerCase()}`, true);
-    }
+    case "maxcompute":
+      return tables(`${spell(options.project)}.${place}`, spell(options.project), pattern.split("/")[0].toLowerCase());
   }
+}
+
+/** Whether two targets may be one place, given that a level from the environment or the credentials can be anything. */
+export function mayCoincide(a: Target, b: Target): boolean {
+  const isOpen = (level: string): boolean => level === "" || level.includes("$<env.");
+  return a.address.every(
+    (level, index) => level === b.address[index] || (index > 0 && (isOpen(level) || isOpen(b.address[index]))),
+  );
 }
 
 /** How a sink's tables are partitioned, in words. */

@@ -1,0 +1,107 @@
+import { dirname } from "node:path";
+import { parseDuration } from "../../kernel/units.ts";
+import { isFixed } from "../checker/options.ts";
+import { listOf, type Site } from "../checker/site.ts";
+import type { Job } from "../compile.ts";
+import { quote } from "../diagnostics/near.ts";
+import type { SinkPlan } from "../plan.ts";
+import { reportBreak, reportSchemaBreaks } from "./breaks.ts";
+import { migration } from "./migration.ts";
+import { type History, predecessors, tableKeys } from "./history.ts";
+import { mayCoincide, partitioningOf, targetOf } from "./targets.ts";
+
+/** Reports what the jobs' changes would do to live tables, and returns the DDL that the safe ones need. */
+export function checkAgainst(history: History, jobs: readonly Job[]): string[] {
+  const pairs = predecessors(history, jobs);
+  const writers = new Map(history.jobs.flatMap((old) => tableKeys(old).map((key) => [key, old] as const)));
+  const statements = jobs.flatMap((job) => {
+    const old = pairs.get(job);
+    if (old) compareMeaning(old, job);
+    else if (history.broken.has(job.plan.file)) {
+      job.site.report("not-compared", `this spec does not compile at ${history.ref}, so its changes were not checked`);
+    }
+    // A table that another job used to write is just as live.
+    const own = old ? tableKeys(old) : [];
+    const others = tableKeys(job).flatMap((key) => (own.includes(key) ? [] : (writers.get(key) ?? [])));
+    return [...new Set([...(old ? [old] : []), ...others])].flatMap((earlier) => compareTables(earlier, job));
+  });
+  return [...new Set(statements)];
+}
+
+function compareMeaning({ plan: old }: Job, { plan, site }: Job): void {
+  const afresh = "so it starts without its progress, and may deliver its input again";
+  if (old.name !== plan.name) {
+    const help = `to keep its progress, write "name: ${old.name}"`;
+    site
+      .at("name")
+      .report("job-renamed", `the job ${quote(old.name)} is now named ${quote(plan.name)}, ${afresh}`, help);
+  } else if (dirname(old.file) !== dirname(plan.file)) {
+    site.report(
+      "job-renamed",
+      `the job ${quote(plan.name)} is in another folder, ${afresh}`,
+      "move its state from .rowcast too, or run it with --state",
+    );
+  }
+  if (old.timezone !== plan.timezone) {
+    const message = `the time zone changes from ${old.timezone} to ${plan.timezone}, so the same record may get another time or destination`;
+    site.at("timezone").report("timezone-changed", message);
+  }
+  const [before, after] = [old, plan].map((version) => version.sinks.map((sink) => targetOf(version, sink).label));
+  const left = old.sinks.filter((_, index) => !after.includes(before[index]));
+  plan.sinks.forEach((sink, index) => {
+    const former = before.includes(after[index]) ? undefined : (left.find(({ name }) => name === sink.name) ?? left[0]);
+    if (!former) return;
+    const here = ["table", "path", "prefix", "key"].map((key) => site.at("sinks", index, key)).find(({ node }) => node);
+    const message = `rows went to ${before[old.sinks.indexOf(former)]}, and now go to ${after[index]}`;
+    (here ?? site.at("sinks", index)).report(
+      "destination-changed",
+      message,
+      "the rows written so far stay where they are",
+    );
+  });
+}
+
+function compareTables(old: Job, job: Job): string[] {
+  const [before, after] = [old, job].map(({ plan }) =>
+    plan.sinks
+      .map((sink, index) => ({ sink, index, target: targetOf(plan, sink) }))
+      .filter(({ target }) => target.isTable),
+  );
+  const live = after.flatMap(({ sink, index, target }) => {
+    const former =
+      before.find((it) => it.target.label === target.label) ?? before.find((it) => mayCoincide(it.target, target));
+    if (former) compareLayout(former.sink, sink, job.site.at("sinks", index), old, job);
+    return former ? [sink] : [];
+  });
+  // Rows that all go to new tables break nothing. A job with no table sink may feed one through `schema` or a file.
+  if (after.length > 0 && before.length > 0 && live.length === 0) return [];
+  if (job.plan.schema.length === 0) return [];
+  return migration(job.plan, live, reportSchemaBreaks(old, job));
+}
+
+function compareLayout(former: SinkPlan, sink: SinkPlan, site: Site, old: Job, job: Job): void {
+  const [before, after] = [former, sink].map(partitioningOf);
+  if (before !== after) {
+    const message = `the partitioning changes from ${before} to ${after}, which a live table cannot do`;
+    reportBreak(old, job, "partition", {
+      code: "partition-changed",
+      site: site.at("partition"),
+      message,
+      help: "write to a new table",
+    });
+  }
+  if (former.options.type !== "bigquery" || sink.options.type !== "bigquery") return;
+  const versions = [former.options, sink.options];
+  const [was, is] = versions.map(({ cluster }) => listOf(cluster).join(", ").toLowerCase() || "none");
+  if (was !== is)
+    site
+      .at("cluster")
+      .report("cluster-changed", `the clustering changes from ${was} to ${is}, which applies only to new rows`);
+  const [kept, keeps] = versions.map(({ partition }) =>
+    isFixed(partition?.expire) ? parseDuration(partition.expire) : Infinity,
+  );
+  if (keeps < kept) {
+    const message = `BigQuery will delete the partitions that are older than ${sink.options.partition?.expire}`;
+    site.at("partition", "expire").report("expiry-shortened", message);
+  }
+}
