@@ -1,0 +1,71 @@
+import type { Path } from "../../kernel/types.ts";
+import type { Condition, Literal, Template, Transform } from "../plan.ts";
+
+export function spellTemplate(template: Template): string {
+  const parts = template.map((part) => {
+    if (part.kind === "text") return part.text.replaceAll("$", "$$$$");
+    if (part.kind === "env") return `$<env.${part.name}>`;
+    const strftime = "strftime" in part && part.strftime !== undefined ? `.strftime('${part.strftime}')` : "";
+    return `$<${part.kind === "column" ? part.column : part.kind}${strftime}>`;
+  });
+  return parts.join("");
+}
+
+export function spellPath(path: Path): string {
+  const steps = path.map((step, index) => {
+    if (step.kind !== "key") return step.kind === "each" ? "[*]" : `[${step.index}]`;
+    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `[${JSON.stringify(step.key)}]`;
+    return index === 0 ? step.key : `.${step.key}`;
+  });
+  return steps.join("");
+}
+
+export function spellTransform(transform: Transform): string {
+  if (transform.kind === "extract") return `extract /${transform.pattern.source}/`;
+  if (transform.kind !== "replace") return transform.kind;
+  return `replace /${transform.pattern.source}/ with ${JSON.stringify(transform.text)}`;
+}
+
+export function spellLiteral(literal: Literal): string {
+  const text = spellTemplate(literal);
+  return /^[\w.:+-]+$/.test(text) ? text : JSON.stringify(text);
+}
+
+const OPERATORS = {
+  eq: "=",
+  ne: "!=",
+  lt: "<",
+  lte: "<=",
+  gt: ">",
+  gte: ">=",
+  contains: "contains",
+  starts_with: "starts with",
+};
+
+export function spellCondition(condition: Condition): string {
+  switch (condition.kind) {
+    case "all":
+    case "any": {
+      const parts = condition.conditions.map((inner) =>
+        "conditions" in inner && inner.conditions.length > 1 ? `(${spellCondition(inner)})` : spellCondition(inner),
+      );
+      return parts.join(condition.kind === "all" ? " and " : " or ");
+    }
+    case "not":
+      return `not (${spellCondition(condition.condition)})`;
+    case "is_null":
+      return `${condition.column} is null`;
+    case "in":
+      return `${condition.column} in (${condition.values.map(spellLiteral).join(", ")})`;
+    case "matches":
+      return `${condition.column} matches /${condition.pattern.source}/`;
+    default:
+      return `${condition.column} ${OPERATORS[condition.kind]} ${spellLiteral(condition.value)}`;
+  }
+}
+
+export function spellDuration(ms: number): string {
+  const units = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 });
+  const [unit, size] = units.find(([, size]) => ms % size === 0) ?? ["ms", 1];
+  return `${ms / size}${unit}`;
+}
