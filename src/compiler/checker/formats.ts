@@ -1,4 +1,4 @@
-const formatFault = (_: Format): string | undefined => undefined;
+import { formatFault } from "../../kernel/formats/fields.ts";
 import type { Format } from "../../kernel/types.ts";
 import { quote } from "../diagnostics/near.ts";
 import type { FormatSpec } from "../spec/types.generated.ts";
@@ -45,6 +45,13 @@ function buildFormat(spec: FormatSpec, site: Site): Format | undefined {
       return { kind, ...(logFormat !== undefined && { logFormat }) };
     case "regex": {
       if (pattern === undefined) return site.at("pattern").report("missing-key", 'the regex format needs a "pattern"');
+      const curly = /[“”]/.exec(pattern);
+      const help = "an editor or a web page may have put it in place of a plain quote";
+      if (curly)
+        site
+          .at("pattern")
+          .within(curly.index, curly.index + 1)
+          .report("typographic-quote", `the pattern holds ${curly[0]}, which does not match "`, help);
       // A record is matched as a whole, so a dot also takes the line ends inside it.
       const compiled = readPattern(pattern, site.at("pattern"), "s");
       return compiled && { kind, pattern: compiled, ...(multilineStart && { multilineStart }) };

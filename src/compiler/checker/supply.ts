@@ -1,9 +1,39 @@
-const knownFields = (_: Format): string[] | undefined => undefined;
+import { flatName } from "../../kernel/formats/binding.ts";
+import { headerMatcher } from "../../kernel/formats/csv-header.ts";
+import { knownFields } from "../../kernel/formats/fields.ts";
 import type { Format } from "../../kernel/types.ts";
 import { quote, suggest } from "../diagnostics/near.ts";
 import type { Column, Conversion } from "../plan.ts";
 import type { Declaration } from "./declarations.ts";
 import type { Site } from "./site.ts";
+
+/** The fields that a column reads from a record that has no nesting. */
+function fieldsReadBy({ name, origin }: Column): string[] {
+  if (origin.kind === "value") return [];
+  return origin.kind === "name" ? [name] : origin.paths.map((path) => flatName({ slot: 0, column: name, path }));
+}
+
+/** Tells a CSV format which fields the job reads, so that it can find its header under a title. */
+export function withExpectations(
+  { format, parse }: Pick<Conversion, "format" | "parse">,
+  columns: readonly Column[],
+): Format {
+  if (format.kind !== "csv" && format.kind !== "tsv") return format;
+  return { ...format, expects: [...new Set([...columns.flatMap(fieldsReadBy), ...parse.map(({ field }) => field)])] };
+}
+
+interface Offer {
+  readonly names: readonly string[];
+  has(name: string): boolean;
+}
+
+function offerOf(format: Format): Offer | undefined {
+  const names = knownFields(format);
+  if (!names) return undefined;
+  const cells = format.kind === "csv" || format.kind === "tsv" ? headerMatcher(names) : undefined;
+  const exact = new Set(names);
+  return { names, has: (name) => exact.has(name) || !!cells?.(name).length };
+}
 
 /** Where a format's fields are known, reports each column that it could never fill. */
 export function checkSupply(
@@ -11,49 +41,30 @@ export function checkSupply(
   declarations: readonly Declaration[],
   source: Site,
 ): void {
-  const outer = fieldsOf(format);
-  const parsed = new Map(parse.map(({ field, format }) => [field, fieldsOf(format)]));
-  const missing = (name: string, site: Site, kind: Format["kind"], names: Iterable<string>): void =>
-    site.report("unknown-field", `the ${kind} format gives no field ${quote(name)}`, suggest(name, names));
+  const outer = offerOf(format);
+  // A `parse` that failed validation may have been meant to supply anything.
+  if (!outer || (source.at("parse").node && source.at("parse", "").excused)) return;
+  const layers = parse.map(({ field, format }) => ({ field, inner: offerOf(format) }));
 
-  if (!outer) return;
-  for (const { field } of parse) {
-    if (!outer.has(field) && !nestedIn(field, "."))
-      missing(field, source.at("parse", field).key, format.kind, outer.names);
-  }
-  /** Whether a name lies inside a field that is parsed again. */
-  function nestedIn(name: string, joint: string): boolean {
-    return [...parsed].some(([field, inner]) => {
-      const prefix = field.replaceAll(".", joint) + joint;
-      return name.startsWith(prefix) && (inner?.has(name.slice(prefix.length)) ?? true);
-    });
-  }
-  const offered = (joint: string): string[] => [
-    ...outer.names,
-    ...[...parsed].flatMap(([field, inner]) => inner?.names.map((name) => field + joint + name) ?? []),
-  ];
-
-  columns.forEach(({ name, origin }: Column, index) => {
+  const check = (name: string, joint: string, site: Site): void => {
+    const prefixed = layers.map(({ field, inner }) => ({ prefix: field.replaceAll(".", joint) + joint, inner }));
+    if (outer.has(name)) return;
+    if (
+      prefixed.some(({ prefix, inner }) => name.startsWith(prefix) && (inner?.has(name.slice(prefix.length)) ?? true))
+    )
+      return;
+    const offered = [
+      ...outer.names,
+      ...prefixed.flatMap(({ prefix, inner }) => inner?.names.map((it) => prefix + it) ?? []),
+    ];
+    const help = offered.length > 0 ? suggest(name, offered) : "name the pattern's groups, as in (?<name>…)";
+    site.report("unknown-field", `the ${format.kind} format gives no field ${quote(name)}`, help);
+  };
+  for (const { field } of parse) check(field, ".", source.at("parse", field).key);
+  columns.forEach((column, index) => {
     const { site, nameSite } = declarations[index];
-    if (origin.kind === "name" && !outer.has(name) && !nestedIn(name, separator)) {
-      missing(name, nameSite, format.kind, offered(separator));
-    }
-    if (origin.kind !== "paths") return;
-    origin.paths.forEach((path, position) => {
-      const dotted = path
-        .map((step) => (step.kind === "key" ? step.key : step.kind === "index" ? step.index : "*"))
-        .join(".");
-      if (!outer.has(dotted) && !nestedIn(dotted, "."))
-        missing(dotted, site.at("from", position), format.kind, offered("."));
-    });
+    if (column.origin.kind !== "name")
+      fieldsReadBy(column).forEach((name, at) => check(name, ".", site.at("from", at)));
+    else if (!site.at("from").excused) check(column.name, separator, nameSite);
   });
-}
-
-function fieldsOf(format: Format): { names: readonly string[]; has(name: string): boolean } | undefined {
-  const names = knownFields(format);
-  // People save headers in any case, so these formats match names loosely.
-  const fold = (name: string): string =>
-    format.kind === "csv" || format.kind === "tsv" ? name.trim().toLowerCase() : name;
-  const folded = new Set(names?.map(fold));
-  return names && { names, has: (name) => folded.has(fold(name)) };
 }

@@ -31,6 +31,7 @@ export const CODES = {
   "type-mismatch": error("A column's type does not suit the way it is used."),
   "bad-constant": error("A constant is not a value of its column's type."),
   "bad-pattern": error("A regular expression is not valid."),
+  "typographic-quote": warning("A source's pattern holds a curly quote, as pasted from a web page."),
   "bad-time-format": error("A strptime or strftime pattern is not valid."),
   "bad-template": error("A `$<…>` is malformed, or is not available where it stands."),
   "circular-reference": error("A column or a measure depends on itself."),
