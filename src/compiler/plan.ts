@@ -27,6 +27,8 @@ export interface Conversion {
   readonly separator: string;
   readonly columns: readonly Column[];
   readonly where?: Condition;
+  /** Without `raw`, a reject's reason quotes no value. */
+  readonly rejects?: { readonly raw: boolean };
 }
 
 /** A column as a table sees it. */
@@ -144,6 +146,8 @@ export interface Output {
   readonly nameRule: NameRule;
   /** The columns to write, if not the job's output columns. */
   readonly columns?: readonly string[];
+  /** For `cells`: one more cell for each, which is null where the condition fails. */
+  readonly flags?: readonly Condition[];
 }
 
 /** Tables and Parquet are spooled as `ndjson`, and transcoded at delivery. */

@@ -16,7 +16,7 @@ import { byName, type Scope } from "./scope.ts";
 import { readSinks } from "./sinks.ts";
 import type { Site } from "./site.ts";
 import { readSource } from "./source.ts";
-import { checkSupply } from "./supply.ts";
+import { checkSupply, withExpectations } from "./supply.ts";
 import { readTests } from "./tests.ts";
 import { readWhere } from "./where.ts";
 
@@ -41,6 +41,7 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   const conversion = {
     ...job,
     ...reading,
+    format: withExpectations(reading, columns),
     separator: spec.flatten?.separator ?? "_",
     columns,
     ...(where && { where }),
