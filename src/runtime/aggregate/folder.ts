@@ -1,4 +1,5 @@
 import { createConverter } from "../../compiler/converter/index.ts";
+import { Writer } from "../../kernel/aggregate/bytes.ts";
 import type { Converted, Converter } from "../../kernel/chunk.ts";
 import type { CreateFolder, Folder } from "../pipeline/aggregation.ts";
 import { openAggregation } from "./index.ts";
@@ -21,9 +22,11 @@ export const createFolder: CreateFolder = async ({ plan, env, shared }) => {
   if (shared === undefined) return passRowsOn(converter);
   const { scratch, threads } = shared as Shared;
   const aggregation = await openAggregation(plan, env, { spills: new SpillFiles(scratch), threads });
+  const room = new Writer();
+  const allocate = (size: number): Uint8Array => (room.reserve(size), room.bytes);
   return {
     fold(chunk) {
-      const { bytes, pieces, ...counts } = converter.convert(chunk);
+      const { bytes, pieces, ...counts } = converter.convert(chunk, allocate);
       aggregation.add({ bytes, pieces });
       return counts;
     },

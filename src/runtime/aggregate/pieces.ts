@@ -2,8 +2,9 @@ import type { Transform } from "../../compiler/plan.ts";
 import type { Env } from "../../compiler/resolve-options.ts";
 import { refined, splitAtDelimiter, splitAtWhitespace, splitElements } from "../../kernel/aggregate/split.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
-import { EXIT, UserError } from "../../kernel/errors.ts";
+import { UserError } from "../../kernel/errors.ts";
 import { withinTimeLimit } from "../../kernel/patterns.ts";
+import { fromEnv } from "../../kernel/run/templates.ts";
 import { createTransform, type TextStep, type TextTransform } from "../../kernel/transform.ts";
 import type { JobShape } from "./shape.ts";
 
@@ -44,13 +45,8 @@ function normalizer(steps: readonly Transform[], env: Env): TextTransform {
 
 function withKey(step: Transform, env: Env): TextStep {
   if (step.kind !== "hmac") return step;
-  const parts = step.key.map((part) => {
-    const text = part.kind === "text" ? part.text : env[part.name];
-    if (text || part.kind === "text") return text;
-    throw new UserError(
-      `the environment variable ${part.name} is not set, and \`normalize\` needs it`,
-      EXIT.checkFailed,
-    );
-  });
-  return { kind: "hmac", key: parts.join("") };
+  return {
+    kind: "hmac",
+    key: step.key.map((part) => (part.kind === "text" ? part.text : fromEnv(env, part.name))).join(""),
+  };
 }

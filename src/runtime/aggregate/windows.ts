@@ -47,14 +47,14 @@ class Windows implements Aggregator {
     this.earliest = saved?.earliest ?? Infinity;
   }
 
-  absorb(partial: unknown, chunk: Chunk, origin: SourceItem["origin"]): Reject[] {
+  absorb(partial: unknown, _chunk: Chunk, origin: SourceItem["origin"]): Reject[] {
     const { watermark } = this;
     const rows = partial as Rows;
     const pass = watermark.follow(origin?.id ?? "", origin?.waiting ?? [], Date.now() / 1000);
     const late: Reject[] = [];
     this.aggregation.add(rows, (row, time, window) => {
       if (window < watermark.closedBefore) {
-        late.push(this.lateReject(chunk, rows.origins.subarray(3 * row), window));
+        late.push(this.lateReject(rows.origins.subarray(3 * row), window));
         return false;
       }
       this.changed = true;
@@ -120,9 +120,10 @@ class Windows implements Aggregator {
     return { [STATE_KEY]: state };
   }
 
-  private lateReject({ context }: Chunk, [start, end, line]: Int32Array, window: number): Reject {
+  private lateReject([start, end, line]: Int32Array, window: number): Reject {
     const column = aggregateOf(this.plan).window?.field ?? null;
-    const reason = `${column} is late: its window, which starts at ${timestampText(window)}, has closed`;
-    return { start, end, line, column, reason, writtenTo: [], context };
+    const reason = `the row is late: its window, which starts at ${timestampText(window)}, has closed`;
+    // A closed window stays closed, so a replay can only reject the row again.
+    return { start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
   }
 }
