@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
+import { UserError } from "../../kernel/errors.ts";
 import { createFramer } from "../../kernel/framer.ts";
 import type { Format } from "../../kernel/types.ts";
 import type { SourceItem } from "./source.ts";
@@ -63,6 +64,17 @@ export class Chunker {
   }
 }
 
+/** A framer may refuse a whole input, and does not know which. */
+export function framerFor(name: string, framer: Framer): Framer {
+  return (bytes, frame, atEnd) => {
+    try {
+      return framer(bytes, frame, atEnd);
+    } catch (error) {
+      throw error instanceof UserError ? new UserError(`${name}: ${error.message}`, error.status) : error;
+    }
+  };
+}
+
 /** The encoding's standard name, or nothing for UTF-8, which needs no decoding. */
 export function foreignEncoding(label = "utf-8"): string | undefined {
   const { encoding } = new TextDecoder(label);
@@ -124,7 +136,7 @@ export async function* chunkStream(
 ): AsyncGenerator<SourceItem & { place: Place }> {
   const decodedFrom = foreignEncoding(layout.encoding);
   const blocks = (decodedFrom ? transcoded(stream, decodedFrom) : stream)[Symbol.asyncIterator]();
-  const framer = createFramer(layout.format, layout.skipLines);
+  const framer = framerFor(name, createFramer(layout.format, layout.skipLines));
   let { offset } = from;
   try {
     for await (const step of chunker.cut(readerOf(blocks, offset), framer, from.frame, () => true)) {

@@ -17,6 +17,7 @@ export async function* readPipe(path: string, layout: Layout, signal: AbortSigna
     yield* chunkStream(bytes, layout, { name, path: name });
     yield { origin: { id: name, name, forget: true } };
   } catch (error) {
+    if (error instanceof UserError) throw error;
     if (!signal.aborted) throw new UserError(`cannot read ${name}: ${messageOf(error)}`, undefined, { cause: error });
   } finally {
     stream.destroy();

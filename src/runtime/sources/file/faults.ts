@@ -10,8 +10,9 @@ const GZIP_FAULTS = {
 export const gzipMessage = (name: string, fault: NonNullable<Inspection["fault"]>): string =>
   `${name} ${GZIP_FAULTS[fault]}`;
 
-/** The message for an error of the file system. Any other error is thrown on. */
+/** The message for an error of the file system, or for a file that the format refuses. Any other error is thrown on. */
 export function unreadable(name: string, error: unknown): string {
+  if (error instanceof UserError) return error.message;
   if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
   return `cannot read ${name}: ${messageOf(error)}`;
 }

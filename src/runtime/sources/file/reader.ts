@@ -1,6 +1,15 @@
 import { CHUNK_BYTES, type FrameState, type Framer, MAX_RECORD_BYTES } from "../../../kernel/chunk.ts";
 import { createFramer } from "../../../kernel/framer.ts";
-import { type ByteReader, Chunker, foreignEncoding, itemOf, type Layout, readerOf, transcoder } from "../chunker.ts";
+import {
+  type ByteReader,
+  Chunker,
+  foreignEncoding,
+  framerFor,
+  itemOf,
+  type Layout,
+  readerOf,
+  transcoder,
+} from "../chunker.ts";
 import type { SourceItem } from "../source.ts";
 import { extend, type Trail } from "./trail.ts";
 
@@ -44,12 +53,12 @@ export class FileReader {
     let { trail } = input;
     let unended = input.bookmark.unended ?? false;
     let [inHole, atEnd] = [trail.offset === 0 && !input.bookmark.skip, false];
-    const framer: Framer = (bytes, frame, last) => {
+    const framer = framerFor(input.name, (bytes, frame, last) => {
       if (inHole && bytes[0] === 0) return { consumed: holeIn(bytes), skippedLines: 0, frame };
       inHole = false;
       atEnd = last;
       return (unended && bytes[0] !== NEWLINE ? rejectRestOfLine : this.framer)(bytes, frame, last);
-    };
+    });
     const decoding = this.encoding ? new Decoding(input, this.encoding) : undefined;
     for await (const step of this.chunker.cut(
       decoding?.read ?? input.read,

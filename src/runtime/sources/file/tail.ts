@@ -2,6 +2,8 @@ import { dirname, resolve } from "node:path";
 import { setImmediate as turn } from "node:timers/promises";
 import type { FileSourceSpec } from "../../../compiler/spec/types.generated.ts";
 import { UserError } from "../../../kernel/errors.ts";
+import { asBuffer } from "../../../kernel/heap.ts";
+import { countLines } from "../../../kernel/scan.ts";
 import type { SourceContext, SourceItem } from "../source.ts";
 import { type Contents, Moved } from "./contents.ts";
 import { gzipMessage, isMistaken, noMatch, summarise, throwIfAny, unreadable } from "./faults.ts";
@@ -250,8 +252,6 @@ const newestOf = (files: readonly ListedFile[]): number =>
 /** The item without its records, but with their lines, so that later rejects are numbered rightly. */
 function passedOver({ chunk, origin }: SourceItem): SourceItem {
   if (!chunk || !origin) return { origin };
-  const bytes = Buffer.from(chunk.bytes.buffer, chunk.bytes.byteOffset, chunk.bytes.length);
-  let lines = origin.skippedLines ?? 0;
-  for (let at = bytes.indexOf(0x0a); at >= 0; at = bytes.indexOf(0x0a, at + 1)) lines++;
-  return { origin: { ...origin, skippedLines: lines } };
+  const lines = chunk.context.lines ?? countLines(asBuffer(chunk.bytes), 0, chunk.bytes.length);
+  return { origin: { ...origin, skippedLines: (origin.skippedLines ?? 0) + lines } };
 }

@@ -1,0 +1,49 @@
+import { expect, test } from "vitest";
+import { chunkStream } from "../../../src/runtime/sources/chunker.ts";
+import { numbered, textOf } from "../../support/source-driver.ts";
+
+const layout = { format: { kind: "text" } };
+
+async function* inBlocks(bytes, size, failure?) {
+  for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
+  if (failure) throw failure;
+}
+
+async function collect(items, into = []) {
+  for await (const { chunk, place } of items) into.push({ text: Buffer.from(chunk?.bytes ?? []).toString(), place });
+  return into;
+}
+
+test("small blocks are joined into chunks of whole lines, and a reading goes on from any of them", async () => {
+  const text = textOf(numbered(0, 200_000, "猫"));
+  const steps = await collect(chunkStream(inBlocks(Buffer.from(text), 1000), layout, { name: "in" }));
+  expect(steps.map((step) => step.text).join("")).toBe(text);
+  expect(steps.length).toBeLessThan(10);
+  expect(steps.every((step) => step.text.endsWith("\n"))).toBe(true);
+  const rest = await collect(
+    chunkStream(inBlocks(Buffer.from(text), 777), layout, { name: "in", from: steps[0].place }),
+  );
+  expect([steps[0], ...rest].map((step) => step.text).join("")).toBe(text);
+});
+
+test("a line is given while the stream stays silent", async () => {
+  async function* silent() {
+    yield Buffer.from("one\ntw");
+    await new Promise(() => {});
+  }
+  const { value } = await chunkStream(silent(), layout, { name: "in" }).next();
+  expect(Buffer.from(value.chunk.bytes).toString()).toBe("one\n");
+});
+
+test("a stream that fails gives its whole lines, and not the one that it broke off", async () => {
+  const steps = [];
+  const stream = inBlocks(Buffer.from("one\ntw"), 2, new Error("reset"));
+  await expect(collect(chunkStream(stream, layout, { name: "in" }), steps)).rejects.toThrow("reset");
+  expect(steps.map((step) => step.text)).toEqual(["one\n"]);
+});
+
+test("a character may straddle blocks in any encoding", async () => {
+  const stream = inBlocks(Buffer.from("944c0a944c", "hex"), 1);
+  const steps = await collect(chunkStream(stream, { ...layout, encoding: "sjis" }, { name: "in" }));
+  expect(steps.map((step) => step.text).join("")).toBe("猫\n猫");
+});
