@@ -68,7 +68,7 @@ export async function retry<T>(
 /** How long an aborted attempt gets to wind up, so that it does not overlap the next one. */
 const WIND_UP_MS = 2000;
 
-async function withDeadline<T>(
+export async function withDeadline<T>(
   attempt: (signal: AbortSignal, alive: () => void) => Promise<T>,
   deadlineMs: number,
   outer: AbortSignal | undefined,

@@ -1,5 +1,65 @@
-import { UserError } from "../../kernel/errors.ts";
+import { Option } from "commander";
+import type { Command } from "commander";
+import type { Plan } from "../../compiler/plan.ts";
+import { codeOf, EXIT } from "../../kernel/errors.ts";
+import { copyOf } from "../../runtime/bytes.ts";
+import { convertRecords, plainOutput } from "../../runtime/convert.ts";
+import { exceedsMaxRejects } from "../../runtime/counts.ts";
+import { describeReject } from "../../runtime/describe-reject.ts";
+import { printable } from "../../runtime/log.ts";
+import { headerOf } from "../../runtime/sinks/header.ts";
+import { showsRanking, writeRanking, writeStdout } from "../../runtime/sinks/stdout/write.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
+import { wholeNumber, workersOption } from "../run-options.ts";
 
-export function define(): void {
-  throw new UserError("`convert` is not built yet");
+interface Flags {
+  job?: string;
+  limit?: number;
+  format?: "json" | "ndjson" | "csv" | "tsv";
+  workers?: number;
+}
+
+export function define(command: Command): void {
+  const format = new Option("--format <format>", "how rows are written (default: JSON lines)");
+  command
+    .argument("<spec>")
+    .argument("[file...]", "files or globs (default: standard input)")
+    .addOption(jobOption())
+    .option("--limit <rows>", "stop after this many rows", wholeNumber())
+    .addOption(format.choices(["json", "ndjson", "csv", "tsv"]))
+    .addOption(workersOption())
+    .action(async (spec: string, files: string[], flags: Flags) => {
+      const plan = await loadPlan(spec, flags.job);
+      process.stdout.on("error", () => {});
+      await convert(plan, files.length > 0 ? files : ["-"], flags).catch((error: unknown) => {
+        // Whoever read the rows has had enough, as with `| head`.
+        if (codeOf(error) !== "EPIPE") throw error;
+      });
+    });
+}
+
+async function convert(plan: Plan, input: string[], { limit, format, workers }: Flags): Promise<void> {
+  const encoding = format === undefined || format === "json" ? "ndjson" : format;
+  const ranking: Buffer[] | undefined = format === undefined && showsRanking(plan) ? [] : undefined;
+  const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+  let header = headerOf(plan.schema, encoding, true);
+  const writeHeader = async (): Promise<void> => {
+    if (header) await writeStdout(header);
+    header = "";
+  };
+  const { read, rejected, refused } = await convertRecords(plan, {
+    input,
+    outputs: [plainOutput(encoding)],
+    workers,
+    limit,
+    async onRows(bytes) {
+      await writeHeader();
+      if (ranking) ranking.push(copyOf(bytes));
+      else await writeStdout(bytes);
+    },
+    onReject: (reject) => say(describeReject(reject)),
+    warn: (message) => say(`warning: ${message}`),
+  });
+  await (ranking ? writeRanking(plan, ranking) : writeHeader());
+  if (exceedsMaxRejects(plan, rejected + refused, read)) process.exitCode = EXIT.tooManyRejects;
 }

@@ -1,5 +1,41 @@
-import { UserError } from "../../kernel/errors.ts";
+import type { Command } from "commander";
+import type { Plan } from "../../compiler/plan.ts";
+import { codeOf } from "../../kernel/errors.ts";
+import { writeStdout } from "../../runtime/sinks/stdout/write.ts";
+import { jobFolder } from "../../runtime/state/places.ts";
+import type { StateOptions } from "../../runtime/state/places.ts";
+import { listRejects } from "../../runtime/state/rejects.ts";
+import { State } from "../../runtime/state/store.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
+import { withStateOptions } from "../run-options.ts";
+import { supervised, withDeliveryOptions } from "../supervised.ts";
+import type { SupervisedFlags } from "../supervised.ts";
 
-export function define(): void {
-  throw new UserError("`rejects` is not built yet");
+const BATCH_LENGTH = 1 << 16;
+
+export function define(command: Command): void {
+  command.argument("<spec>").addOption(jobOption()).option("--replay", "send them through the job again, as it is now");
+  withDeliveryOptions(withStateOptions(command)).action(
+    async (spec: string, flags: SupervisedFlags & { job?: string; replay?: boolean }) => {
+      const plan = await loadPlan(spec, flags.job);
+      if (!flags.replay) return list(plan, flags).catch((error: unknown) => {
+        if (codeOf(error) !== "EPIPE") throw error;
+      });
+      const { replayJob } = await import("../../runtime/run.ts");
+      await supervised(flags, (options) => replayJob(plan, options));
+    },
+  );
+}
+
+async function list(plan: Plan, options: StateOptions): Promise<void> {
+  const folder = jobFolder(plan, options);
+  let batch = "";
+  process.stdout.on("error", () => {});
+  for (const { reject, expired } of listRejects(folder, State.read(folder) ?? new State(), plan.rejects)) {
+    if (!expired) batch += `${JSON.stringify({ ...reject, replay: undefined })}\n`;
+    if (batch.length < BATCH_LENGTH) continue;
+    await writeStdout(batch);
+    batch = "";
+  }
+  await writeStdout(batch);
 }

@@ -1,5 +1,17 @@
-import { UserError } from "../../kernel/errors.ts";
+import type { Command } from "commander";
+import { resetJob } from "../../runtime/reset.ts";
+import type { ResetOptions } from "../../runtime/reset.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
+import { withStateOptions } from "../run-options.ts";
 
-export function define(): void {
-  throw new UserError("`reset` is not built yet");
+export function define(command: Command): void {
+  withStateOptions(command.argument("<spec>").addOption(jobOption()), "the job's trial, with its tables and files")
+    .option("--force", "also if rows still wait for delivery, or the state is damaged")
+    .action(async (spec: string, flags: ResetOptions & { job?: string }) => {
+      const plan = await loadPlan(spec, flags.job);
+      const done = flags.local
+        ? "the trial is gone, with its tables and files"
+        : "progress and rejects are forgotten. The sinks keep their rows, and the next run sends them again";
+      process.stderr.write(`${plan.name}: ${(await resetJob(plan, flags)) ? done : "there is nothing to forget"}\n`);
+    });
 }

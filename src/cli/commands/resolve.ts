@@ -1,5 +1,28 @@
-import { UserError } from "../../kernel/errors.ts";
+import { Option } from "commander";
+import type { Command } from "commander";
+import { resolveJob } from "../../runtime/resolve.ts";
+import type { StateOptions } from "../../runtime/state/places.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
+import { withStateOptions } from "../run-options.ts";
 
-export function define(): void {
-  throw new UserError("`resolve` is not built yet");
+interface Flags extends StateOptions {
+  job?: string;
+  sink?: string;
+  resend?: boolean;
+  skip?: boolean;
+}
+
+export function define(command: Command): void {
+  withStateOptions(command.argument("<spec>").addOption(jobOption()))
+    .addOption(new Option("--resend", "the rows are not there: send them again").conflicts("skip"))
+    .option("--skip", "the rows are there, or not wanted: go on without sending them")
+    .option("--sink <name>", "settle only this sink")
+    .action(async (spec: string, flags: Flags) => {
+      if (!flags.resend && !flags.skip) command.error("error: give --resend or --skip");
+      const plan = await loadPlan(spec, flags.job);
+      const messages = await resolveJob(plan, { ...flags, choice: flags.resend ? "resend" : "skip" });
+      for (const message of messages.length > 0 ? messages : ["nothing is in doubt"]) {
+        process.stderr.write(`${plan.name}: ${message}\n`);
+      }
+    });
 }

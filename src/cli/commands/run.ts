@@ -1,5 +1,29 @@
-import { UserError } from "../../kernel/errors.ts";
+import { Option } from "commander";
+import type { Command } from "commander";
+import { parseAddress } from "../../kernel/address.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { runJobs } from "../../runtime/run.ts";
+import { jobOption, loadPlans } from "../load-specs.ts";
+import { parsedBy, withStateOptions, workersOption } from "../run-options.ts";
+import { supervised, withDeliveryOptions } from "../supervised.ts";
+import type { SupervisedFlags } from "../supervised.ts";
 
-export function define(): void {
-  throw new UserError("`run` is not built yet");
+export function define(command: Command): void {
+  const from = new Option("--from <where>", "where a new target or a changed source starts");
+  const collect = (path: string, earlier: string[] = []): string[] => [...earlier, path];
+  command
+    .argument("<path...>", "specs, or folders of them")
+    .addOption(jobOption())
+    .option("--once", "stop at the end of what is there")
+    .option("--input <path>", "read a file or glob in place of the source (repeatable; - is stdin)", collect)
+    .option("--replace", "let a result made from --input replace the old one")
+    .addOption(from.choices(["beginning", "now", "saved"]));
+  withStateOptions(command, "a trial: tables go to the embedded warehouse, and files to a folder beside it")
+    .addOption(workersOption())
+    .option("--metrics <host:port>", "serve /metrics for Prometheus, and /health", parsedBy(parseAddress));
+  withDeliveryOptions(command).action(async (paths: string[], flags: SupervisedFlags & { job?: string }) => {
+    const plans = (await loadPlans(paths)).filter(({ name }) => flags.job === undefined || name === flags.job);
+    if (plans.length === 0) throw new UserError(`there is no job named ${flags.job} in ${paths.join(", ")}`, EXIT.usage);
+    await supervised(flags, (options) => runJobs(plans, options));
+  });
 }

@@ -1,5 +1,68 @@
-import { UserError } from "../../kernel/errors.ts";
+import { Option } from "commander";
+import type { Command } from "commander";
+import { EXIT } from "../../kernel/errors.ts";
+import { plural } from "../../runtime/counts.ts";
+import { printable } from "../../runtime/log.ts";
+import type { StateOptions } from "../../runtime/state/places.ts";
+import type { Incident } from "../../runtime/state/tables.ts";
+import { jobStatus } from "../../runtime/status.ts";
+import type { JobStatus, SinkStatus } from "../../runtime/status.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
+import { showBytes } from "../progress-line.ts";
+import { withStateOptions } from "../run-options.ts";
 
-export function define(): void {
-  throw new UserError("`status` is not built yet");
+const POSITIONS_SHOWN = 10;
+const POSITION_WIDTH = 100;
+
+export function define(command: Command): void {
+  withStateOptions(command.argument("<spec>").addOption(jobOption()))
+    .addOption(new Option("--format <format>").choices(["text", "json"]).default("text"))
+    .action(async (spec: string, flags: StateOptions & { job?: string; format: string }) => {
+      const status = jobStatus(await loadPlan(spec, flags.job), flags);
+      process.stdout.write(`${flags.format === "json" ? JSON.stringify(status) : printable(describe(status))}\n`);
+      if (status.tooManyRejects) process.exitCode = EXIT.tooManyRejects;
+    });
+}
+
+type Row = [label: string, text: string];
+
+const incidentRow = (label: string, incident: Incident | null): Row[] =>
+  incident ? [[label, `${incident.time} ${incident.message}`]] : [];
+
+function describe(status: JobStatus): string {
+  const { job, running, lastCommit, counts, lag, rejects, gaps, gapCount } = status;
+  if (!running && status.sinks.length === 0) return `${job}: has not run yet (no state in ${status.state})`;
+  const behind = [lag.bytes !== undefined && showBytes(lag.bytes), lag.seconds !== undefined && `${Math.round(lag.seconds)} s`];
+  const rows: Row[] = [
+    ["state", status.state],
+    ["last commit", lastCommit ?? "none"],
+    ["records", `read ${counts.read}, kept ${counts.kept}, filtered ${counts.filtered}, rejected ${counts.rejected}`],
+    ["rejects", `${rejects} stored${status.tooManyRejects ? ", more than max_rejects" : ""}`],
+    ["lag", behind.filter(Boolean).join(", ") || "unknown"],
+    ...status.positions.flatMap((lane) => positionRows(lane, status.positions.length > 1)),
+    ...status.sinks.flatMap(sinkRows),
+    ["gaps", String(gapCount)],
+    ...gaps.flatMap((gap) => incidentRow("", gap)),
+    ...incidentRow("not reading", status.trouble),
+    ...incidentRow("last error", status.lastError),
+  ];
+  const width = Math.max(...rows.map(([label]) => label.length));
+  const lines = rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}`);
+  return [`${job}: ${running ? "running" : "not running"}`, ...lines].join("\n");
+}
+
+function positionRows({ sinks, entries }: JobStatus["positions"][number], named: boolean): Row[] {
+  const all = Object.entries(entries);
+  const lines = all.slice(0, POSITIONS_SHOWN).map(([key, value]) => `${key}: ${JSON.stringify(value)}`.slice(0, POSITION_WIDTH));
+  if (all.length > lines.length) lines.push(`and ${all.length - lines.length} more (see --format json)`);
+  return lines.map((line, index) => [index > 0 ? "" : `position${named ? ` of ${sinks.join(", ")}` : ""}`, line]);
+}
+
+function sinkRows({ name, delivered, backlog, inDoubt, error }: SinkStatus): Row[] {
+  const waiting = backlog.since ? `${plural(backlog.rows, "row")} (${showBytes(backlog.bytes)}) since ${backlog.since}` : "none";
+  return [
+    [`sink ${name}`, `${plural(delivered, "row")} delivered, backlog ${waiting}`],
+    ...inDoubt.map(({ id, destination, rows }): Row => ["", `in doubt: ${plural(rows, "row")} for ${destination} (${id})`]),
+    ...incidentRow("", error),
+  ];
 }

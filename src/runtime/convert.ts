@@ -1,0 +1,110 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Output, Plan } from "../compiler/plan.ts";
+import type { Env } from "../compiler/resolve-options.ts";
+import type { Piece } from "../kernel/chunk.ts";
+import { addCounts, noCounts } from "./counts.ts";
+import type { Counts } from "./counts.ts";
+import { Pool } from "./pipeline/pool.ts";
+import { ConversionStage } from "./pipeline/stage.ts";
+import type { LocatedReject, Step } from "./pipeline/stage.ts";
+import { sourceKind, standIn } from "./sources/registry.ts";
+import type { SourceItem } from "./sources/source.ts";
+
+export type { LocatedReject };
+
+export interface ConvertOptions {
+  /** Files or globs, read in the order given, with `-` for standard input; or chunks, such as `chunkStream` makes. */
+  readonly input: readonly string[] | AsyncIterable<SourceItem>;
+  /** Default: one stream of NDJSON. */
+  readonly outputs?: readonly Output[];
+  /** Default: the process's. */
+  readonly env?: Env;
+  /** The threads that convert, the main one included. */
+  readonly workers?: number;
+  /** Ends the reading early. What was read is still converted. */
+  readonly signal?: AbortSignal;
+  /** Whole rows, in input order. The bytes are valid until it resolves. */
+  onRows(bytes: Uint8Array, piece: Piece): void | Promise<void>;
+  /** Comes before the rows of the same chunk. `raw` is valid only during the call. */
+  onReject?(reject: LocatedReject): void;
+  warn?(message: string): void;
+}
+
+export function plainOutput(encoding: Output["encoding"]): Output {
+  return { encoding, destination: [], nameRule: "none" };
+}
+
+/** Turns records into the job's rows, or into its aggregate's, with no state and no sinks. */
+export async function convertRecords(plan: Plan, options: ConvertOptions): Promise<Counts> {
+  const { input, outputs = [plainOutput("ndjson")], env = process.env, warn = () => {} } = options;
+  const counts = noCounts();
+  const take = async ({ bytes, pieces, rejects, counts: more }: Step): Promise<void> => {
+    addCounts(counts, more);
+    for (const reject of rejects) options.onReject?.(reject);
+    for (const piece of pieces) await options.onRows(bytes.subarray(piece.start, piece.end), piece);
+  };
+  const reading = new AbortController();
+  const stop = (): void => reading.abort();
+  const pool = new Pool(options.workers);
+  let scratch: string | undefined;
+  let stage: ConversionStage | undefined;
+  options.signal?.addEventListener("abort", stop);
+  try {
+    const aggregate = plan.aggregate && {
+      appends: false,
+      state: new Map(),
+      scratch: () => (scratch ??= mkdtempSync(join(tmpdir(), "rowcast-"))),
+    };
+    stage = await ConversionStage.open({ plan, outputs, env, pool, aggregate, warn, onFailure: stop });
+    const { pipeline } = stage;
+    const items = Symbol.asyncIterator in input ? input : readFiles(plan, input, reading.signal, warn, pipeline);
+    const lines = new Map<string, number>();
+    try {
+      for await (const item of items) {
+        if (reading.signal.aborted) break;
+        await stage.push(item, lines, take);
+      }
+    } finally {
+      // The rows before a file that cannot be read are still the user's.
+      await pipeline.drain();
+    }
+    for await (const block of await stage.result()) await take(stage.convertResult(block));
+    stage.warnAboutColumns();
+    return counts;
+  } finally {
+    options.signal?.removeEventListener("abort", stop);
+    await stage?.close();
+    await pool.close();
+    if (scratch) rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+async function* readFiles(
+  plan: Plan,
+  paths: readonly string[],
+  signal: AbortSignal,
+  warn: (message: string) => void,
+  pipeline: ConversionStage["pipeline"],
+): AsyncIterable<SourceItem> {
+  for (const path of paths) {
+    const options = standIn(plan, [path], true);
+    const { read } = await sourceKind(options).load();
+    yield* read({
+      plan,
+      plans: [plan],
+      options,
+      folder: process.cwd(),
+      position: new Map(),
+      follow: false,
+      fromNow: false,
+      signal,
+      inform: warn,
+      warn,
+      reportGap: warn,
+      reportLag: ({ bytes = 0 }) => pipeline.expect(bytes),
+      reportTrouble() {},
+    });
+  }
+}

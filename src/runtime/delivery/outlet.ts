@@ -1,0 +1,217 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../kernel/errors.ts";
+import type { Json } from "../../kernel/types.ts";
+import { addToDelivered, addToTotals } from "../job/health.ts";
+import type { Job } from "../job/job.ts";
+import type { SinkReport } from "../job/report.ts";
+import { retry } from "../retry.ts";
+import { sinkKind } from "../sinks/registry.ts";
+import { SinkError } from "../sinks/sink.ts";
+import type { Delivery, Sink } from "../sinks/sink.ts";
+import type { Target } from "../sinks/target.ts";
+import { dropDelivery } from "../state/backlog.ts";
+import { scratchOf } from "../state/folder.ts";
+import type { RejectWriter } from "../state/reject-writer.ts";
+import { rawFields } from "../state/rejects.ts";
+import { sumOf } from "../state/spool.ts";
+import type { Spool } from "../state/spool.ts";
+import type { Change, Store } from "../state/store.ts";
+import { deliveries, incident, schemas, sinkErrors, sinkState } from "../state/tables.ts";
+import type { DeliveryRecord } from "../state/tables.ts";
+import { pendingRows } from "./parcel.ts";
+import type { Parcel } from "./parcel.ts";
+
+export interface OutletContext {
+  readonly job: Job;
+  readonly store: Store;
+  readonly spool: Spool;
+  readonly refusals: RejectWriter;
+  /** Ends every attempt. */
+  readonly signal: AbortSignal;
+  /** The state could not be written, so nothing may go on. */
+  onFailure(error: unknown): void;
+}
+
+export function verdictOf(error: unknown): SinkError["verdict"] {
+  return error instanceof SinkError ? error.verdict : "stop";
+}
+
+/** One target's open sink, and the bookkeeping around each attempt to send to it. */
+export class Outlet {
+  readonly target: Target;
+  readonly sink: Sink;
+  readonly report: SinkReport;
+  readonly context: OutletContext;
+  /** By destination, so that one that works does not hide one that does not. */
+  private readonly errors = new Map<string, string>();
+
+  private constructor(context: OutletContext, target: Target, sink: Sink, report: SinkReport) {
+    this.context = context;
+    this.target = target;
+    this.sink = sink;
+    this.report = report;
+    report.error = undefined;
+  }
+
+  static async open(context: OutletContext, target: Target, report: SinkReport): Promise<Outlet> {
+    const { job, store } = context;
+    const { options, folder, id } = target;
+    const entries = sinkState(id);
+    const { open } = await sinkKind(options).load(options);
+    const sink = await open({
+      plan: job.plan,
+      options,
+      folder,
+      get scratch() {
+        const scratch = join(scratchOf(store.folder), id);
+        mkdirSync(scratch, { recursive: true, mode: 0o700 });
+        return scratch;
+      },
+      follow: job.follow,
+      state: {
+        get: (key) => entries.in(store).get(key),
+        set: (key, value) => writeState(context, () => [entries.set(key, structuredClone(value))]),
+      },
+      warn: (message) => job.log("warn", `sink ${target.name}: ${message}`),
+    });
+    return new Outlet(context, target, sink, report);
+  }
+
+  write(changes: () => readonly Change[]): Promise<void> {
+    return writeState(this.context, changes);
+  }
+
+  /** Tries until the parcels are there, and then forgets them in one write with `more`. */
+  async send(
+    parcels: readonly Parcel[],
+    attempt: (result: Delivery[], signal: AbortSignal) => Promise<void>,
+    more: readonly Change[] = [],
+  ): Promise<void> {
+    const { job, store, spool, signal } = this.context;
+    const place = parcels[0]?.record.destination ?? "";
+    const once = (attemptSignal: AbortSignal, alive: () => void): Promise<void> =>
+      attempt(
+        parcels.map((parcel) => this.deliveryOf(parcel, alive)),
+        attemptSignal,
+      );
+    try {
+      await retry(once, {
+        policy: { ...job.policy, deadlineMs: this.sink.deadlineMs ?? job.policy.deadlineMs },
+        signal,
+        isPassing: (error) => verdictOf(error) === "retry",
+        onRetry: (error) => this.setError(place, `${messageOf(error)} (trying again)`),
+      });
+    } catch (error) {
+      if (!signal.aborted) await this.recordFailure(parcels, place, error);
+      throw error;
+    }
+    const extents = parcels.flatMap((parcel) => parcel.extents);
+    const rows = pendingRows(extents, parcels);
+    this.setError(place, undefined);
+    await this.write(() => [
+      ...parcels.flatMap(({ id, record }) => dropDelivery(id, record)),
+      addToDelivered(store, this.target.id, rows),
+      ...more,
+    ]);
+    spool.release(extents);
+    this.report.delivered += rows;
+    this.report.pending -= rows;
+  }
+
+  setError(place: string, message: string | undefined): void {
+    const { job, store, onFailure } = this.context;
+    const masked = message && job.mask(message);
+    const isNew = masked !== undefined && masked !== this.report.error && masked !== this.errors.get(place);
+    if (isNew) job.log("warn", `sink ${this.target.name}: ${masked}`, { sink: this.target.name });
+    this.errors.delete(place);
+    if (masked !== undefined) this.errors.set(place, masked);
+    const latest = (this.report.error = masked ?? this.errors.values().next().value);
+    if (latest === sinkErrors.in(store).get(this.target.id)?.message) return;
+    try {
+      store.note([sinkErrors.set(this.target.id, latest === undefined ? null : incident(latest))]);
+    } catch (error) {
+      onFailure(error);
+    }
+  }
+
+  /** Keeps the sink stopped, across restarts too, until `resolve`. */
+  reportDoubt({ record }: Parcel): void {
+    const advice = "Look whether the rows are there, then run `rowcast resolve` with --skip if so, or --resend if not";
+    this.setError(record.destination, `a delivery to ${record.destination} is in doubt: ${record.doubt?.message}. ${advice}`);
+  }
+
+  private async recordFailure(parcels: readonly Parcel[], place: string, error: unknown): Promise<void> {
+    const [parcel] = parcels;
+    if (!(error instanceof SinkError) || error.verdict !== "doubt" || this.context.job.replaces) {
+      return this.setError(place, messageOf(error));
+    }
+    await this.update(parcel, { doubt: { message: this.context.job.mask(error.message), outcomes: error.outcomes } });
+    this.reportDoubt(parcel);
+  }
+
+  private update(parcel: Parcel, update: Partial<DeliveryRecord>, more = (): Change[] => []): Promise<void> {
+    parcel.record = { ...parcel.record, ...update };
+    return this.write(() => [deliveries.set(parcel.id, parcel.record), ...more()]);
+  }
+
+  private deliveryOf(parcel: Parcel, alive: () => void): Delivery {
+    const { store, spool } = this.context;
+    const { destination, schema, sealedAt } = parcel.record;
+    return {
+      id: parcel.id,
+      destination,
+      schema: schemas.in(store).get(schema) ?? [],
+      rows: sumOf(parcel.extents, "rows"),
+      bytes: sumOf(parcel.extents, "bytes"),
+      sealedAt,
+      async *blocks() {
+        for await (const block of spool.read(parcel.extents)) {
+          alive();
+          yield block;
+        }
+      },
+      get memo() {
+        return structuredClone(parcel.record.memo);
+      },
+      save: (memo, refused = []) => (alive(), this.save(parcel, memo, refused)),
+    };
+  }
+
+  private async save(parcel: Parcel, memo: Json, refused: readonly { row: Uint8Array; reason: string }[]): Promise<void> {
+    const { job, store, refusals } = this.context;
+    // An attempt that was given up on may still finish, after a later one has.
+    if (!deliveries.in(store).has(parcel.id)) throw new Error("the delivery is already settled");
+    const { destination, schema, refused: before = 0 } = parcel.record;
+    const keepRefused = (): Change[] => {
+      if (refused.length === 0) return [];
+      for (const { row, reason } of refused) {
+        refusals.add({
+          time: new Date().toISOString(),
+          stage: "deliver",
+          sink: this.target.name,
+          destination,
+          column: null,
+          reason: job.mask(reason),
+          ...rawFields(row.at(-1) === 0x0a ? row.subarray(0, -1) : row, job.plan.rejects),
+          replay: { targets: [this.target.id], schema },
+        });
+      }
+      return [...refusals.syncNow(), addToTotals(store, { refused: refused.length })];
+    };
+    await this.update(parcel, { memo: structuredClone(memo), refused: before + refused.length }, keepRefused);
+    job.report.counts.refused += refused.length;
+    this.report.refused += refused.length;
+    this.report.pending -= refused.length;
+  }
+}
+
+async function writeState({ store, onFailure }: OutletContext, changes: () => readonly Change[]): Promise<void> {
+  try {
+    await store.write(changes());
+  } catch (error) {
+    onFailure(error);
+    throw error;
+  }
+}
+

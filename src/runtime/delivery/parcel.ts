@@ -1,0 +1,33 @@
+import { randomBytes } from "node:crypto";
+import { deliveriesOf } from "../state/backlog.ts";
+import { sumOf } from "../state/spool.ts";
+import type { Extent } from "../state/spool.ts";
+import type { State } from "../state/store.ts";
+import type { DeliveryRecord } from "../state/tables.ts";
+
+/** A delivery, as the runtime holds it. */
+export interface Parcel {
+  readonly id: string;
+  readonly extents: readonly Extent[];
+  record: DeliveryRecord;
+}
+
+export function sealParcel(target: string, destination: string, schema: string, extents: readonly Extent[]): Parcel {
+  const record = { target, destination, schema, extents: extents.map(({ key }) => key), sealedAt: Date.now() };
+  return { id: randomBytes(16).toString("hex"), extents, record };
+}
+
+/** A target's sealed deliveries, with their rows. */
+export function parcelsOf(state: State, target: string, backlog: readonly Extent[]): Parcel[] {
+  const byKey = new Map(backlog.map((extent) => [extent.key, extent]));
+  return deliveriesOf(state, target).map(([id, record]) => ({
+    id,
+    record,
+    extents: record.extents.flatMap((key) => byKey.get(key) ?? []),
+  }));
+}
+
+/** The rows that are neither delivered nor refused. */
+export function pendingRows(backlog: readonly Extent[], parcels: readonly Parcel[]): number {
+  return sumOf(backlog, "rows") - parcels.reduce((sum, { record }) => sum + (record.refused ?? 0), 0);
+}

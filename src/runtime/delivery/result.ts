@@ -1,0 +1,72 @@
+/** Results that replace: each is sealed whole, in one commit, and published with one call to its sink. */
+import { exceedsMaxRejects } from "../counts.ts";
+import type { Counts } from "../counts.ts";
+import type { Job } from "../job/job.ts";
+import { fixedText } from "../sinks/target.ts";
+import { backlogOf, dropBacklog } from "../state/backlog.ts";
+import type { Extent } from "../state/spool.ts";
+import type { Staged } from "../state/staged.ts";
+import { deliveredRows, deliveries, extents as extentTable, results } from "../state/tables.ts";
+import type { Outlet } from "./outlet.ts";
+import { parcelsOf, pendingRows, sealParcel } from "./parcel.ts";
+
+/** Why a result may be worse than the one that it would replace. */
+export function doubtAbout({ plan, options }: Job, { read, rejected, refused }: Counts): string | undefined {
+  if (read === 0) return "no record was read";
+  if (exceedsMaxRejects(plan, rejected + refused, read)) return "there were more rejects than max_rejects";
+  return options.input && !options.replace ? "--input stands in for the source, and --replace was not given" : undefined;
+}
+
+/** Seals a target's share of the spooled rows as its result, or drops it if a doubtful result would replace another. */
+export async function stageResult(
+  outlet: Outlet,
+  spooled: readonly Extent[],
+  schema: string,
+  doubt: string | undefined,
+): Promise<Staged> {
+  const { target, sink, report } = outlet;
+  const { job, store, spool } = outlet.context;
+  const own = spooled.filter((extent) => extent.target === target.id);
+  const fixed = fixedText(target.destination);
+  const groups = new Map<string, Extent[]>(fixed === undefined ? [] : [[target.locate(fixed), []]]);
+  for (const extent of own) {
+    if (!groups.has(extent.destination)) groups.set(extent.destination, []);
+    groups.get(extent.destination)?.push(extent);
+  }
+  const destinations = [...groups.keys()];
+  const old = results.in(store).get(target.id);
+  const before = [...new Set([...(old?.destinations ?? []), ...(old?.stale ?? [])])];
+
+  if (doubt && ((await sink.holdsResult?.([...destinations, ...before])) ?? true)) {
+    job.log("warn", `sink ${target.name}: the old result stays, because ${doubt}`, { sink: target.name });
+    return {
+      changes: () => own.map(({ key }) => extentTable.delete(key)),
+      committed: () => (spool.release(own), report.destinations.clear()),
+    };
+  }
+  const superseded = backlogOf(store, target.id);
+  const parcels = Array.from(groups, ([destination, rows]) => sealParcel(target.id, destination, schema, rows));
+  const stale = before.filter((destination) => !groups.has(destination));
+  const changes = [
+    ...dropBacklog(store, target.id),
+    ...parcels.map(({ id, record }) => deliveries.set(id, record)),
+    results.set(target.id, { published: false, destinations, stale }),
+    deliveredRows.delete(target.id),
+  ];
+  return { changes: () => changes, committed: () => spool.release(superseded) };
+}
+
+/** A failure stays with the outlet, and the result in the spool. */
+export async function publishResult(outlet: Outlet): Promise<void> {
+  const { target, sink, report } = outlet;
+  const { store } = outlet.context;
+  const result = results.in(store).get(target.id);
+  if (!result || result.published) return;
+  const backlog = backlogOf(store, target.id);
+  const parcels = parcelsOf(store, target.id, backlog);
+  const published = results.set(target.id, { ...result, published: true, stale: [] });
+  report.pending = pendingRows(backlog, parcels);
+  await outlet
+    .send(parcels, (all, signal) => sink.replace(all, result.stale, signal), [published])
+    .catch(() => (report.error ??= "stopped before the result was published"));
+}

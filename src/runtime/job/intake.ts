@@ -1,0 +1,203 @@
+import { addCounts, increase, noCounts } from "../counts.ts";
+import type { Counts } from "../counts.ts";
+import { describeReject } from "../describe-reject.ts";
+import type { ResultRows } from "../pipeline/aggregation.ts";
+import type { ConversionStage, Step } from "../pipeline/stage.ts";
+import { FileAppender } from "../sinks/file/appender.ts";
+import type { Target } from "../sinks/target.ts";
+import type { RejectWriter } from "../state/reject-writer.ts";
+import { rawFields } from "../state/rejects.ts";
+import type { StoredReject } from "../state/rejects.ts";
+import type { Extent, Spool } from "../state/spool.ts";
+import { commit } from "../state/staged.ts";
+import type { Staged } from "../state/staged.ts";
+import type { Change, Store } from "../state/store.ts";
+import { aggregateState } from "../state/tables.ts";
+import { addToDelivered, addToTotals, updateHealth } from "./health.ts";
+import type { Job } from "./job.ts";
+import { Router } from "./router.ts";
+
+const COMMIT_BYTES = 32 << 20;
+/** Each file costs a sync, so a commit to many must carry more. */
+const COMMIT_BYTES_PER_FILE = 1 << 20;
+/** Past this many commits' worth, converting waits for the disk. */
+const MAX_COMMITS_BEHIND = 8;
+const REJECTS_SHOWN = 3;
+
+export interface IntakeOptions {
+  readonly job: Job;
+  readonly store: Store;
+  readonly spool: Spool;
+  readonly stage: ConversionStage;
+  readonly targets: readonly Target[];
+  readonly schema: string;
+  readonly rejects: RejectWriter;
+  /** The sinks write these, and only their expiry is part of a commit. */
+  readonly refusals: RejectWriter;
+  /** The clock, while windows may follow it. */
+  now(): number | undefined;
+  onSpooled(extents: readonly Extent[]): void;
+}
+
+/** Gathers all that was read since the last commit, and commits it while converting goes on. */
+export class Intake {
+  readonly router: Router;
+  private readonly options: IntakeOptions;
+  private readonly files: FileAppender;
+  private counts = noCounts();
+  private bytes = 0;
+  private readonly changes = new Map<string, Change>();
+  private acknowledgements: (() => void)[] = [];
+  private rejectsShown = 0;
+  private committing: Promise<void> = Promise.resolve();
+  private commitsUnderWay = 0;
+  private commitWanted = false;
+
+  constructor(options: IntakeOptions) {
+    const { job, store, spool, targets, schema } = options;
+    this.options = options;
+    this.files = new FileAppender(store);
+    const files = job.replaces ? undefined : this.files;
+    this.router = new Router({ targets, schema: { id: schema, fields: job.plan.schema }, spool, files });
+  }
+
+  /** The counts that are not committed yet. */
+  get uncommitted(): Counts {
+    return this.counts;
+  }
+
+  /** Adds a change of state to the commit that holds the step being taken. */
+  change(change: Change): void {
+    this.changes.set(`${change[0]}\0${change[1]}`, change);
+  }
+
+  /** Called in the pipeline's order. `owed` are the ids of the targets that the step was meant for. */
+  async take(step: Step, owed: readonly string[], stage: StoredReject["stage"] = "convert"): Promise<void> {
+    const { job, targets } = this.options;
+    addCounts(this.counts, step.counts);
+    job.report.seen.records += step.counts.read ?? 0;
+    const time = step.rejects.length > 0 ? new Date().toISOString() : "";
+    for (const { raw, writtenTo, context, source, line, offset, column, reason } of step.rejects) {
+      const lacking = owed.filter((id) => !writtenTo.some((output) => targets[output].id === id));
+      const reject = { time, stage, source, line, offset, column, reason: job.mask(reason) };
+      const replay = { targets: lacking, context: { ...context, skipOutputs: undefined } };
+      this.keepReject({ ...reject, ...rawFields(raw, job.plan.rejects), replay });
+      if (this.rejectsShown++ < REJECTS_SHOWN) job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });
+    }
+    await this.router.take(step);
+  }
+
+  keepReject(reject: StoredReject): void {
+    this.options.rejects.add(reject);
+  }
+
+  async takeResult(rows: ResultRows): Promise<void> {
+    const { stage, targets } = this.options;
+    const everyone = targets.map(({ id }) => id);
+    for await (const block of rows) await this.take(stage.convertResult(block), everyone, "result");
+  }
+
+  /** Ends a step of `bytes` of input. Only between steps can there be a commit. */
+  async endStep(bytes: number, acknowledge?: () => void): Promise<void> {
+    const due = Math.max(COMMIT_BYTES, this.files.unsynced * COMMIT_BYTES_PER_FILE);
+    this.options.job.report.seen.bytes += bytes;
+    this.bytes += bytes;
+    if (acknowledge) this.acknowledgements.push(acknowledge);
+    if (acknowledge || this.bytes >= due) this.requestCommit();
+    if (this.bytes >= due * MAX_COMMITS_BEHIND) await this.committing;
+  }
+
+  /** Commits soon, after the commit under way. A result that replaces has only its one last commit. */
+  requestCommit(): void {
+    if (this.options.job.replaces) return;
+    if (this.commitsUnderWay > 0) this.commitWanted = true;
+    else this.enqueueCommit(false);
+  }
+
+  /** Resolves once all that was pushed is on disk. `more` adds parts to the commit, given the rows that it spools. */
+  async commitNow(last: boolean, more?: (spooled: readonly Extent[]) => Promise<Staged[]>): Promise<void> {
+    const { pipeline } = this.options.stage;
+    this.enqueueCommit(last, more);
+    await pipeline.drain();
+    await this.committing;
+    await pipeline.drain();
+  }
+
+  /** To be called once the pipeline is closed. */
+  async close(): Promise<void> {
+    await this.committing;
+    this.files.close();
+  }
+
+  private enqueueCommit(last: boolean, more?: (spooled: readonly Extent[]) => Promise<Staged[]>): void {
+    const { store, stage } = this.options;
+    this.commitsUnderWay++;
+    stage.pipeline.enqueue(async () => {
+      await this.committing;
+      // A later commit would move the position past the rows of one that failed.
+      stage.pipeline.throwIfFailed();
+      this.commitWanted = false;
+      const [parts, spooled] = await this.cut(last);
+      const all = [...parts, ...((await more?.(spooled)) ?? [])];
+      this.committing = commit(store, all).then(
+        () => {
+          this.commitsUnderWay--;
+          if (this.commitWanted) this.requestCommit();
+        },
+        (error: unknown) => stage.pipeline.fail(error),
+      );
+    });
+  }
+
+  /** Writes out what waits in memory, and takes all that belongs to this commit. */
+  private async cut(last: boolean): Promise<[Staged[], Extent[]]> {
+    const { job, spool, stage, rejects, refusals, now, onSpooled } = this.options;
+    const aggregator = job.replaces ? undefined : stage.aggregator;
+    if (aggregator) {
+      const windows = aggregator.checkpoint(now());
+      await this.takeResult(windows.rows);
+      for (const [key, value] of Object.entries(windows.changes())) {
+        this.change(aggregateState.set(key, structuredClone(value)));
+      }
+    }
+    await this.router.flush();
+    const spooled = spool.stage();
+    const afterwards = (): void => {
+      aggregator?.committed?.();
+      onSpooled(spooled.extents);
+    };
+    const parts = [this.files.stage(last), rejects.stage(job.replaces), refusals.stage(job.replaces), this.stageProgress()];
+    return [[...parts, { ...spooled, committed: afterwards }], spooled.extents];
+  }
+
+  private stageProgress(): Staged {
+    const { job, store, targets } = this.options;
+    const { counts, acknowledgements } = this;
+    const changes = [...this.changes.values()];
+    const routed = this.router.takeRouted();
+    const written = routed.map((rows, output) =>
+      this.router.isDirect(output) ? [...rows.values()].reduce((sum, count) => sum + count, 0) : 0,
+    );
+    this.counts = noCounts();
+    this.bytes = 0;
+    this.changes.clear();
+    this.acknowledgements = [];
+    const counted = counts.read + counts.refused > 0;
+    return {
+      changes: () => [
+        ...changes,
+        ...(counted ? [addToTotals(store, counts)] : []),
+        ...targets.flatMap(({ id }, output) => (written[output] > 0 ? [addToDelivered(store, id, written[output])] : [])),
+        ...updateHealth(store, { lag: job.report.lag, ...(counted && { lastCommit: new Date().toISOString() }) }),
+      ],
+      committed: () => {
+        addCounts(job.report.counts, counts);
+        for (const [output, report] of job.report.sinks.entries()) {
+          for (const [destination, rows] of routed[output]) increase(report.destinations, destination, rows);
+          report.delivered += written[output];
+        }
+        for (const acknowledge of acknowledgements) acknowledge();
+      },
+    };
+  }
+}

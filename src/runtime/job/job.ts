@@ -1,0 +1,117 @@
+import type { Plan } from "../../compiler/plan.ts";
+import { maskSecrets, resolveOptions } from "../../compiler/resolve-options.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { noCounts } from "../counts.ts";
+import type { Level, Log, LogEntry } from "../log.ts";
+import { ENDLESS_RETRY, FINITE_RETRY } from "../retry.ts";
+import type { RetryPolicy } from "../retry.ts";
+import { resolveSinks } from "../sinks/target.ts";
+import type { ResolvedSink } from "../sinks/target.ts";
+import { standIn } from "../sources/registry.ts";
+import type { ReadableSpec } from "../sources/registry.ts";
+import type { StateOptions } from "../state/places.ts";
+import type { JobReport } from "./report.ts";
+
+export interface RunOptions extends StateOptions {
+  /** Stop at the end of what is there. */
+  readonly once?: boolean;
+  /** Files or globs to read in place of the source; `-` is standard input. */
+  readonly input?: readonly string[];
+  /** Let a result made from `input` replace the old one. */
+  readonly replace?: boolean;
+  /** Where a new target, or a changed source, starts. */
+  readonly from?: "beginning" | "now" | "saved";
+  /** The threads that convert, the main one included. */
+  readonly workers?: number;
+  /** The size at which the spool pauses reading, in bytes. */
+  readonly spoolLimit?: number;
+  /** How long a finite run goes on trying a sink that fails, in milliseconds. */
+  readonly retryFor?: number;
+  /** Default: the process's. */
+  readonly env?: Env;
+  /** Commits what was read, and stops. */
+  readonly signal?: AbortSignal;
+  /** Default: standard error. */
+  readonly log?: Log;
+  /** Gets the jobs' live reports before they start. */
+  watch?(reports: readonly JobReport[]): void | Promise<void>;
+}
+
+/** One job, with everything settled that the spec, the options and the environment decide. */
+export interface Job {
+  readonly plan: Plan;
+  readonly options: RunOptions;
+  readonly env: Env;
+  /** Absent where the records come from elsewhere, as in a replay. */
+  readonly source: ReadableSpec | undefined;
+  readonly sinks: readonly ResolvedSink[];
+  readonly follow: boolean;
+  /** Whether each run makes a whole result that replaces the last. */
+  readonly replaces: boolean;
+  readonly policy: RetryPolicy;
+  readonly report: JobReport;
+  mask(text: string): string;
+  log(level: Level, message: string, fields?: LogEntry["fields"]): void;
+}
+
+export function replacesResult({ aggregate, source }: Plan, hasInput = false): boolean {
+  if (aggregate) return hasInput || !source?.follows;
+  return source?.options.type === "file" && source.options.snapshot;
+}
+
+/** Fails on whatever is missing before anything is read or written. */
+export function prepareJob(plan: Plan, options: RunOptions, log: Log, readsSource: boolean): Job {
+  const env = options.env ?? process.env;
+  if (plan.sinks.length === 0) throw new UserError(`${plan.name} has no \`sinks\` to run into`, EXIT.checkFailed);
+  const replaces = replacesResult(plan, options.input !== undefined);
+  const source = readsSource ? sourceOf(plan, options, env, replaces) : undefined;
+  const sinks = resolveSinks(plan, { ...options, env, replaces });
+  const secrets = [...(source?.secrets ?? []), ...sinks.flatMap((sink) => sink.secrets)];
+  const mask = (text: string): string => maskSecrets(text, secrets);
+  const follow = readsSource && !options.once && !options.input && plan.source?.follows === true;
+  return {
+    plan,
+    options,
+    env,
+    source: source?.options,
+    sinks,
+    follow,
+    replaces,
+    policy: policyOf(follow, options.retryFor),
+    report: {
+      name: plan.name,
+      counts: noCounts(),
+      sinks: sinks.map(({ name, options: { type } }) => ({ name, type, destinations: new Map(), delivered: 0, refused: 0, pending: 0 })),
+      seen: { records: 0, bytes: 0 },
+      lag: {},
+      gaps: 0,
+      spoolBytes: 0,
+    },
+    mask,
+    log: (level, message, fields) => log({ level, job: plan.name, message: mask(message), fields }),
+  };
+}
+
+function sourceOf(
+  plan: Plan,
+  { input }: RunOptions,
+  env: Env,
+  replaces: boolean,
+): { options: ReadableSpec; secrets: readonly string[] } {
+  if (input) return { options: standIn(plan, input, replaces), secrets: [] };
+  const written = plan.source?.options;
+  if (!written) throw new UserError(`${plan.name} has no \`source\`: add one, or give --input`, EXIT.checkFailed);
+  if (written.type === "bigquery") {
+    throw new UserError(`${plan.name} runs inside BigQuery: use \`rowcast submit --engine bigquery\``, EXIT.checkFailed);
+  }
+  const { options, secrets } = resolveOptions("source", written, plan, env);
+  return { options: replaces && options.type === "file" ? { ...options, snapshot: true } : options, secrets };
+}
+
+/** A shorter or longer patience scales the waits down with it, and never up. */
+function policyOf(follow: boolean, retryFor = FINITE_RETRY.giveUpAfterMs): RetryPolicy {
+  const scale = Math.min(1, Math.max(retryFor, 1000) / FINITE_RETRY.giveUpAfterMs);
+  const base = follow ? ENDLESS_RETRY : { ...FINITE_RETRY, giveUpAfterMs: retryFor };
+  return { ...base, firstDelayMs: base.firstDelayMs * scale, maxDelayMs: base.maxDelayMs * scale };
+}

@@ -1,0 +1,110 @@
+import { dirname } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+import type { LineCounter } from "../pipeline/stage.ts";
+import type { Target } from "../sinks/target.ts";
+import { sourceKind } from "../sources/registry.ts";
+import type { ReadableSpec } from "../sources/registry.ts";
+import type { SourceContext } from "../sources/source.ts";
+import { lanesIn } from "../state/lanes.ts";
+import { lineCounts, positions } from "../state/tables.ts";
+import { recordGap, recordTrouble } from "./health.ts";
+import type { Feed, FeedContext } from "./session.ts";
+
+/** Reads the job's source, once for each group of targets that have got equally far. `plans` are all that this run reads. */
+export function readSource(plans: readonly Plan[]): Feed {
+  return {
+    aggregates: true,
+    async pour(context) {
+      const { job, targets, signal } = context;
+      const { source } = job;
+      if (!source || signal.aborted) return;
+      const lanes = sourceKind(source).replayable ? new Set(targets.map(({ lane }) => lane)) : [targets[0].lane];
+      const ended = new AbortController();
+      signal.addEventListener("abort", () => ended.abort());
+      const readers = Array.from(lanes, async (lane) => {
+        const served = targets.filter((target) => target.lane === lane || !sourceKind(source).replayable);
+        await readLane({ ...context, signal: ended.signal }, source, plans, lane, served).catch((error: unknown) => {
+          ended.abort();
+          throw error;
+        });
+      });
+      for (const outcome of await Promise.allSettled(readers)) if (outcome.status === "rejected") throw outcome.reason;
+    },
+  };
+}
+
+async function readLane(
+  context: FeedContext,
+  source: ReadableSpec,
+  plans: readonly Plan[],
+  lane: number,
+  served: readonly Target[],
+): Promise<void> {
+  const { job, targets, stage, intake } = context;
+  const table = positions(lane, source.type);
+  const lines = job.replaces ? new Map<string, number>() : storedLines(context, lane, source.type);
+  const owed = served.map(({ id }) => id);
+  const skipOutputs = targets.flatMap((target, output) => (served.includes(target) ? [] : [output]));
+  const { read } = await sourceKind(source).load();
+  for await (const item of read(sourceContext(context, source, plans, lane))) {
+    const { chunk, acknowledge } = item;
+    const bytes = chunk?.bytes.length ?? 0;
+    // The source goes on, and may change its own objects, while this item waits its turn.
+    const position = job.replaces ? {} : structuredClone(item.position ?? {});
+    const routed = chunk && skipOutputs.length > 0 ? { ...chunk, context: { ...chunk.context, skipOutputs } } : chunk;
+    await stage.push({ chunk: routed, origin: item.origin }, lines, async (step) => {
+      await intake.take(step, owed);
+      for (const [key, value] of Object.entries(position)) intake.change(table.set(key, value));
+      await intake.endStep(bytes, acknowledge);
+    });
+    await context.room();
+  }
+}
+
+function storedLines({ store, intake }: FeedContext, lane: number, type: string): LineCounter {
+  const table = lineCounts(lane, type);
+  const lines = new Map(table.in(store));
+  return {
+    get: (id) => lines.get(id),
+    set: (id, count) => (lines.set(id, count), intake.change(table.set(id, count))),
+    delete: (id) => lines.delete(id) && intake.change(table.delete(id)),
+  };
+}
+
+function sourceContext(
+  { job, store, stage, signal }: FeedContext,
+  source: ReadableSpec,
+  plans: readonly Plan[],
+  lane: number,
+): SourceContext<ReadableSpec> {
+  const { from } = job.options;
+  const isFresh = lanesIn(store).every((each) => positions(each, source.type).in(store).size === 0);
+  // A source calls these from its own timers, where a failed write must not be thrown.
+  const guarded =
+    <T>(record: (value: T) => void) =>
+    (value: T): void => {
+      try {
+        record(value);
+      } catch (error) {
+        stage.pipeline.fail(error);
+      }
+    };
+  return {
+    plan: job.plan,
+    plans,
+    options: from === "beginning" && source.type === "file" ? { ...source, start: "beginning" } : source,
+    folder: dirname(job.plan.file),
+    position: structuredClone(job.replaces ? new Map() : positions(lane, source.type).in(store)),
+    follow: job.follow,
+    fromNow: from === "now" && isFresh && !job.replaces,
+    signal,
+    inform: (message) => job.log("info", message),
+    warn: (message) => job.log("warn", message),
+    reportGap: guarded((message) => recordGap(job, store, message)),
+    reportTrouble: guarded((message) => recordTrouble(job, store, message)),
+    reportLag(lag) {
+      job.report.lag = { ...lag };
+      stage.pipeline.expect(lag.bytes ?? 0);
+    },
+  };
+}

@@ -1,0 +1,35 @@
+import type { ExitStatus } from "../../kernel/errors.ts";
+import type { Counts } from "../counts.ts";
+
+export interface SinkReport {
+  readonly type: string;
+  readonly name: string;
+  /** The rows that this run committed for each destination. */
+  readonly destinations: Map<string, number>;
+  /** The rows that arrived during this run, an earlier run's backlog included. */
+  delivered: number;
+  refused: number;
+  /** The rows that wait in the spool. */
+  pending: number;
+  /** Why it is not delivering. */
+  error?: string;
+}
+
+/** What a job has done in this run. It changes while the job runs. */
+export interface JobReport {
+  readonly name: string;
+  /** Of what is committed. */
+  readonly counts: Counts;
+  readonly sinks: readonly SinkReport[];
+  /** Records and bytes that were converted, committed or not. */
+  readonly seen: { records: number; bytes: number };
+  lag: { bytes?: number; seconds?: number };
+  gaps: number;
+  spoolBytes: number;
+  /** Why the job is not reading. */
+  trouble?: string;
+  /** What ended the job early. */
+  error?: string;
+  /** Set once the job has ended. */
+  status?: ExitStatus;
+}

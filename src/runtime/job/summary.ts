@@ -1,0 +1,55 @@
+import { EXIT } from "../../kernel/errors.ts";
+import type { ExitStatus } from "../../kernel/errors.ts";
+import { exceedsMaxRejects, plural } from "../counts.ts";
+import { trialFiles, trialWarehouse } from "../state/places.ts";
+import type { Job } from "./job.ts";
+import type { SinkReport } from "./report.ts";
+
+const DESTINATIONS_SHOWN = 40;
+
+/** Says what a job did, and returns the status that it earned. `failed` is the status of the error that ended it. */
+export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
+  const { plan, report, follow, options } = job;
+  const { read, kept, filtered, rejected, refused } = report.counts;
+  const moved = report.sinks.some(({ delivered, pending }) => delivered + pending > 0);
+  const stopped = options.signal?.aborted === true;
+  if (failed === undefined || read > 0 || moved) {
+    const nothingNew = read === 0 && job.source && !job.replaces && !stopped ? "nothing new: " : "";
+    const message = `${nothingNew}read ${read}, kept ${kept}, filtered ${filtered}, rejected ${rejected}`;
+    job.log("info", message, { event: "summary", ...report.counts });
+    for (const sink of report.sinks) describeSink(job, sink);
+  }
+  if (options.local && moved) describeTrial(job);
+  if (report.error !== undefined) job.log("error", report.error);
+  if (failed !== undefined) return failed;
+
+  const stuck = report.sinks.filter(({ error, pending }) => error !== undefined || pending > 0);
+  for (const { name, pending, error = "stopped before they were delivered" } of stuck) {
+    job.log(follow ? "warn" : "error", `sink ${name} keeps ${plural(pending, "row")} for the next run: ${error}`);
+  }
+  if (stopped && !follow) job.log("warn", "stopped before the end. The next run goes on from here");
+  const rejects = rejected + refused;
+  const tooMany = !follow && exceedsMaxRejects(plan, rejects, read);
+  if (rejects > 0) {
+    const advice = `${plural(rejects, "reject")}${tooMany ? ", more than max_rejects" : ""}: see \`rowcast rejects\``;
+    job.log(tooMany ? "error" : "warn", advice);
+  }
+  if (!follow && (stopped || stuck.length > 0)) return EXIT.unfinished;
+  return tooMany ? EXIT.tooManyRejects : EXIT.done;
+}
+
+function describeSink(job: Job, { name, destinations, delivered, refused, pending }: SinkReport): void {
+  if (destinations.size + delivered + refused + pending === 0) return;
+  const named = [...destinations].filter(([destination]) => destination !== "").sort(([a], [b]) => (a < b ? -1 : 1));
+  const lines = named.slice(0, DESTINATIONS_SHOWN).map(([destination, rows]) => `${destination}: ${plural(rows, "row")}`);
+  if (named.length > lines.length) lines.push(`and ${named.length - lines.length} more`);
+  const rest = `${refused > 0 ? `, ${refused} refused` : ""}${pending > 0 ? `, ${pending} waiting` : ""}`;
+  const message = [`sink ${name}: ${plural(delivered, "row")} delivered${rest}`, ...lines].join("\n  ");
+  job.log("info", message, { event: "sink", sink: name, delivered, refused, pending, destinations: Object.fromEntries(named) });
+}
+
+function describeTrial({ plan, options, sinks, log }: Job): void {
+  const has = (type: string): boolean => sinks.some((sink) => sink.options.type === type);
+  if (has("duckdb")) log("info", `the trial's tables are in ${trialWarehouse(plan, options.state)}: see \`rowcast query --local\``);
+  if (has("file")) log("info", `the trial's files are in ${trialFiles(plan, options.state)}`);
+}

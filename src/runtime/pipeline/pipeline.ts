@@ -1,0 +1,158 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Chunk } from "../../kernel/chunk.ts";
+import { copyInto, copyOf } from "../bytes.ts";
+import { Latch } from "../latch.ts";
+import type { AskFolder } from "./aggregation.ts";
+import { SLOT_BYTES } from "./pool.ts";
+import type { Pool } from "./pool.ts";
+import { createProcessor } from "./processor.ts";
+import type { Processed, Processor, ProcessorSetup } from "./processor.ts";
+import type { Thread } from "./thread.ts";
+
+/** Enough that a worker does not run dry while the main thread converts a chunk and writes several. */
+const CHUNKS_PER_WORKER = 4;
+const CHUNKS_FOR_MAIN = 6;
+/** A worker costs about as much to start and warm up as this much input, or this much time, on the main thread. */
+const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
+/** A message costs more than converting less than this. */
+const MIN_SHARED_BYTES = 32 << 10;
+/** Bounds the chunks in flight where records are far larger than usual. */
+const MAX_BYTES_IN_FLIGHT = 40 << 20;
+
+/** The chunk's bytes are there only if it has rejects or a partial. Both arguments are valid until it resolves. */
+export type Take = (processed: Processed, chunk: Chunk) => void | Promise<void>;
+
+/** Converts chunks on all threads, and hands over the results one at a time, in input order. */
+export class Pipeline {
+  private readonly pool: Pool;
+  private readonly setup: ProcessorSetup;
+  private readonly local: Processor;
+  private readonly job: number;
+  private readonly onFailure: (error: unknown) => void;
+  private readonly workers: Thread[] = [];
+  private starting: Promise<void> | undefined;
+  private localMs = 0;
+  private readonly inFlight = { chunks: 0, bytes: 0 };
+  private readonly room = new Latch();
+  private tail: Promise<void> = Promise.resolve();
+  private failure: { error: unknown } | undefined;
+
+  private constructor(pool: Pool, setup: ProcessorSetup, local: Processor, onFailure: (error: unknown) => void) {
+    this.pool = pool;
+    this.setup = setup;
+    this.local = local;
+    this.job = pool.nextJobId();
+    this.onFailure = onFailure;
+  }
+
+  static async open(pool: Pool, setup: ProcessorSetup, onFailure: (error: unknown) => void): Promise<Pipeline> {
+    const pipeline = new Pipeline(pool, setup, await createProcessor(setup, 0), onFailure);
+    if (pool.eager) await pipeline.startWorkers();
+    return pipeline;
+  }
+
+  /** Says how much input is still to come. */
+  expect(bytes: number): void {
+    if (bytes >= WORTH_WORKERS.bytes) void this.startWorkers();
+  }
+
+  /** Resolves once the chunk's bytes are no longer needed. */
+  async push(chunk: Chunk, take: Take): Promise<void> {
+    // Lets in the workers' replies, finished syncs, timers and signals.
+    await nextTurn();
+    await this.room.until(() => this.hasRoom() || this.failure !== undefined);
+    this.throwIfFailed();
+    const size = chunk.bytes.length;
+    const slot = this.pool.takeSlot();
+    const worker = this.workerFor(size);
+    const [processing, kept] = worker ? this.send(worker, chunk, slot) : this.processHere(chunk, slot);
+    this.inFlight.chunks++;
+    this.inFlight.bytes += size;
+    this.enqueue(async () => {
+      await take(await processing, kept);
+      this.pool.returnSlot(slot);
+      this.inFlight.chunks--;
+      this.inFlight.bytes -= size;
+      this.room.notify();
+    });
+  }
+
+  /** Runs a task after all that was pushed or enqueued before it, and before all that comes after. */
+  enqueue(task: () => void | Promise<void>): void {
+    this.tail = this.tail.then(() => (this.failure ? undefined : task())).catch((error: unknown) => this.fail(error));
+  }
+
+  async drain(): Promise<void> {
+    await this.tail;
+    this.throwIfFailed();
+  }
+
+  folders(): AskFolder[] {
+    const { job, local } = this;
+    const remote = this.workers.map((worker) => (question: unknown) => worker.request({ job, kind: "ask", question }));
+    return [async (question) => local.answer(question), ...remote];
+  }
+
+  /** Drops what is still queued. */
+  fail(error: unknown): void {
+    if (this.failure) return;
+    this.failure = { error };
+    this.room.notify();
+    this.onFailure(error);
+  }
+
+  /** Drops what is still queued, and waits for the task under way. */
+  async close(): Promise<void> {
+    this.failure ??= { error: new Error("the pipeline is closed") };
+    this.room.notify();
+    await this.tail;
+    if (!this.starting) return;
+    for (const worker of await this.pool.workers()) worker.request({ job: this.job, kind: "close" }).catch(() => {});
+  }
+
+  throwIfFailed(): void {
+    if (this.failure) throw this.failure.error;
+  }
+
+  private hasRoom(): boolean {
+    const { chunks, bytes } = this.inFlight;
+    return chunks < CHUNKS_FOR_MAIN + CHUNKS_PER_WORKER * this.workers.length && bytes < MAX_BYTES_IN_FLIGHT;
+  }
+
+  private workerFor(size: number): Thread | undefined {
+    if (size > SLOT_BYTES / 2 || (size < MIN_SHARED_BYTES && !this.pool.eager)) return undefined;
+    let idlest: Thread | undefined;
+    for (const worker of this.workers) if (worker.load < (idlest?.load ?? CHUNKS_PER_WORKER)) idlest = worker;
+    return idlest;
+  }
+
+  private send(worker: Thread, { bytes, context }: Chunk, slot: Buffer): [Promise<Processed>, Chunk] {
+    const chunk = { bytes: copyInto(slot, bytes), context };
+    const processing = worker.request({ job: this.job, kind: "process", chunk }) as Promise<Processed>;
+    processing.catch((error: unknown) => this.fail(error));
+    return [processing, chunk];
+  }
+
+  private processHere(chunk: Chunk, slot: Buffer): [Processed, Chunk] {
+    const { bytes, context } = chunk;
+    const started = performance.now();
+    const processed = this.local.process(chunk, slot);
+    if (bytes.length >= MIN_SHARED_BYTES) this.localMs += performance.now() - started;
+    if (this.localMs >= WORTH_WORKERS.ms) void this.startWorkers();
+    if (processed.rejects.length === 0 && processed.partial === undefined) return [processed, chunk];
+    return [processed, { bytes: bytes.length <= slot.length ? copyInto(slot, bytes) : copyOf(bytes), context }];
+  }
+
+  /** The main thread goes on alone until each worker is ready. */
+  private startWorkers(): Promise<void> {
+    const open = async (worker: Thread, index: number): Promise<void> => {
+      await worker.request({ job: this.job, kind: "open", setup: this.setup, thread: index + 1 });
+      this.workers.push(worker);
+    };
+    this.starting ??= this.pool
+      .workers()
+      .then(async (workers) => void (await Promise.all(workers.map(open))))
+      .catch((error: unknown) => this.fail(error));
+    return this.starting;
+  }
+}

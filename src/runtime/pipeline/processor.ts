@@ -1,0 +1,44 @@
+import { createConverter } from "../../compiler/converter/index.ts";
+import type { Output, Plan } from "../../compiler/plan.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import type { Chunk, Converted } from "../../kernel/chunk.ts";
+
+/** All that a thread needs to do one job's work. It crosses threads by structured clone. */
+export interface ProcessorSetup {
+  readonly plan: Plan;
+  readonly outputs: readonly Output[];
+  readonly env: Env;
+  /** Present where chunks are folded into an aggregate, and not written to the outputs. */
+  readonly aggregate?: { readonly shared: unknown };
+}
+
+export interface Processed extends Converted {
+  partial?: unknown;
+}
+
+export interface Processor {
+  /** Puts the rows in `slot` if they fit. With rejects, the slot's first bytes are left for the chunk's own. */
+  process(chunk: Chunk, slot: Uint8Array): Processed;
+  answer(question: unknown): unknown;
+}
+
+export async function createProcessor(setup: ProcessorSetup, thread: number): Promise<Processor> {
+  const { plan, outputs, env, aggregate } = setup;
+  if (aggregate) {
+    const { createFolder } = await import("../aggregate/folder.ts");
+    const folder = await createFolder({ plan, env, shared: aggregate.shared, thread });
+    return {
+      process: (chunk) => ({ ...folder.fold(chunk), bytes: new Uint8Array(), pieces: [] }),
+      answer: (question) => folder.answer(question),
+    };
+  }
+  const converter = createConverter(plan, outputs, env);
+  return {
+    process: (chunk, slot) =>
+      converter.convert(chunk, (size, rejects) => {
+        const start = rejects.length > 0 ? Math.ceil(chunk.bytes.length / 64) * 64 : 0;
+        return start + size <= slot.length ? slot.subarray(start, start + size) : Buffer.allocUnsafeSlow(size);
+      }),
+    answer: () => undefined,
+  };
+}

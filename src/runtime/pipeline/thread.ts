@@ -1,0 +1,51 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { messageOf, UserError } from "../../kernel/errors.ts";
+import type { Failure, Reply, Request } from "./messages.ts";
+
+function errorOf({ error, status, code }: Failure): unknown {
+  if (status !== undefined) return new UserError(messageOf(error), status);
+  return code === undefined ? error : Object.assign(error as Error, { code });
+}
+
+/** One worker thread, which serves every job of the process. */
+export class Thread {
+  private readonly worker: Worker;
+  private readonly waiting: { resolve(value: unknown): void; reject(error: unknown): void }[] = [];
+  private failure: unknown;
+
+  constructor() {
+    const root = dirname(createRequire(import.meta.url).resolve("rowcast/package.json"));
+    this.worker = new Worker(join(root, "dist", "worker.cjs"), { execArgv: [] });
+    this.worker.on("message", (reply: Reply) => {
+      const caller = this.waiting.shift();
+      if ("failure" in reply) caller?.reject(errorOf(reply.failure));
+      else caller?.resolve(reply.value);
+    });
+    this.worker.on("error", (error) => this.fail(error));
+    this.worker.on("exit", () => this.fail(new Error("a worker thread ended early")));
+  }
+
+  /** Requests that are not answered yet. */
+  get load(): number {
+    return this.waiting.length;
+  }
+
+  request(request: Request): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.failure) throw this.failure;
+      this.worker.postMessage(request);
+      this.waiting.push({ resolve, reject });
+    });
+  }
+
+  stop(): void {
+    void this.worker.terminate();
+  }
+
+  private fail(error: unknown): void {
+    this.failure ??= error;
+    for (const caller of this.waiting.splice(0)) caller.reject(this.failure);
+  }
+}

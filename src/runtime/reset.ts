@@ -1,0 +1,47 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Plan } from "../compiler/plan.ts";
+import { EXIT, UserError } from "../kernel/errors.ts";
+import { plural } from "./counts.ts";
+import { rollBackFiles } from "./sinks/file/claim.ts";
+import { NewerFormatError } from "./state/journal.ts";
+import { LOCK_FILE, lockJob } from "./state/lock.ts";
+import { jobFolder } from "./state/places.ts";
+import type { StateOptions } from "./state/places.ts";
+import { extentsIn, sumOf } from "./state/spool.ts";
+import { withStore } from "./state/store.ts";
+import type { Store } from "./state/store.ts";
+import { targets } from "./state/tables.ts";
+
+export interface ResetOptions extends StateOptions {
+  /** Also where rows still wait for delivery, or the state is damaged. */
+  readonly force?: boolean;
+}
+
+/** Forgets a job's progress, backlog and rejects, and a trial's tables and files. Returns whether there were any. */
+export async function resetJob(plan: Plan, options: ResetOptions): Promise<boolean> {
+  const folder = jobFolder(plan, options);
+  if (!existsSync(folder)) return false;
+  const unlock = await lockJob(folder, plan.name);
+  try {
+    await withStore(folder, prepare).catch((error: unknown) => {
+      if (error instanceof NewerFormatError || !(options.force || options.local)) throw error;
+    });
+    // The lock file stays, or a second process could lock a new one meanwhile.
+    const names = readdirSync(folder).filter((name) => name !== LOCK_FILE && name !== ".gitignore");
+    for (const name of names) rmSync(join(folder, name), { recursive: true, force: true });
+    return true;
+  } finally {
+    unlock();
+  }
+}
+
+async function prepare(store: Store): Promise<void> {
+  await rollBackFiles(store);
+  const appended = extentsIn(store).filter(({ target }) => !targets.in(store).get(target)?.replaces);
+  if (appended.length === 0) return;
+  throw new UserError(
+    `the spool still holds ${plural(sumOf(appended, "rows"), "row")} for delivery. Run the job first, or add --force to drop them`,
+    EXIT.checkFailed,
+  );
+}

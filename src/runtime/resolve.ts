@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import type { Plan } from "../compiler/plan.ts";
+import { plural } from "./counts.ts";
+import { parcelsOf, pendingRows, sealParcel } from "./delivery/parcel.ts";
+import type { Parcel } from "./delivery/parcel.ts";
+import { addToDelivered } from "./job/health.ts";
+import { dropClaim, rollBackFiles } from "./sinks/file/claim.ts";
+import { backlogOf, dropBacklog, dropDelivery } from "./state/backlog.ts";
+import { lockJob } from "./state/lock.ts";
+import { jobFolder } from "./state/places.ts";
+import type { StateOptions } from "./state/places.ts";
+import { withStore } from "./state/store.ts";
+import type { Change, Store } from "./state/store.ts";
+import { deliveries, sinkErrors, targets } from "./state/tables.ts";
+
+export interface ResolveOptions extends StateOptions {
+  readonly choice: "resend" | "skip";
+  /** Only this sink's. */
+  readonly sink?: string;
+}
+
+interface Settlement {
+  readonly changes: readonly Change[];
+  readonly message: string;
+}
+
+/** Settles what only a person can decide, and says what it did. The next run acts on it. */
+export async function resolveJob(plan: Plan, options: ResolveOptions): Promise<string[]> {
+  const folder = jobFolder(plan, options);
+  if (!existsSync(folder)) return [];
+  const unlock = await lockJob(folder, plan.name);
+  return withStore(folder, async (store) => {
+    const settlements = [...settleTargets(store, options), ...(await settleFiles(store, options))];
+    await store.write(settlements.flatMap(({ changes }) => changes));
+    return settlements.map(({ message }) => message);
+  }).finally(unlock);
+}
+
+function* settleTargets(store: Store, { choice, sink }: ResolveOptions): Iterable<Settlement> {
+  for (const [id, target] of targets.in(store)) {
+    if (sink !== undefined && sink !== target.name) continue;
+    const backlog = backlogOf(store, id);
+    const parcels = parcelsOf(store, id, backlog);
+    const doubtful = parcels.filter(({ record }) => record.doubt);
+    for (const parcel of doubtful) {
+      const fate = choice === "resend" ? "will be sent again" : "count as delivered";
+      const message = `sink ${target.name}: the rows in doubt for ${parcel.record.destination} ${fate}`;
+      yield { changes: [...settleDoubt(store, parcel, choice), sinkErrors.delete(id)], message };
+    }
+    if (doubtful.length > 0 || !target.orphaned) continue;
+    const rows = `sink ${target.name}: the ${plural(pendingRows(backlog, parcels), "row")} for its old target`;
+    if (choice === "skip") {
+      const changes = [...dropBacklog(store, id), targets.set(id, { ...target, orphaned: undefined })];
+      yield { changes, message: `${rows} will not be delivered` };
+    } else {
+      // What a sink noted about a delivery holds only for the place that it was sending to.
+      const unseal = parcels.map((parcel) => deliveries.delete(parcel.id));
+      yield { changes: [...unseal, targets.set(id, { ...target, handOver: true })], message: `${rows} will go to its new one` };
+    }
+  }
+}
+
+function settleDoubt(store: Store, parcel: Parcel, choice: ResolveOptions["choice"]): Change[] {
+  const { id, extents } = parcel;
+  const { doubt, ...record } = parcel.record;
+  if (doubt?.outcomes) return [deliveries.set(id, { ...record, memo: doubt.outcomes[choice] })];
+  if (choice === "skip") {
+    return [...dropDelivery(id, record), addToDelivered(store, record.target, pendingRows(extents, [parcel]))];
+  }
+  const again = sealParcel(record.target, record.destination, record.schema, extents);
+  return [deliveries.delete(id), deliveries.set(again.id, again.record)];
+}
+
+async function settleFiles(store: Store, { choice, sink }: ResolveOptions): Promise<Settlement[]> {
+  const stuck = sink === undefined ? await rollBackFiles(store) : [];
+  return stuck.map(([path]) =>
+    choice === "resend"
+      ? { changes: dropClaim(path), message: `${path} stays as it is, and its uncommitted rows will be written again` }
+      : { changes: [], message: `${path} was changed by something else, which only --resend can settle` },
+  );
+}

@@ -1,0 +1,99 @@
+import type { Plan } from "../compiler/plan.ts";
+import { EXIT, UserError } from "../kernel/errors.ts";
+import type { ExitStatus } from "../kernel/errors.ts";
+import type { Counts } from "./counts.ts";
+import { prepareJob, replacesResult } from "./job/job.ts";
+import type { Job, RunOptions } from "./job/job.ts";
+import { readSource } from "./job/read-source.ts";
+import type { JobReport } from "./job/report.ts";
+import type { Feed } from "./job/session.ts";
+import { supervise } from "./job/supervise.ts";
+import { stderrLog } from "./log.ts";
+import type { ResultRows } from "./pipeline/aggregation.ts";
+import { Pool } from "./pipeline/pool.ts";
+import type { LocatedReject } from "./pipeline/stage.ts";
+import { claimJobFolder } from "./state/folder.ts";
+import type { JobFolder } from "./state/folder.ts";
+import { jobFolder } from "./state/places.ts";
+
+export type { JobReport, RunOptions };
+
+export interface RunResult {
+  /** The gravest of the jobs' statuses. */
+  readonly status: ExitStatus;
+  readonly jobs: readonly JobReport[];
+}
+
+/** Runs jobs side by side. It throws only if none could start: after that, each job's fate is in its report. */
+export async function runJobs(plans: readonly Plan[], options: RunOptions = {}): Promise<RunResult> {
+  const jobs = plans.map((plan) => prepare(plan, options, true));
+  if (jobs.filter(({ source }) => source?.type === "stdin").length > 1) {
+    throw new UserError("only one job of a run can read standard input", EXIT.usage);
+  }
+  return runAll(jobs, options, readSource(plans));
+}
+
+/** Sends a job's stored rejects through it again. */
+export async function replayJob(plan: Plan, options: RunOptions = {}): Promise<RunResult> {
+  if (replacesResult(plan)) {
+    throw new UserError(`${plan.name} reads all its input on each run, so run it again in place of a replay`, EXIT.usage);
+  }
+  const { replayRejects } = await import("./job/replay.ts");
+  return runAll([prepare(plan, options, false)], options, replayRejects);
+}
+
+/** An aggregate's result that was computed somewhere else. */
+export interface ComputedResult {
+  readonly counts: Pick<Counts, "read" | "kept" | "filtered">;
+  readonly rejects: Iterable<ComputedReject> | AsyncIterable<ComputedReject>;
+  readonly rows: ResultRows;
+}
+export type ComputedReject = Pick<LocatedReject, "source" | "line" | "column" | "reason" | "raw">;
+
+/** Publishes a result as `run` would its own. `compute` is called once the state is locked and the sinks are open. */
+export function publishComputed(
+  plan: Plan,
+  options: RunOptions,
+  compute: (signal: AbortSignal) => Promise<ComputedResult>,
+): Promise<RunResult> {
+  const job = prepare({ ...plan, source: plan.source && { ...plan.source, follows: false } }, options, false);
+  return runAll([job], options, {
+    aggregates: false,
+    async pour({ intake, signal }) {
+      const { counts, rejects, rows } = await compute(signal);
+      const nothing = { bytes: new Uint8Array(), pieces: [], rejects: [] };
+      const rejected = counts.read - counts.kept - counts.filtered;
+      await intake.take({ ...nothing, counts: { ...counts, rejected } }, []);
+      for await (const reject of rejects) {
+        await intake.take({ ...nothing, counts: {}, rejects: [{ ...reject, writtenTo: [], context: {} }] }, []);
+      }
+      await intake.takeResult(rows);
+    },
+  });
+}
+
+function prepare(plan: Plan, options: RunOptions, readsSource: boolean): Job {
+  return prepareJob(plan, options, options.log ?? stderrLog(), readsSource);
+}
+
+const BY_GRAVITY = [EXIT.unfinished, EXIT.checkFailed, EXIT.usage, EXIT.tooManyRejects];
+
+async function runAll(jobs: readonly Job[], options: RunOptions, feed: Feed): Promise<RunResult> {
+  const paths = jobs.map(({ plan }) => jobFolder(plan, options));
+  const twin = jobs.find((_job, index) => paths.indexOf(paths[index]) < index);
+  if (twin) throw new UserError(`two jobs are named ${twin.plan.name}, and would share one state`, EXIT.checkFailed);
+  const reports = jobs.map(({ report }) => report);
+  const folders: JobFolder[] = [];
+  const pool = new Pool(options.workers);
+  try {
+    for (const { plan } of jobs) folders.push(await claimJobFolder(plan, options));
+    await options.watch?.(reports);
+    const statuses = await Promise.all(
+      jobs.map((job, index) => supervise(job, paths[index], feed, pool).finally(folders[index].unlock)),
+    );
+    return { status: BY_GRAVITY.find((status) => statuses.includes(status)) ?? EXIT.done, jobs: reports };
+  } finally {
+    for (const folder of folders) folder.unlock();
+    await pool.close();
+  }
+}

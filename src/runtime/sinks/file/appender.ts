@@ -1,0 +1,118 @@
+import { UserError } from "../../../kernel/errors.ts";
+import { inParallel, makeFolderFor, sizeOf, syncPath } from "../../disk.ts";
+import type { Staged } from "../../state/staged.ts";
+import type { Change, Store } from "../../state/store.ts";
+import { fileClaims, fileReaches } from "../../state/tables.ts";
+import { dropClaim } from "./claim.ts";
+import { gzipMember, isGzip } from "./encode.ts";
+import { OutputFile } from "./output-file.ts";
+
+export interface FileBatch {
+  readonly path: string;
+  readonly header: string;
+  readonly parts: readonly Uint8Array[];
+}
+
+const MAX_OPEN_FILES = 32;
+/** A file stays claimed this long, which saves a sync for each of many small commits. */
+const CLAIM_MS = 400;
+
+/**
+ * Appends rows straight to text files, as part of the commit. A file's length is on disk before the first append, so
+ * that a crash can be undone. Between commits the file is let go: others may then rotate, edit or append to it.
+ */
+export class FileAppender {
+  private readonly store: Store;
+  private readonly files = new Map<string, OutputFile>();
+  private openFiles = 0;
+  private readonly grown = new Set<OutputFile>();
+  private readonly unsyncedFolders = new Set<string>();
+  private readonly writing = new Set<string>();
+  private releasing: OutputFile[] = [];
+
+  constructor(store: Store) {
+    this.store = store;
+  }
+
+  /** How many files the next commit must sync. */
+  get unsynced(): number {
+    return this.grown.size;
+  }
+
+  async write(batches: readonly FileBatch[]): Promise<void> {
+    const claims: Change[] = [];
+    const writes: { file: OutputFile; parts: readonly Uint8Array[] }[] = [];
+    for (const { path, header, parts } of batches) {
+      const file = await this.claim(path, header, claims);
+      writes.push({ file, parts: file.preamble ? [Buffer.from(file.preamble), ...parts] : parts });
+      file.preamble = "";
+    }
+    const compressions = writes
+      .filter(({ file }) => isGzip(file.path))
+      .map((write) => async () => (write.parts = [await gzipMember(write.parts)]));
+    await Promise.all([this.store.write(claims), inParallel(compressions)]);
+
+    const reaches = new Map<OutputFile, number>();
+    for (const { file, parts } of writes) reaches.set(file, (reaches.get(file) ?? file.claim.length) + sizeOf(parts));
+    this.store.note(Array.from(reaches, ([file, reach]) => fileReaches.set(file.path, reach)));
+    for (const { file, parts } of writes) {
+      file.append(parts);
+      this.grown.add(file);
+    }
+    this.writing.clear();
+  }
+
+  /** What was appended since the last call. With `last`, every file is let go. */
+  stage(last: boolean): Staged {
+    const lengths = new Map(Array.from(this.grown, (file) => [file, file.claim]));
+    const syncs = [
+      ...Array.from(this.grown, (file) => () => file.sync()),
+      ...Array.from(this.unsyncedFolders, (folder) => () => syncPath(folder)),
+    ];
+    this.grown.clear();
+    this.unsyncedFolders.clear();
+    const changesFor = (file: OutputFile): Change[] => {
+      const claim = lengths.get(file);
+      if (claim) file.committed = claim.length;
+      const isDone = file.isCommitted && !this.writing.has(file.path);
+      if (!isDone || !(last || Date.now() - file.claimedAt >= CLAIM_MS)) {
+        return claim ? [fileClaims.set(file.path, claim)] : [];
+      }
+      this.files.delete(file.path);
+      this.releasing.push(file);
+      return dropClaim(file.path);
+    };
+    return {
+      syncs,
+      changes: () => [...this.files.values()].flatMap(changesFor),
+      committed: () => this.releasing.splice(0).forEach((file) => this.closeFile(file)),
+    };
+  }
+
+  close(): void {
+    for (const file of [...this.files.values(), ...this.releasing]) this.closeFile(file);
+  }
+
+  private async claim(path: string, header: string, claims: Change[]): Promise<OutputFile> {
+    const known = this.files.get(path);
+    const again = this.writing.has(path);
+    this.writing.add(path);
+    if (known && known.header !== header) throw new UserError(`two sinks write to ${path} with different headers`);
+    if (known && (again || !known.isCommitted || known.isUntouched())) return known;
+    // Its lock would keep out our own new descriptor.
+    for (const old of [known, ...this.releasing]) if (old?.path === path) this.closeFile(old);
+    const folders = makeFolderFor(path);
+    const file = await OutputFile.open(path, header);
+    if (file.committed === 0) for (const folder of folders) this.unsyncedFolders.add(folder);
+    if (this.openFiles < MAX_OPEN_FILES) this.openFiles++;
+    else file.close();
+    this.files.set(path, file);
+    claims.push(fileClaims.set(path, file.claim), fileReaches.delete(path));
+    return file;
+  }
+
+  private closeFile(file: OutputFile): void {
+    if (file.isOpen) this.openFiles--;
+    file.close();
+  }
+}

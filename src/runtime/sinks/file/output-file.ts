@@ -1,0 +1,86 @@
+import { closeSync, fstatSync, openSync, statSync } from "node:fs";
+import type { BigIntStats } from "node:fs";
+import { UserError } from "../../../kernel/errors.ts";
+import { readAt, syncData, syncPath, withFile, writeAll } from "../../disk.ts";
+import { lockFile } from "../../state/lock.ts";
+import type { FileClaim } from "../../state/tables.ts";
+import { bootTime, changedByOthers, TAIL_BYTES, tailOf } from "./claim.ts";
+import { preamble, requirePlainFile } from "./existing.ts";
+
+/** How long another job may keep a file that both append to. */
+const LOCK_PATIENCE_MS = 60_000;
+
+/** A text file while this job appends to it. */
+export class OutputFile {
+  readonly path: string;
+  readonly header: string;
+  readonly claimedAt = Date.now();
+  /** The file as it is now, and how much of that is committed. */
+  claim: FileClaim;
+  committed: number;
+  /** Still to be written before the first row. */
+  preamble: string;
+  /** Holds the lock. A file without one is opened for each use. */
+  private fd: number | undefined;
+
+  private constructor(path: string, header: string, fd: number) {
+    const stats = fstatSync(fd, { bigint: true });
+    const length = Number(stats.size);
+    const tail = tailOf(readAt(fd, Math.max(0, length - TAIL_BYTES), TAIL_BYTES));
+    this.path = path;
+    this.header = header;
+    this.fd = fd;
+    this.preamble = preamble(fd, path, length, header);
+    this.claim = { inode: String(stats.ino), length, tail, boot: bootTime() };
+    this.committed = length;
+  }
+
+  static async open(path: string, header: string): Promise<OutputFile> {
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (existing) requirePlainFile(path, existing);
+    const fd = openSync(path, "a+");
+    try {
+      if (!(await lockFile(fd, LOCK_PATIENCE_MS))) throw new UserError(`another job keeps ${path} locked`);
+      return new OutputFile(path, header, fd);
+    } catch (error) {
+      closeSync(fd);
+      throw error;
+    }
+  }
+
+  get isOpen(): boolean {
+    return this.fd !== undefined;
+  }
+
+  get isCommitted(): boolean {
+    return this.claim.length === this.committed;
+  }
+
+  /** Whether its path still leads to it, as we left it. */
+  isUntouched(): boolean {
+    return this.matches(statSync(this.path, { bigint: true, throwIfNoEntry: false }));
+  }
+
+  append(parts: readonly Uint8Array[]): void {
+    const write = (fd: number): void => {
+      if (!this.matches(fstatSync(fd, { bigint: true }))) throw changedByOthers(this.path, this.committed);
+      const length = this.claim.length + writeAll(fd, this.path, parts);
+      this.claim = { ...this.claim, length, tail: tailOf(parts[parts.length - 1]) };
+    };
+    if (this.fd === undefined) withFile(this.path, "a", write);
+    else write(this.fd);
+  }
+
+  sync(): Promise<void> {
+    return this.fd === undefined ? syncPath(this.path) : syncData(this.fd, this.path);
+  }
+
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd);
+    this.fd = undefined;
+  }
+
+  private matches(stats: BigIntStats | undefined): boolean {
+    return String(stats?.ino) === this.claim.inode && Number(stats?.size) === this.claim.length;
+  }
+}

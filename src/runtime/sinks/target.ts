@@ -1,0 +1,109 @@
+import { dirname, join, normalize, resolve } from "node:path";
+import type { Plan, SinkPlan, Template } from "../../compiler/plan.ts";
+import { resolveOptions } from "../../compiler/resolve-options.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import type { FileSinkSpec, SinkSpec } from "../../compiler/spec/types.generated.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { parseDuration } from "../../kernel/units.ts";
+import { fingerprint } from "../hash.ts";
+import { trialFiles, trialWarehouse } from "../state/places.ts";
+import type { StateOptions } from "../state/places.ts";
+import { sinkKind } from "./registry.ts";
+import { showsRanking } from "./stdout/write.ts";
+
+/** A sink with its variables filled in, and redirected if the run is a trial. */
+export interface ResolvedSink extends SinkPlan {
+  /** Where relative paths start. */
+  readonly folder: string;
+  /** Turns the destination that the converter gave into the one that the sink gets. */
+  locate(destination: string): string;
+  readonly flushIntervalMs?: number;
+  readonly fingerprint: string;
+  /** What must stay the same for spooled rows to be of use. */
+  readonly kind: string;
+  readonly secrets: readonly string[];
+}
+
+/** A sink that the state knows, under an id that outlives renaming. */
+export interface Target extends ResolvedSink {
+  readonly id: string;
+  readonly lane: number;
+}
+
+interface Setting extends StateOptions {
+  readonly env: Env;
+  readonly replaces: boolean;
+}
+
+type Placement = Pick<ResolvedSink, "options" | "folder" | "locate" | "secrets">;
+
+export function isTextFile(options: SinkSpec): options is FileSinkSpec {
+  return options.type === "file" && options.format !== "parquet";
+}
+
+export function fixedText(template: Template): string | undefined {
+  return template.every((part) => part.kind === "text") ? template.map(({ text }) => text).join("") : undefined;
+}
+
+export function resolveSinks(plan: Plan, setting: Setting): ResolvedSink[] {
+  const seen: string[] = [];
+  return plan.sinks.map((written) => {
+    const sink =
+      written.options.type === "stdout" && setting.replaces && showsRanking(plan)
+        ? { ...written, encoding: "ndjson" as const, options: { ...written.options, format: "ndjson" as const } }
+        : written;
+    const placement = (setting.local ? placeInTrial(plan, sink, setting) : undefined) ?? place(plan, sink, setting.env);
+    const destination = fillVariables(sink, setting);
+    const { options } = placement;
+    const kind = fingerprint([sink.options.type, "format" in options && options.format, destination, setting.replaces]);
+    const where = fingerprint([kind, setting.local || sinkKind(options).identity?.(options)]);
+    // Two sinks may write to one place, each with its own `where`.
+    const twins = seen.filter((earlier) => earlier === where).length;
+    seen.push(where);
+    const interval = (setting.local ? sink.options : options).flush_interval;
+    const flushIntervalMs = interval === undefined || (setting.local && interval.includes("$")) ? undefined : parseDuration(interval);
+    return { ...sink, ...placement, destination, flushIntervalMs, kind, fingerprint: `${where}.${twins}` };
+  });
+}
+
+/** In a trial, a variable that is not set stands for itself. */
+function fillVariables({ name, destination }: SinkPlan, { env, local }: Setting): Template {
+  return destination.map((part) => {
+    if (part.kind !== "env") return part;
+    const text = env[part.name] ?? (local ? part.name : undefined);
+    if (text !== undefined) return { kind: "text", text };
+    throw new UserError(`the environment variable ${part.name} is not set, and sink ${name} needs it`, EXIT.checkFailed);
+  });
+}
+
+function place(plan: Plan, sink: SinkPlan, env: Env): Placement {
+  return { ...resolveOptions("sink", sink.options, plan, env), folder: dirname(plan.file), locate: (name) => name };
+}
+
+function placeInTrial(plan: Plan, sink: SinkPlan, { state }: Setting): Placement | undefined {
+  const { trial } = sinkKind(sink.options);
+  if (trial === undefined) return undefined;
+  const folder = trialFiles(plan, state);
+  const template = JSON.stringify(sink.destination);
+  const firstAlike = plan.sinks.find(
+    (other) => sinkKind(other.options).trial === trial && JSON.stringify(other.destination) === template,
+  );
+  const { options } = sink;
+  if (trial === "warehouse") {
+    // Tables of one name in two warehouses must not become one table with every row twice.
+    const prefix = firstAlike === sink ? "" : `${sink.name}_`;
+    const redirected = { type: "duckdb", database: trialWarehouse(plan, state), table: "" } as const;
+    return { options: redirected, folder, secrets: [], locate: (table) => prefix + table };
+  }
+  const inside = (path: string): string => normalize(`/${path}`).slice(1);
+  if (options.type !== "s3") return { options, folder, secrets: [], locate: inside };
+  const { format = "ndjson", header, key, compression } = options;
+  const gzip = compression === "gzip" && format !== "parquet" ? ".gz" : "";
+  const leaf = key === undefined ? `rows.${format === "raw" ? "log" : format}${gzip}` : "";
+  const redirected = { type: "file", path: "", format, header, spreadsheet: false } as const;
+  return { options: redirected, folder, secrets: [], locate: (prefix) => inside(join(sink.name, prefix + leaf)) };
+}
+
+export function pathOf(sink: Pick<ResolvedSink, "folder">, destination: string): string {
+  return resolve(sink.folder, destination);
+}

@@ -1,0 +1,48 @@
+import { resolve } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+import type { FileSourceSpec, SourceSpec, StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
+import type { Source } from "./source.ts";
+
+export type ReadableSpec = Exclude<SourceSpec, { type: "bigquery" }>;
+
+interface SourceKind<Options> {
+  load(): Promise<{ read: Source<Options> }>;
+  /** Whether what was read can be read again, by a second reader that is less far on. */
+  readonly replayable: boolean;
+  /** What its saved positions refer to. They mean nothing once that changes. */
+  identity?(options: Options): unknown;
+}
+
+/** A server is the same one on another port, and under another account. */
+export function serverOf(url: string | undefined): string | undefined {
+  if (url === undefined || !URL.canParse(url)) return url;
+  const { hostname, pathname } = new URL(url);
+  return hostname + pathname.replace(/\/$/, "");
+}
+
+const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options> } = {
+  file: { load: () => import("./file/index.ts"), replayable: true },
+  stdin: { load: () => import("./stdin/index.ts"), replayable: false },
+  s3: {
+    load: () => import("./s3/index.ts"),
+    replayable: true,
+    identity: ({ endpoint, bucket }) => [serverOf(endpoint), bucket],
+  },
+  sql: { load: () => import("./sql/index.ts"), replayable: true, identity: ({ url, table }) => [serverOf(url), table] },
+  twitter: { load: () => import("./twitter/index.ts"), replayable: false },
+  http: { load: () => import("./http/index.ts"), replayable: false },
+  forward: { load: () => import("./forward/index.ts"), replayable: false },
+};
+
+export function sourceKind(options: ReadableSpec): SourceKind<ReadableSpec> {
+  return kinds[options.type] as SourceKind<ReadableSpec>;
+}
+
+/** A source that reads the given files, or standard input for `-`, the way the job reads its own. */
+export function standIn(plan: Plan, paths: readonly string[], snapshot: boolean): FileSourceSpec | StdinSourceSpec {
+  const { format = "json", encoding, skip_lines } = (plan.source?.options ?? {}) as Partial<FileSourceSpec>;
+  const reading = { format, ...(encoding && { encoding }), ...(skip_lines && { skip_lines }) };
+  if (paths.length === 1 && paths[0] === "-") return { type: "stdin", ...reading };
+  const path = paths.map((each) => resolve(each));
+  return { type: "file", path, follow: false, start: "beginning", snapshot, ...reading };
+}

@@ -1,0 +1,52 @@
+import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+import { inParallel, isDiskFull, OWNER_ONLY, syncPath } from "../disk.ts";
+import { lockJob } from "./lock.ts";
+import { jobFolder, stateRoot } from "./places.ts";
+import type { StateOptions } from "./places.ts";
+
+export interface JobFolder {
+  readonly path: string;
+  unlock(): void;
+}
+
+/** Makes a job's state folder if need be, and locks it. */
+export async function claimJobFolder(plan: Plan, options: StateOptions): Promise<JobFolder> {
+  const root = stateRoot(plan, options.state);
+  const path = jobFolder(plan, options);
+  makePrivate(root);
+  if (makePrivate(path)) await inParallel([dirname(root), root, dirname(path)].map((above) => () => syncPath(above)));
+  return { path, unlock: await lockJob(path, plan.name) };
+}
+
+/** A folder that already holds other things, as `--state .` does, is not ours to close off. Returns whether it was new. */
+function makePrivate(folder: string): boolean {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (readdirSync(folder).length > 0) return false;
+  chmodSync(folder, 0o700);
+  writeFileSync(join(folder, ".gitignore"), "*\n", { mode: OWNER_ONLY });
+  return true;
+}
+
+export function scratchOf(folder: string): string {
+  return join(folder, "scratch");
+}
+
+const RESERVE_BYTES = 256 << 10;
+const reserveOf = (folder: string): string => join(folder, "reserve");
+
+/** Sets room aside, so that deliveries can still be recorded, and the spool emptied, once the disk is full. */
+export function makeReserve(folder: string): void {
+  if (statSync(reserveOf(folder), { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
+  try {
+    writeFileSync(reserveOf(folder), Buffer.alloc(RESERVE_BYTES), { mode: OWNER_ONLY });
+  } catch (error) {
+    if (isDiskFull(error)) spendReserve(folder);
+    throw error;
+  }
+}
+
+export function spendReserve(folder: string): void {
+  rmSync(reserveOf(folder), { force: true });
+}

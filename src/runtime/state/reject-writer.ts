@@ -1,0 +1,115 @@
+import { existsSync, fsyncSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { syncPath, withFile, writeAll } from "../disk.ts";
+import { checkedLine } from "./checked-line.ts";
+import { damaged } from "./journal.ts";
+import { isExpired, rejectsFolder } from "./rejects.ts";
+import type { RejectPolicy, StoredReject } from "./rejects.ts";
+import type { Staged } from "./staged.ts";
+import type { Change, Store } from "./store.ts";
+import { rejectSegments } from "./tables.ts";
+import type { RejectSegment } from "./tables.ts";
+
+const DAY_MS = 86_400_000;
+const BUFFER_BYTES = 1 << 20;
+
+/** Records and refused rows commit at different times, so each kind has files of its own. */
+type Kind = "records" | "refused";
+
+/** Cuts the files of rejects back to what is committed, and removes those that the state no longer names. */
+export function tidyRejects(store: Store): void {
+  const folder = rejectsFolder(store.folder);
+  const segments = rejectSegments.in(store);
+  for (const [name, { end }] of segments) {
+    const size = statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+    if (size < end) throw damaged(join(folder, name), "it is missing or too short");
+    if (size > end) truncateSync(join(folder, name), end);
+  }
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) if (!segments.has(name)) rmSync(join(folder, name));
+}
+
+/** Appends rejects to files that each span a short time, so that expiry can remove whole files. */
+export class RejectWriter {
+  private readonly store: Store;
+  private readonly kind: Kind;
+  private readonly policy: RejectPolicy;
+  private readonly folder: string;
+  private serial = 0;
+  private current: { name: string; segment: RejectSegment } | undefined;
+  private lines: Buffer[] = [];
+  private buffered = 0;
+  private readonly grown = new Map<string, RejectSegment>();
+
+  /** With `resume`, it goes on in the last run's file. */
+  constructor(store: Store, kind: Kind, policy: RejectPolicy, resume: boolean) {
+    this.store = store;
+    this.kind = kind;
+    this.policy = policy;
+    this.folder = rejectsFolder(store.folder);
+    for (const [name, segment] of this.segments()) {
+      this.serial = Math.max(this.serial, parseInt(name));
+      if (resume) this.current = { name, segment };
+    }
+  }
+
+  add(reject: StoredReject): void {
+    const time = Date.parse(reject.time);
+    const span = Math.min(DAY_MS, (this.policy.keepMs ?? Infinity) / 10);
+    if (!this.current || Math.abs(time - this.current.segment.oldest) > span) {
+      this.flush();
+      const segment = { start: 0, end: 0, count: 0, oldest: time, newest: time };
+      this.current = { name: `${++this.serial}.${this.kind}`, segment };
+    }
+    const line = checkedLine(reject);
+    const { end, count, newest } = this.current.segment;
+    const more = { end: end + line.length, count: count + 1, newest: Math.max(newest, time) };
+    this.current.segment = { ...this.current.segment, ...more };
+    this.lines.push(line);
+    if ((this.buffered += line.length) >= BUFFER_BYTES) this.flush();
+  }
+
+  /** What was added since the last call, and the removal of what has expired or, with `replace`, of all before. */
+  stage(replace = false): Staged {
+    const { unsynced, changes } = this.take();
+    const isOver = ({ newest }: RejectSegment): boolean => replace || isExpired(newest, this.policy);
+    const over = this.segments()
+      .filter(([name, segment]) => isOver(segment) && !changes.some(([, grown]) => grown === name))
+      .map(([name]) => name);
+    if (this.current && over.includes(this.current.name)) this.current = undefined;
+    return {
+      syncs: unsynced.map((path) => () => syncPath(path)),
+      changes: () => [...changes, ...over.map((name) => rejectSegments.delete(name))],
+      committed: () => over.forEach((name) => rmSync(join(this.folder, name), { force: true })),
+    };
+  }
+
+  /** Syncs without yielding, for writers that run side by side. The changes must be written in the same tick. */
+  syncNow(): Change[] {
+    const { unsynced, changes } = this.take();
+    for (const path of unsynced) withFile(path, "r", fsyncSync);
+    return changes;
+  }
+
+  private segments(): [string, RejectSegment][] {
+    return [...rejectSegments.in(this.store)].filter(([name]) => name.endsWith(this.kind));
+  }
+
+  private take(): { unsynced: string[]; changes: Change[] } {
+    this.flush();
+    const grown = [...this.grown];
+    this.grown.clear();
+    const unsynced = grown.map(([name]) => join(this.folder, name));
+    if (grown.some(([name]) => !rejectSegments.in(this.store).has(name))) unsynced.push(this.folder, this.store.folder);
+    return { unsynced, changes: grown.map(([name, segment]) => rejectSegments.set(name, segment)) };
+  }
+
+  private flush(): void {
+    if (!this.current || this.buffered === 0) return;
+    const path = join(this.folder, this.current.name);
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    withFile(path, "a", (fd) => writeAll(fd, path, [Buffer.concat(this.lines)]));
+    this.grown.set(this.current.name, this.current.segment);
+    this.lines = [];
+    this.buffered = 0;
+  }
+}

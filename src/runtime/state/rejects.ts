@@ -1,0 +1,84 @@
+import { isUtf8 } from "node:buffer";
+import { join } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+import type { ChunkContext } from "../../kernel/chunk.ts";
+import { readAt, withFile } from "../disk.ts";
+import { checkedRecords } from "./checked-line.ts";
+import { damaged } from "./journal.ts";
+import type { Change, State } from "./store.ts";
+import { rejectSegments } from "./tables.ts";
+import type { RejectSegment } from "./tables.ts";
+
+export type RejectPolicy = Plan["rejects"];
+
+export interface StoredReject {
+  readonly time: string;
+  /** `convert`: a record from the source. `result`: an aggregate's row. `deliver`: a row that a service refused. */
+  readonly stage: "convert" | "result" | "deliver";
+  readonly source?: string;
+  readonly line?: number;
+  readonly offset?: number;
+  readonly column: string | null;
+  readonly reason: string;
+  readonly sink?: string;
+  readonly destination?: string;
+  readonly raw?: string;
+  /** In place of `raw`, for bytes that are not UTF-8. */
+  readonly raw_base64?: string;
+  /** The targets that lack the row, and what it takes to read or send it again. */
+  readonly replay: { readonly targets: readonly string[]; readonly context?: ChunkContext; readonly schema?: string };
+}
+
+export function rawFields(bytes: Uint8Array, policy: RejectPolicy): Pick<StoredReject, "raw" | "raw_base64"> {
+  if (!policy.raw) return {};
+  const raw = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  return isUtf8(raw) ? { raw: raw.toString() } : { raw_base64: raw.toString("base64") };
+}
+
+export function rawOf({ raw, raw_base64 }: StoredReject): Buffer | undefined {
+  if (raw !== undefined) return Buffer.from(raw);
+  return raw_base64 === undefined ? undefined : Buffer.from(raw_base64, "base64");
+}
+
+export const rejectsFolder = (jobFolder: string): string => join(jobFolder, "rejects");
+
+export function isExpired(time: number, { keepMs = Infinity }: RejectPolicy): boolean {
+  return time + keepMs < Date.now();
+}
+
+export function countRejects(state: State, policy: RejectPolicy): number {
+  const live = [...rejectSegments.in(state).values()].filter(({ newest }) => !isExpired(newest, policy));
+  return live.reduce((sum, { count }) => sum + count, 0);
+}
+
+export interface ListedReject {
+  readonly reject: StoredReject;
+  readonly expired: boolean;
+  /** Removes it, along with those before it in its file. */
+  readonly retire: Change;
+}
+
+/** The rejects that are committed when it is called. */
+export function listRejects(jobFolder: string, state: State, policy: RejectPolicy): Iterable<ListedReject> {
+  const segments = [...rejectSegments.in(state)];
+  return (function* () {
+    for (const [name, segment] of segments) {
+      let { count } = segment;
+      for (const [reject, start] of readSegment(join(rejectsFolder(jobFolder), name), segment)) {
+        const retire = rejectSegments.set(name, --count === 0 ? null : { ...segment, start, count });
+        yield { reject, expired: isExpired(Date.parse(reject.time), policy), retire };
+      }
+    }
+  })();
+}
+
+function* readSegment(path: string, { start, end }: RejectSegment): Iterable<[reject: StoredReject, next: number]> {
+  for (let blockSize = 1 << 20; start < end;) {
+    const [from, length] = [start, Math.min(blockSize, end - start)];
+    const block = withFile(path, "r", (fd) => readAt(fd, from, length));
+    for (const [reject, size] of checkedRecords(block)) yield [reject as StoredReject, (start += size)];
+    if (start > from) continue;
+    if (block.length < blockSize || block.includes("\n")) throw damaged(path, `it is unreadable from byte ${from} on`);
+    blockSize *= 4;
+  }
+}

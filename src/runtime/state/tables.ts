@@ -1,0 +1,121 @@
+/** Everything that the state file holds. A change to these shapes needs a new `STATE_FORMAT`. */
+import type { Field } from "../../compiler/plan.ts";
+import type { Json } from "../../kernel/types.ts";
+import type { Counts } from "../counts.ts";
+import type { Outcomes } from "../sinks/sink.ts";
+import { Table } from "./store.ts";
+
+export interface TargetRecord {
+  /** The sink's name when it last ran. */
+  readonly name: string;
+  /** A hash of where the rows go. */
+  readonly fingerprint: string;
+  /** A hash of the sink's type, format and destination template. Only a target that shares it can take the backlog. */
+  readonly kind: string;
+  readonly replaces: boolean;
+  /** Targets that have got equally far share a lane, and the source is read once for each lane. */
+  readonly lane: number;
+  /** Whether the last run had no sink that led here. */
+  readonly away?: boolean;
+  /** Set by `resolve --resend`: the next run gives this target's backlog and progress to the sink of the same name. */
+  readonly handOver?: boolean;
+  /** Set when a run refused to start because no sink would deliver this target's backlog. */
+  readonly orphaned?: boolean;
+}
+export const targets = new Table<TargetRecord>("targets");
+
+/** By source type: a hash of what its positions refer to. */
+export const sourceFingerprints = new Table<string>("sources");
+export const lanePrefix = (lane: number): string => `lane/${lane}/`;
+export const positions = (lane: number, source: string): Table<Json> =>
+  new Table(`${lanePrefix(lane)}${source}/position`);
+/** By input: the line ends before its position. */
+export const lineCounts = (lane: number, source: string): Table<number> =>
+  new Table(`${lanePrefix(lane)}${source}/lines`);
+
+export const aggregateState = new Table<Json>("aggregate");
+export const schemas = new Table<readonly Field[]>("schemas");
+
+/** Whole rows in the spool, by `segment:offset`. A tuple, since a backlog has very many. */
+export type ExtentRecord = readonly [
+  target: string,
+  destination: string,
+  schema: string,
+  bytes: number,
+  rows: number,
+  checksum: number,
+  spooledAt: number,
+];
+export const extents = new Table<ExtentRecord>("extents");
+
+export interface DeliveryRecord {
+  readonly target: string;
+  readonly destination: string;
+  readonly schema: string;
+  readonly extents: readonly string[];
+  readonly sealedAt: number;
+  readonly memo?: Json;
+  /** How many of its rows the service has refused. */
+  readonly refused?: number;
+  readonly doubt?: { readonly message: string; readonly outcomes?: Outcomes };
+}
+export const deliveries = new Table<DeliveryRecord>("deliveries");
+
+/** By target: the latest result that replaces. */
+export interface ResultRecord {
+  readonly published: boolean;
+  readonly destinations: readonly string[];
+  /** Destinations that only older results had. */
+  readonly stale: readonly string[];
+}
+export const results = new Table<ResultRecord>("results");
+export const sinkState = (target: string): Table<Json> => new Table(`sink/${target}`);
+
+/** By path: an output file that is being appended to. */
+export interface FileClaim {
+  readonly inode: string;
+  /** How much of it is committed. */
+  readonly length: number;
+  /** The size and checksum of the last bytes before `length`. */
+  readonly tail: readonly [bytes: number, checksum: number];
+  /** When the machine started, in seconds. */
+  readonly boot: number;
+}
+export const fileClaims = new Table<FileClaim>("files");
+/** By path: how long our own writes may have made it. Noted without a sync, so it holds only until a reboot. */
+export const fileReaches = new Table<number>("reaches");
+
+/** By file name: the part of a file of rejects that is committed and not yet replayed. */
+export interface RejectSegment {
+  readonly start: number;
+  readonly end: number;
+  readonly count: number;
+  readonly oldest: number;
+  readonly newest: number;
+}
+export const rejectSegments = new Table<RejectSegment>("rejects");
+
+/** Under "job": the counts of all runs, or of the last one where results replace. */
+export const totals = new Table<Counts>("totals");
+/** By target. */
+export const deliveredRows = new Table<number>("delivered");
+
+export interface Incident {
+  readonly time: string;
+  readonly message: string;
+}
+export interface SourceHealth {
+  readonly lag?: { readonly bytes?: number; readonly seconds?: number };
+  readonly trouble?: Incident;
+  /** The latest gaps, and how many there were in all. */
+  readonly gaps?: readonly Incident[];
+  readonly gapCount?: number;
+  readonly lastError?: Incident;
+  readonly lastCommit?: string;
+}
+/** Under "job". */
+export const health = new Table<SourceHealth>("health");
+/** By target: why it is not delivering. */
+export const sinkErrors = new Table<Incident>("sink-errors");
+
+export const incident = (message: string): Incident => ({ time: new Date().toISOString(), message });

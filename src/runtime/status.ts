@@ -1,0 +1,91 @@
+import type { Plan } from "../compiler/plan.ts";
+import type { Json } from "../kernel/types.ts";
+import { exceedsMaxRejects, noCounts } from "./counts.ts";
+import type { Counts } from "./counts.ts";
+import { parcelsOf, pendingRows } from "./delivery/parcel.ts";
+import { backlogOf } from "./state/backlog.ts";
+import { isRunning } from "./state/lock.ts";
+import { jobFolder } from "./state/places.ts";
+import type { StateOptions } from "./state/places.ts";
+import { countRejects } from "./state/rejects.ts";
+import { sumOf } from "./state/spool.ts";
+import { State } from "./state/store.ts";
+import { deliveredRows, health, positions, sinkErrors, targets, totals } from "./state/tables.ts";
+import type { Incident, TargetRecord } from "./state/tables.ts";
+
+export interface SinkStatus {
+  readonly name: string;
+  readonly delivered: number;
+  readonly backlog: { readonly rows: number; readonly bytes: number; readonly since: string | null };
+  readonly inDoubt: readonly { readonly id: string; readonly destination: string; readonly rows: number }[];
+  readonly error: Incident | null;
+}
+
+export interface JobStatus {
+  readonly job: string;
+  readonly state: string;
+  readonly running: boolean;
+  readonly lastCommit: string | null;
+  readonly counts: Counts;
+  /** The rejects that are stored now. */
+  readonly rejects: number;
+  readonly tooManyRejects: boolean;
+  /** The source's own entries, for each group of sinks that have got equally far. */
+  readonly positions: readonly { source: string; sinks: string[]; entries: Record<string, Json> }[];
+  readonly lag: { readonly bytes?: number; readonly seconds?: number };
+  readonly sinks: readonly SinkStatus[];
+  readonly gapCount: number;
+  readonly gaps: readonly Incident[];
+  readonly trouble: Incident | null;
+  readonly lastError: Incident | null;
+}
+
+/** Needs no lock and no environment variable, and writes nothing. */
+export function jobStatus(plan: Plan, options: StateOptions): JobStatus {
+  const folder = jobFolder(plan, options);
+  const state = State.read(folder) ?? new State();
+  const running = isRunning(folder);
+  const counts = totals.in(state).get("job") ?? noCounts();
+  const rejects = countRejects(state, plan.rejects);
+  const { lag = {}, gaps = [], gapCount = 0, trouble, lastError, lastCommit } = health.in(state).get("job") ?? {};
+  const shown = [...targets.in(state)].filter(([id, { away }]) => !away || backlogOf(state, id).length > 0);
+  const sources = [...new Set([plan.source?.options.type ?? "file", "file"])];
+  const lanes = [...new Set(shown.map(([, { lane }]) => lane))];
+  return {
+    job: plan.name,
+    state: folder,
+    running,
+    lastCommit: lastCommit ?? null,
+    counts,
+    rejects,
+    tooManyRejects: exceedsMaxRejects(plan, rejects, counts.read),
+    positions: lanes.flatMap((lane) =>
+      sources.flatMap((source) => {
+        const entries = positions(lane, source).in(state);
+        const sinks = shown.flatMap(([, record]) => (record.lane === lane ? [record.name] : []));
+        return entries.size === 0 ? [] : [{ source, sinks, entries: Object.fromEntries(entries) }];
+      }),
+    ),
+    lag,
+    sinks: shown.map(([id, record]) => sinkStatus(state, id, record)),
+    gapCount,
+    gaps,
+    trouble: (running && trouble) || null,
+    lastError: lastError ?? null,
+  };
+}
+
+function sinkStatus(state: State, id: string, { name }: TargetRecord): SinkStatus {
+  const backlog = backlogOf(state, id);
+  const parcels = parcelsOf(state, id, backlog);
+  const since = backlog.length > 0 ? new Date(backlog[0].spooledAt).toISOString() : null;
+  return {
+    name,
+    delivered: deliveredRows.in(state).get(id) ?? 0,
+    backlog: { rows: pendingRows(backlog, parcels), bytes: sumOf(backlog, "bytes"), since },
+    inDoubt: parcels
+      .filter(({ record }) => record.doubt)
+      .map(({ id, record, extents }) => ({ id, destination: record.destination, rows: sumOf(extents, "rows") })),
+    error: sinkErrors.in(state).get(id) ?? null,
+  };
+}

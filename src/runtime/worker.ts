@@ -1,0 +1,33 @@
+import { parentPort } from "node:worker_threads";
+import { codeOf, UserError } from "../kernel/errors.ts";
+import type { Reply, Request } from "./pipeline/messages.ts";
+import { createProcessor } from "./pipeline/processor.ts";
+import type { Processor } from "./pipeline/processor.ts";
+
+const processors = new Map<number, Processor>();
+
+async function serve(request: Request): Promise<unknown> {
+  switch (request.kind) {
+    case "open":
+      return void processors.set(request.job, await createProcessor(request.setup, request.thread));
+    case "process":
+      return processors.get(request.job)?.process(request.chunk, Buffer.from(request.chunk.bytes.buffer));
+    case "ask":
+      return processors.get(request.job)?.answer(request.question);
+    case "close":
+      return processors.delete(request.job);
+  }
+}
+
+function reply(message: Reply): void {
+  parentPort?.postMessage(message);
+}
+
+let previous = Promise.resolve();
+parentPort?.on("message", (request: Request) => {
+  previous = previous
+    .then(async () => reply({ value: await serve(request) }))
+    .catch((error: unknown) =>
+      reply({ failure: { error, status: error instanceof UserError ? error.status : undefined, code: codeOf(error) } }),
+    );
+});
