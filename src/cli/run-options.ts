@@ -27,5 +27,7 @@ export function workersOption(): Option {
 }
 
 export function withStateOptions(command: Command, local = "the job's trial, and not the real job"): Command {
-  return command.option("--state <dir>", "the state folder (default: .rowcast beside the spec)").option("--local", local);
+  return command
+    .option("--state <dir>", "the state folder (default: .rowcast beside the spec)")
+    .option("--local", local);
 }

@@ -20,8 +20,16 @@ const LINGER_MS = 1000;
 
 export function withDeliveryOptions(command: Command): Command {
   return command
-    .option("--retry-for <duration>", "how long a finite run tries a failing sink (default: 30s)", parsedBy(parseDuration))
-    .option("--spool-limit <size>", "pause reading while this much waits for delivery (default: 4GB)", parsedBy(spoolLimit))
+    .option(
+      "--retry-for <duration>",
+      "how long a finite run tries a failing sink (default: 30s)",
+      parsedBy(parseDuration),
+    )
+    .option(
+      "--spool-limit <size>",
+      "pause reading while this much waits for delivery (default: 4GB)",
+      parsedBy(spoolLimit),
+    )
     .addOption(new Option("--log-format <format>", "default: text on a terminal, else json").choices(["text", "json"]));
 }
 
@@ -30,7 +38,10 @@ function spoolLimit(text: string): number {
 }
 
 /** Gives a run what a process adds to it: signals, logs, a progress line, metrics and the exit status. */
-export async function supervised(flags: SupervisedFlags, run: (options: RunOptions) => Promise<RunResult>): Promise<void> {
+export async function supervised(
+  flags: SupervisedFlags,
+  run: (options: RunOptions) => Promise<RunResult>,
+): Promise<void> {
   const stopping = new AbortController();
   const progress = process.stderr.isTTY && flags.logFormat !== "json" ? new ProgressLine() : undefined;
   const write = stderrLog(flags.logFormat);
@@ -55,7 +66,10 @@ export async function supervised(flags: SupervisedFlags, run: (options: RunOptio
     progress?.show(reports);
     if (!flags.metrics) return;
     const { serveMetrics } = await import("../runtime/metrics.ts");
-    log({ level: "info", message: `metrics on http://${showAddress(await serveMetrics(flags.metrics, reports))}/metrics` });
+    log({
+      level: "info",
+      message: `metrics on http://${showAddress(await serveMetrics(flags.metrics, reports))}/metrics`,
+    });
   };
   try {
     process.exitCode = (await run({ ...flags, signal: stopping.signal, log, watch })).status;

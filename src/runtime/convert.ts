@@ -1,11 +1,13 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createConverter } from "../compiler/converter/index.ts";
 import type { Output, Plan } from "../compiler/plan.ts";
 import type { Env } from "../compiler/resolve-options.ts";
 import type { Piece } from "../kernel/chunk.ts";
 import { addCounts, noCounts } from "./counts.ts";
 import type { Counts } from "./counts.ts";
+import { endAfter } from "./pipeline/limit.ts";
 import { Pool } from "./pipeline/pool.ts";
 import { ConversionStage } from "./pipeline/stage.ts";
 import type { LocatedReject, Step } from "./pipeline/stage.ts";
@@ -23,6 +25,8 @@ export interface ConvertOptions {
   readonly env?: Env;
   /** The threads that convert, the main one included. */
   readonly workers?: number;
+  /** Ends after this many rows. Only for one output with one destination. */
+  readonly limit?: number;
   /** Ends the reading early. What was read is still converted. */
   readonly signal?: AbortSignal;
   /** Whole rows, in input order. The bytes are valid until it resolves. */
@@ -40,13 +44,22 @@ export function plainOutput(encoding: Output["encoding"]): Output {
 export async function convertRecords(plan: Plan, options: ConvertOptions): Promise<Counts> {
   const { input, outputs = [plainOutput("ndjson")], env = process.env, warn = () => {} } = options;
   const counts = noCounts();
-  const take = async ({ bytes, pieces, rejects, counts: more }: Step): Promise<void> => {
-    addCounts(counts, more);
+  const reading = new AbortController();
+  const stop = (): void => reading.abort();
+  let wanted = options.limit ?? Infinity;
+  const take = async (step: Step): Promise<void> => {
+    if (wanted <= 0) return stop();
+    const rows = step.pieces[0]?.rows ?? 0;
+    if (rows >= wanted) {
+      step = endAfter(step, wanted, outputs[0], () => createConverter(plan, outputs, env));
+      stop();
+    }
+    wanted -= rows;
+    const { bytes, pieces, rejects } = step;
+    addCounts(counts, step.counts);
     for (const reject of rejects) options.onReject?.(reject);
     for (const piece of pieces) await options.onRows(bytes.subarray(piece.start, piece.end), piece);
   };
-  const reading = new AbortController();
-  const stop = (): void => reading.abort();
   const pool = new Pool(options.workers);
   let scratch: string | undefined;
   let stage: ConversionStage | undefined;

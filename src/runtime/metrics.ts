@@ -28,7 +28,8 @@ function registryOf(reports: readonly JobReport[]): Registry {
       collect() {
         this.reset();
         for (const report of reports) {
-          for (const [more, value] of samples(report)) if (value !== undefined) this.inc({ name: report.name, ...more }, value);
+          for (const [more, value] of samples(report))
+            if (value !== undefined) this.inc({ name: report.name, ...more }, value);
         }
       },
     });
@@ -47,7 +48,9 @@ function registryOf(reports: readonly JobReport[]): Registry {
   ofJob("lag_bytes", "Input that is there and not read yet.", ({ lag }) => lag.bytes);
   ofJob("lag_seconds", "How far the source is behind.", ({ lag }) => lag.seconds);
   ofJob("spool_bytes", "What the spool counts against its limit.", ({ spoolBytes }) => spoolBytes);
-  ofJob("healthy", "1 while the job reads and all its sinks deliver.", (report) => Number(faultsOf(report).length === 0));
+  ofJob("healthy", "1 while the job reads and all its sinks deliver.", (report) =>
+    Number(faultsOf(report).length === 0),
+  );
   ofSink("rows_delivered_total", "Rows that arrived.", ({ delivered }) => delivered);
   ofSink("rows_refused_total", "Rows that the service refused.", ({ refused }) => refused);
   ofSink("rows_pending", "Rows that wait in the spool.", ({ pending }) => pending);

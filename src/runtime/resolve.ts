@@ -55,7 +55,10 @@ function* settleTargets(store: Store, { choice, sink }: ResolveOptions): Iterabl
     } else {
       // What a sink noted about a delivery holds only for the place that it was sending to.
       const unseal = parcels.map((parcel) => deliveries.delete(parcel.id));
-      yield { changes: [...unseal, targets.set(id, { ...target, handOver: true })], message: `${rows} will go to its new one` };
+      yield {
+        changes: [...unseal, targets.set(id, { ...target, handOver: true })],
+        message: `${rows} will go to its new one`,
+      };
     }
   }
 }

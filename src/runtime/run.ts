@@ -36,7 +36,10 @@ export async function runJobs(plans: readonly Plan[], options: RunOptions = {}):
 /** Sends a job's stored rejects through it again. */
 export async function replayJob(plan: Plan, options: RunOptions = {}): Promise<RunResult> {
   if (replacesResult(plan)) {
-    throw new UserError(`${plan.name} reads all its input on each run, so run it again in place of a replay`, EXIT.usage);
+    throw new UserError(
+      `${plan.name} reads all its input on each run, so run it again in place of a replay`,
+      EXIT.usage,
+    );
   }
   const { replayRejects } = await import("./job/replay.ts");
   return runAll([prepare(plan, options, false)], options, replayRejects);

@@ -18,9 +18,10 @@ export function define(command: Command): void {
   withDeliveryOptions(withStateOptions(command)).action(
     async (spec: string, flags: SupervisedFlags & { job?: string; replay?: boolean }) => {
       const plan = await loadPlan(spec, flags.job);
-      if (!flags.replay) return list(plan, flags).catch((error: unknown) => {
-        if (codeOf(error) !== "EPIPE") throw error;
-      });
+      if (!flags.replay)
+        return list(plan, flags).catch((error: unknown) => {
+          if (codeOf(error) !== "EPIPE") throw error;
+        });
       const { replayJob } = await import("../../runtime/run.ts");
       await supervised(flags, (options) => replayJob(plan, options));
     },

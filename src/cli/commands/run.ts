@@ -23,7 +23,8 @@ export function define(command: Command): void {
     .option("--metrics <host:port>", "serve /metrics for Prometheus, and /health", parsedBy(parseAddress));
   withDeliveryOptions(command).action(async (paths: string[], flags: SupervisedFlags & { job?: string }) => {
     const plans = (await loadPlans(paths)).filter(({ name }) => flags.job === undefined || name === flags.job);
-    if (plans.length === 0) throw new UserError(`there is no job named ${flags.job} in ${paths.join(", ")}`, EXIT.usage);
+    if (plans.length === 0)
+      throw new UserError(`there is no job named ${flags.job} in ${paths.join(", ")}`, EXIT.usage);
     await supervised(flags, (options) => runJobs(plans, options));
   });
 }

@@ -32,7 +32,10 @@ const incidentRow = (label: string, incident: Incident | null): Row[] =>
 function describe(status: JobStatus): string {
   const { job, running, lastCommit, counts, lag, rejects, gaps, gapCount } = status;
   if (!running && status.sinks.length === 0) return `${job}: has not run yet (no state in ${status.state})`;
-  const behind = [lag.bytes !== undefined && showBytes(lag.bytes), lag.seconds !== undefined && `${Math.round(lag.seconds)} s`];
+  const behind = [
+    lag.bytes !== undefined && showBytes(lag.bytes),
+    lag.seconds !== undefined && `${Math.round(lag.seconds)} s`,
+  ];
   const rows: Row[] = [
     ["state", status.state],
     ["last commit", lastCommit ?? "none"],
@@ -53,16 +56,23 @@ function describe(status: JobStatus): string {
 
 function positionRows({ sinks, entries }: JobStatus["positions"][number], named: boolean): Row[] {
   const all = Object.entries(entries);
-  const lines = all.slice(0, POSITIONS_SHOWN).map(([key, value]) => `${key}: ${JSON.stringify(value)}`.slice(0, POSITION_WIDTH));
+  const lines = all
+    .slice(0, POSITIONS_SHOWN)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value)}`.slice(0, POSITION_WIDTH));
   if (all.length > lines.length) lines.push(`and ${all.length - lines.length} more (see --format json)`);
   return lines.map((line, index) => [index > 0 ? "" : `position${named ? ` of ${sinks.join(", ")}` : ""}`, line]);
 }
 
 function sinkRows({ name, delivered, backlog, inDoubt, error }: SinkStatus): Row[] {
-  const waiting = backlog.since ? `${plural(backlog.rows, "row")} (${showBytes(backlog.bytes)}) since ${backlog.since}` : "none";
+  const waiting = backlog.since
+    ? `${plural(backlog.rows, "row")} (${showBytes(backlog.bytes)}) since ${backlog.since}`
+    : "none";
   return [
     [`sink ${name}`, `${plural(delivered, "row")} delivered, backlog ${waiting}`],
-    ...inDoubt.map(({ id, destination, rows }): Row => ["", `in doubt: ${plural(rows, "row")} for ${destination} (${id})`]),
+    ...inDoubt.map(({ id, destination, rows }): Row => [
+      "",
+      `in doubt: ${plural(rows, "row")} for ${destination} (${id})`,
+    ]),
     ...incidentRow("", error),
   ];
 }

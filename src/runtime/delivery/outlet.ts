@@ -138,7 +138,10 @@ export class Outlet {
   /** Keeps the sink stopped, across restarts too, until `resolve`. */
   reportDoubt({ record }: Parcel): void {
     const advice = "Look whether the rows are there, then run `rowcast resolve` with --skip if so, or --resend if not";
-    this.setError(record.destination, `a delivery to ${record.destination} is in doubt: ${record.doubt?.message}. ${advice}`);
+    this.setError(
+      record.destination,
+      `a delivery to ${record.destination} is in doubt: ${record.doubt?.message}. ${advice}`,
+    );
   }
 
   private async recordFailure(parcels: readonly Parcel[], place: string, error: unknown): Promise<void> {
@@ -178,7 +181,11 @@ export class Outlet {
     };
   }
 
-  private async save(parcel: Parcel, memo: Json, refused: readonly { row: Uint8Array; reason: string }[]): Promise<void> {
+  private async save(
+    parcel: Parcel,
+    memo: Json,
+    refused: readonly { row: Uint8Array; reason: string }[],
+  ): Promise<void> {
     const { job, store, refusals } = this.context;
     // An attempt that was given up on may still finish, after a later one has.
     if (!deliveries.in(store).has(parcel.id)) throw new Error("the delivery is already settled");
@@ -214,4 +221,3 @@ async function writeState({ store, onFailure }: OutletContext, changes: () => re
     throw error;
   }
 }
-

@@ -14,7 +14,9 @@ import { parcelsOf, pendingRows, sealParcel } from "./parcel.ts";
 export function doubtAbout({ plan, options }: Job, { read, rejected, refused }: Counts): string | undefined {
   if (read === 0) return "no record was read";
   if (exceedsMaxRejects(plan, rejected + refused, read)) return "there were more rejects than max_rejects";
-  return options.input && !options.replace ? "--input stands in for the source, and --replace was not given" : undefined;
+  return options.input && !options.replace
+    ? "--input stands in for the source, and --replace was not given"
+    : undefined;
 }
 
 /** Seals a target's share of the spooled rows as its result, or drops it if a doubtful result would replace another. */

@@ -19,7 +19,9 @@ export function recordGap(job: Job, store: Store, message: string): void {
   const { gaps = [], gapCount = 0 } = health.in(store).get("job") ?? {};
   job.report.gaps++;
   job.log("warn", `gap: ${message}`, { event: "gap" });
-  store.note(updateHealth(store, { gaps: [...gaps, incident(job.mask(message))].slice(-GAPS_KEPT), gapCount: gapCount + 1 }));
+  store.note(
+    updateHealth(store, { gaps: [...gaps, incident(job.mask(message))].slice(-GAPS_KEPT), gapCount: gapCount + 1 }),
+  );
 }
 
 /** Says why the job is not reading, or with null that it is again. */

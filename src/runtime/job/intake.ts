@@ -82,7 +82,8 @@ export class Intake {
       const reject = { time, stage, source, line, offset, column, reason: job.mask(reason) };
       const replay = { targets: lacking, context: { ...context, skipOutputs: undefined } };
       this.keepReject({ ...reject, ...rawFields(raw, job.plan.rejects), replay });
-      if (this.rejectsShown++ < REJECTS_SHOWN) job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });
+      if (this.rejectsShown++ < REJECTS_SHOWN)
+        job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });
     }
     await this.router.take(step);
   }
@@ -166,7 +167,12 @@ export class Intake {
       aggregator?.committed?.();
       onSpooled(spooled.extents);
     };
-    const parts = [this.files.stage(last), rejects.stage(job.replaces), refusals.stage(job.replaces), this.stageProgress()];
+    const parts = [
+      this.files.stage(last),
+      rejects.stage(job.replaces),
+      refusals.stage(job.replaces),
+      this.stageProgress(),
+    ];
     return [[...parts, { ...spooled, committed: afterwards }], spooled.extents];
   }
 
@@ -187,7 +193,9 @@ export class Intake {
       changes: () => [
         ...changes,
         ...(counted ? [addToTotals(store, counts)] : []),
-        ...targets.flatMap(({ id }, output) => (written[output] > 0 ? [addToDelivered(store, id, written[output])] : [])),
+        ...targets.flatMap(({ id }, output) =>
+          written[output] > 0 ? [addToDelivered(store, id, written[output])] : [],
+        ),
         ...updateHealth(store, { lag: job.report.lag, ...(counted && { lastCommit: new Date().toISOString() }) }),
       ],
       committed: () => {

@@ -82,7 +82,14 @@ export function prepareJob(plan: Plan, options: RunOptions, log: Log, readsSourc
     report: {
       name: plan.name,
       counts: noCounts(),
-      sinks: sinks.map(({ name, options: { type } }) => ({ name, type, destinations: new Map(), delivered: 0, refused: 0, pending: 0 })),
+      sinks: sinks.map(({ name, options: { type } }) => ({
+        name,
+        type,
+        destinations: new Map(),
+        delivered: 0,
+        refused: 0,
+        pending: 0,
+      })),
       seen: { records: 0, bytes: 0 },
       lag: {},
       gaps: 0,
@@ -103,7 +110,10 @@ function sourceOf(
   const written = plan.source?.options;
   if (!written) throw new UserError(`${plan.name} has no \`source\`: add one, or give --input`, EXIT.checkFailed);
   if (written.type === "bigquery") {
-    throw new UserError(`${plan.name} runs inside BigQuery: use \`rowcast submit --engine bigquery\``, EXIT.checkFailed);
+    throw new UserError(
+      `${plan.name} runs inside BigQuery: use \`rowcast submit --engine bigquery\``,
+      EXIT.checkFailed,
+    );
   }
   const { options, secrets } = resolveOptions("source", written, plan, env);
   return { options: replaces && options.type === "file" ? { ...options, snapshot: true } : options, secrets };

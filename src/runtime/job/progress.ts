@@ -68,7 +68,9 @@ async function settleBacklogs(job: Job, store: Store, absent: readonly Known[]):
   }
   return absent.flatMap(([id]) => {
     const result = results.in(store).get(id);
-    return result?.published === false ? [...dropBacklog(store, id), results.set(id, { ...result, published: true })] : [];
+    return result?.published === false
+      ? [...dropBacklog(store, id), results.set(id, { ...result, published: true })]
+      : [];
   });
 }
 

@@ -26,7 +26,8 @@ export const replayRejects: Feed = {
       }
       await context.room();
     }
-    if (stuck > 0) job.log("warn", `${stuck} of the rejects stay: their raw record was not kept, or their sink is gone`);
+    if (stuck > 0)
+      job.log("warn", `${stuck} of the rejects stay: their raw record was not kept, or their sink is gone`);
   },
 };
 

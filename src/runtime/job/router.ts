@@ -59,7 +59,8 @@ export class Router {
     // Gathered pieces can be compressed side by side.
     const compresses = (): boolean =>
       pieces.some(({ output, destination }) => this.isDirect(output) && isGzip(this.locate(output, destination)));
-    const writeNow = bytes.length > GATHER_BYTES || (bytes.length >= pieces.length * LARGE_PIECE_BYTES && !compresses());
+    const writeNow =
+      bytes.length > GATHER_BYTES || (bytes.length >= pieces.length * LARGE_PIECE_BYTES && !compresses());
     if (!writeNow) {
       if (this.used + bytes.length > GATHER_BYTES || this.heldPieces > MAX_GATHERED_PIECES) await this.flush();
       bytes = copyInto((this.room ??= Buffer.allocUnsafeSlow(GATHER_BYTES)), bytes, this.used);

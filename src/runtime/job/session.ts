@@ -118,9 +118,20 @@ export class Session {
     const onSpooled = (extents: readonly Extent[]): void => this.onSpooled(extents);
     const intake = new Intake({ job, store, spool, stage, targets, schema, rejects, refusals, now, onSpooled });
     const intervals = targets.map(({ flushIntervalMs = Infinity }) => flushIntervalMs / 2);
-    const clock = setInterval(() => intake.requestCommit(), Math.max(COMMIT_MS.least, Math.min(COMMIT_MS.most, ...intervals)));
+    const clock = setInterval(
+      () => intake.requestCommit(),
+      Math.max(COMMIT_MS.least, Math.min(COMMIT_MS.most, ...intervals)),
+    );
     try {
-      const context = { job, store, targets, stage, intake, signal: this.reading.signal, room: () => this.room(intake) };
+      const context = {
+        job,
+        store,
+        targets,
+        stage,
+        intake,
+        signal: this.reading.signal,
+        room: () => this.room(intake),
+      };
       const inputFailure = await feed.pour(context).then(
         () => undefined,
         (error: unknown) => ({ error }),
@@ -151,7 +162,12 @@ export class Session {
     };
     return ConversionStage.open({
       plan,
-      outputs: targets.map(({ encoding, where, destination, nameRule }) => ({ encoding, where, destination, nameRule })),
+      outputs: targets.map(({ encoding, where, destination, nameRule }) => ({
+        encoding,
+        where,
+        destination,
+        nameRule,
+      })),
       env,
       pool,
       aggregate: plan.aggregate && feed.aggregates ? aggregate : undefined,
@@ -163,7 +179,8 @@ export class Session {
   private async commitResult(stage: ConversionStage, intake: Intake): Promise<void> {
     const { job, store, schema, outlets } = this;
     const throwIfStopped = (): void => {
-      if (this.reading.signal.aborted) throw new UserError("stopped before the end of the input, so the old result stays");
+      if (this.reading.signal.aborted)
+        throw new UserError("stopped before the end of the input, so the old result stays");
     };
     throwIfStopped();
     await intake.takeResult(await stage.result());
@@ -199,7 +216,10 @@ export class Session {
     const isFull = (): boolean => spool.weight >= limit && !this.reading.signal.aborted;
     if (job.replaces || !isFull()) return;
     await intake.commitNow(false);
-    const warning = setTimeout(() => recordTrouble(job, store, "the spool is full, so reading is paused"), COMMIT_MS.most);
+    const warning = setTimeout(
+      () => recordTrouble(job, store, "the spool is full, so reading is paused"),
+      COMMIT_MS.most,
+    );
     await this.hurryUntil(() => !isFull() || (!job.follow && couriers.every(({ isSettled }) => isSettled)));
     clearTimeout(warning);
     if (isFull()) throw new UserError("the spool is full of rows that cannot be delivered, so the rest was not read");

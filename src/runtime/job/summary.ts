@@ -41,15 +41,25 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
 function describeSink(job: Job, { name, destinations, delivered, refused, pending }: SinkReport): void {
   if (destinations.size + delivered + refused + pending === 0) return;
   const named = [...destinations].filter(([destination]) => destination !== "").sort(([a], [b]) => (a < b ? -1 : 1));
-  const lines = named.slice(0, DESTINATIONS_SHOWN).map(([destination, rows]) => `${destination}: ${plural(rows, "row")}`);
+  const lines = named
+    .slice(0, DESTINATIONS_SHOWN)
+    .map(([destination, rows]) => `${destination}: ${plural(rows, "row")}`);
   if (named.length > lines.length) lines.push(`and ${named.length - lines.length} more`);
   const rest = `${refused > 0 ? `, ${refused} refused` : ""}${pending > 0 ? `, ${pending} waiting` : ""}`;
   const message = [`sink ${name}: ${plural(delivered, "row")} delivered${rest}`, ...lines].join("\n  ");
-  job.log("info", message, { event: "sink", sink: name, delivered, refused, pending, destinations: Object.fromEntries(named) });
+  job.log("info", message, {
+    event: "sink",
+    sink: name,
+    delivered,
+    refused,
+    pending,
+    destinations: Object.fromEntries(named),
+  });
 }
 
 function describeTrial({ plan, options, sinks, log }: Job): void {
   const has = (type: string): boolean => sinks.some((sink) => sink.options.type === type);
-  if (has("duckdb")) log("info", `the trial's tables are in ${trialWarehouse(plan, options.state)}: see \`rowcast query --local\``);
+  if (has("duckdb"))
+    log("info", `the trial's tables are in ${trialWarehouse(plan, options.state)}: see \`rowcast query --local\``);
   if (has("file")) log("info", `the trial's files are in ${trialFiles(plan, options.state)}`);
 }

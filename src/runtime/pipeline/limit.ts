@@ -1,14 +1,44 @@
 import type { Output } from "../../compiler/plan.ts";
+import type { Converter } from "../../kernel/chunk.ts";
+import type { LocatedReject, Step } from "./stage.ts";
 
 const [LINE_FEED, QUOTE] = [0x0a, 0x22];
 
-/** The first `count` rows. CSV and TSV may hold line ends inside quotes. */
-export function firstRows(bytes: Uint8Array, count: number, encoding: Output["encoding"]): Uint8Array {
-  const quotes = encoding.endsWith("sv");
-  let end = 0;
-  for (let quoted = false; count > 0 && end < bytes.length; end++) {
-    if (quotes && bytes[end] === QUOTE) quoted = !quoted;
-    else if (bytes[end] === LINE_FEED && !quoted) count--;
+/** A step of one output, as if its input had ended with its `rows`th row. */
+export function endAfter(step: Step, rows: number, { encoding }: Output, converter: () => Converter): Step {
+  const pieces = step.pieces.slice(0, rows === 0 ? 0 : 1).map((piece) => {
+    const end = piece.start + sizeOfRows(step.bytes.subarray(piece.start, piece.end), rows, encoding.endsWith("sv"));
+    return { ...piece, rows, end };
+  });
+  if (!step.chunk) return { ...step, pieces };
+  const rejects = step.rejects.slice(0, rejectsBefore(step.chunk, step.rejects, rows, converter));
+  return { ...step, pieces, rejects, counts: { read: rows + rejects.length, kept: rows, rejected: rejects.length } };
+}
+
+/** CSV and TSV may hold line ends inside quotes. */
+function sizeOfRows(bytes: Uint8Array, rows: number, hasQuotes: boolean): number {
+  let size = 0;
+  for (let quoted = false; rows > 0 && size < bytes.length; size++) {
+    if (hasQuotes && bytes[size] === QUOTE) quoted = !quoted;
+    else if (bytes[size] === LINE_FEED && !quoted) rows--;
   }
-  return bytes.subarray(0, end);
+  return size;
+}
+
+/** Rows do not say where they lay, so it bisects by converting the input up to a reject. */
+function rejectsBefore(
+  { bytes, context }: NonNullable<Step["chunk"]>,
+  rejects: readonly LocatedReject[],
+  rows: number,
+  create: () => Converter,
+): number {
+  let converter: Converter | undefined;
+  let [low, high] = [0, rejects.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const before = bytes.subarray(0, rejects[middle].raw.byteOffset - bytes.byteOffset);
+    if ((converter ??= create()).convert({ bytes: before, context }).kept < rows) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

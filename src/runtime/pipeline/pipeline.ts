@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Chunk } from "../../kernel/chunk.ts";
+import { UserError } from "../../kernel/errors.ts";
 import { copyInto, copyOf } from "../bytes.ts";
 import { Latch } from "../latch.ts";
 import type { AskFolder } from "./aggregation.ts";
@@ -21,6 +22,10 @@ const MAX_BYTES_IN_FLIGHT = 40 << 20;
 
 /** The chunk's bytes are there only if it has rejects or a partial. Both arguments are valid until it resolves. */
 export type Take = (processed: Processed, chunk: Chunk) => void | Promise<void>;
+
+function naming(input: string | undefined, error: unknown): unknown {
+  return error instanceof UserError && input ? new UserError(`${input}: ${error.message}`, error.status) : error;
+}
 
 /** Converts chunks on all threads, and hands over the results one at a time, in input order. */
 export class Pipeline {
@@ -56,8 +61,8 @@ export class Pipeline {
     if (bytes >= WORTH_WORKERS.bytes) void this.startWorkers();
   }
 
-  /** Resolves once the chunk's bytes are no longer needed. */
-  async push(chunk: Chunk, take: Take): Promise<void> {
+  /** Resolves once the chunk's bytes are no longer needed. `input` names it in a message about the input as a whole. */
+  async push(chunk: Chunk, input: string | undefined, take: Take): Promise<void> {
     // Lets in the workers' replies, finished syncs, timers and signals.
     await nextTurn();
     await this.room.until(() => this.hasRoom() || this.failure !== undefined);
@@ -65,11 +70,13 @@ export class Pipeline {
     const size = chunk.bytes.length;
     const slot = this.pool.takeSlot();
     const worker = this.workerFor(size);
-    const [processing, kept] = worker ? this.send(worker, chunk, slot) : this.processHere(chunk, slot);
+    const processing = worker ? this.send(worker, chunk, slot) : this.processHere(chunk, slot);
+    // It is thrown in its turn.
+    processing.catch(() => {});
     this.inFlight.chunks++;
     this.inFlight.bytes += size;
     this.enqueue(async () => {
-      await take(await processing, kept);
+      await take(...(await processing.catch((error: unknown) => Promise.reject(naming(input, error)))));
       this.pool.returnSlot(slot);
       this.inFlight.chunks--;
       this.inFlight.bytes -= size;
@@ -126,14 +133,12 @@ export class Pipeline {
     return idlest;
   }
 
-  private send(worker: Thread, { bytes, context }: Chunk, slot: Buffer): [Promise<Processed>, Chunk] {
+  private async send(worker: Thread, { bytes, context }: Chunk, slot: Buffer): Promise<[Processed, Chunk]> {
     const chunk = { bytes: copyInto(slot, bytes), context };
-    const processing = worker.request({ job: this.job, kind: "process", chunk }) as Promise<Processed>;
-    processing.catch((error: unknown) => this.fail(error));
-    return [processing, chunk];
+    return [(await worker.request({ job: this.job, kind: "process", chunk })) as Processed, chunk];
   }
 
-  private processHere(chunk: Chunk, slot: Buffer): [Processed, Chunk] {
+  private async processHere(chunk: Chunk, slot: Buffer): Promise<[Processed, Chunk]> {
     const { bytes, context } = chunk;
     const started = performance.now();
     const processed = this.local.process(chunk, slot);

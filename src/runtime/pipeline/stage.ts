@@ -23,6 +23,8 @@ export interface LocatedReject extends Pick<Reject, "column" | "reason" | "writt
 export interface Step extends Pick<Converted, "bytes" | "pieces"> {
   readonly counts: Partial<Counts>;
   readonly rejects: readonly LocatedReject[];
+  /** The records that it came from, whose bytes are there only if it has rejects. */
+  readonly chunk?: Chunk;
 }
 
 export interface StageOptions {
@@ -88,10 +90,11 @@ export class ConversionStage {
       if (origin?.forget) {
         lines.delete(origin.id);
         this.aggregator?.forget(origin.id);
-      } else if (origin && (processed || origin.skippedLines)) lines.set(origin.id, linesBefore + (processed?.lines ?? 0));
+      } else if (origin && (processed || origin.skippedLines))
+        lines.set(origin.id, linesBefore + (processed?.lines ?? 0));
       return take(step);
     };
-    if (chunk) await this.pipeline.push(chunk, finish);
+    if (chunk) await this.pipeline.push(chunk, origin?.name, finish);
     else this.pipeline.enqueue(finish);
   }
 
@@ -106,7 +109,10 @@ export class ConversionStage {
     const { plan, outputs, env } = this.options;
     this.resultConverter ??= createConverter(schemaConversion(plan, plan.schema), outputs, env);
     const { bytes, pieces, rejects } = this.resultConverter.convert({ bytes: rows, context });
-    const located = rejects.map(({ start, end, line: _, ...reject }) => ({ ...reject, raw: rows.subarray(start, end) }));
+    const located = rejects.map(({ start, end, line: _, ...reject }) => ({
+      ...reject,
+      raw: rows.subarray(start, end),
+    }));
     return { bytes, pieces, counts: { refused: rejects.length }, rejects: located };
   }
 
@@ -148,6 +154,7 @@ export class ConversionStage {
     this.absent = this.absent?.filter((name) => processed.absent.includes(name)) ?? processed.absent;
     for (const [column, count] of processed.nulled) increase(this.nulled, column, count);
     if (this.options.plan.source?.follows && this.parsed >= RECORDS_BEFORE_WARNING) this.warnAboutAbsent();
-    return { bytes, pieces, rejects, counts: { read, kept: kept - late.length, filtered, rejected: rejects.length } };
+    const counts = { read, kept: kept - late.length, filtered, rejected: rejects.length };
+    return { bytes, pieces, rejects, counts, chunk };
   }
 }

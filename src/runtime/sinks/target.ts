@@ -61,7 +61,8 @@ export function resolveSinks(plan: Plan, setting: Setting): ResolvedSink[] {
     const twins = seen.filter((earlier) => earlier === where).length;
     seen.push(where);
     const interval = (setting.local ? sink.options : options).flush_interval;
-    const flushIntervalMs = interval === undefined || (setting.local && interval.includes("$")) ? undefined : parseDuration(interval);
+    const flushIntervalMs =
+      interval === undefined || (setting.local && interval.includes("$")) ? undefined : parseDuration(interval);
     return { ...sink, ...placement, destination, flushIntervalMs, kind, fingerprint: `${where}.${twins}` };
   });
 }
@@ -72,7 +73,10 @@ function fillVariables({ name, destination }: SinkPlan, { env, local }: Setting)
     if (part.kind !== "env") return part;
     const text = env[part.name] ?? (local ? part.name : undefined);
     if (text !== undefined) return { kind: "text", text };
-    throw new UserError(`the environment variable ${part.name} is not set, and sink ${name} needs it`, EXIT.checkFailed);
+    throw new UserError(
+      `the environment variable ${part.name} is not set, and sink ${name} needs it`,
+      EXIT.checkFailed,
+    );
   });
 }
 

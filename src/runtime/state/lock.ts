@@ -30,7 +30,9 @@ export async function lockJob(folder: string, name: string): Promise<() => void>
   };
   if (await lockFile(fd, JOB_PATIENCE_MS)) return unlock;
   unlock();
-  throw new UserError(`${name} is already running: another process has locked its state in ${folder}. Stop that one first`);
+  throw new UserError(
+    `${name} is already running: another process has locked its state in ${folder}. Stop that one first`,
+  );
 }
 
 export function isRunning(folder: string): boolean {

@@ -24,7 +24,9 @@ function headOf(fd: number, path: string, size: number): Buffer {
   try {
     return isGzip(path) ? gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH }) : head;
   } catch (cause) {
-    throw new UserError(`${path} exists and is not gzip, so no rows were added to it. Move it away`, undefined, { cause });
+    throw new UserError(`${path} exists and is not gzip, so no rows were added to it. Move it away`, undefined, {
+      cause,
+    });
   }
 }
 

@@ -45,7 +45,13 @@ export const open: OpenSink<FileSinkSpec> = ({ options, folder }) => {
         return { delivery, path, to: `${draftOf(path)}${index}` };
       });
       try {
-        await inParallel(files.map(({ delivery, path, to }) => () => draft(delivery, path, to)));
+        await inParallel(
+          files.map(
+            ({ delivery, path, to }) =>
+              () =>
+                draft(delivery, path, to),
+          ),
+        );
         for (const { path, to } of files) renameSync(to, path);
       } finally {
         for (const { to } of files) rmSync(to, { force: true });
