@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import type { Contents } from "./contents.ts";
 import { isStill, type ListedFile } from "./listing.ts";
-import { digest, firstLineOf, headLengthOf, isMarked } from "./progress.ts";
-import { mayCopy, originalNames } from "./rotation.ts";
+import { digest, firstLineOf, headLengthOf, isMarked, isNextGeneration } from "./progress.ts";
+import { liveName, mayCopy, originalNames } from "./rotation.ts";
 import type { Tracked } from "./tracker.ts";
 import { sameTrail, type Trail } from "./trail.ts";
 
@@ -61,12 +61,10 @@ export class Kinship {
     const head = this.contents.head(file);
     for (const length of this.headLengths) {
       for (const tracked of this.byHead.get(digest(head.subarray(0, length))) ?? []) {
-        const { name, path, mark, rotated } = tracked.progress;
-        // A log's next generation is new, even if it says just what an earlier one said.
-        const isNextGeneration = rotated && file.role === "matched" && file.name === name && name !== path;
+        const { path, mark } = tracked.progress;
         const isUnrelated =
           file.role === "nearby" && !mayCopy(file.path, path) && basename(file.path) !== basename(path);
-        if (!this.orphans.has(tracked) || isNextGeneration || isUnrelated) continue;
+        if (!this.orphans.has(tracked) || isNextGeneration(tracked.progress, file) || isUnrelated) continue;
         if (isMarked((await this.contents.inspect(file, mark.offset)).trail, mark)) return tracked;
       }
     }
@@ -78,7 +76,7 @@ export class Kinship {
     if (this.truncated.size === 0 || file.role === "nearby") return undefined;
     for (const tracked of this.truncated.get(firstLineOf(this.contents.head(file))) ?? []) {
       const { path, mark } = tracked.progress;
-      if (!this.orphans.has(tracked) || !mayCopy(file.path, path)) continue;
+      if (!this.orphans.has(tracked) || liveName(basename(file.path)) !== basename(path)) continue;
       const { trail, fault } = await this.contents.inspect(file, mark.offset);
       const headAgrees = trail.offset < headLengthOf(mark) || digest(trail.head) === mark.head;
       if (!fault && trail.offset < mark.offset && headAgrees) return { tracked, trail };

@@ -11,6 +11,8 @@ export interface ListedFile {
   /** Absolute, and not a link. */
   readonly path: string;
   readonly inode: string;
+  /** Tells apart two files that had one inode, on the file systems that record it. */
+  readonly bornAt: number;
   readonly size: number;
   readonly modifiedAt: number;
   /** When it was last written, renamed or deleted. */
@@ -46,7 +48,16 @@ export function describe(
   { name, path, role }: Pick<ListedFile, "name" | "path" | "role">,
 ): ListedFile {
   const [modifiedAt, changedAt] = [Number(stats.mtimeNs / 1000n) / 1000, Number(stats.ctimeNs / 1000n) / 1000];
-  return { name, path, role, inode: inodeOf(stats), size: Number(stats.size), modifiedAt, changedAt };
+  return {
+    name,
+    path,
+    role,
+    inode: inodeOf(stats),
+    bornAt: Number(stats.birthtimeMs),
+    size: Number(stats.size),
+    modifiedAt,
+    changedAt,
+  };
 }
 
 export const GLOB_SIGN = /[*?[{(!]/;

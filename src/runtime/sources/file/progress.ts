@@ -19,6 +19,7 @@ export type Progress = Bookmark & {
   readonly path: string;
   /** Absent once that inode no longer holds the file. */
   readonly inode?: string;
+  readonly bornAt?: number;
   readonly mark: Mark;
   /** It was renamed, copied or compressed since it was first read. */
   readonly rotated?: true;
@@ -44,5 +45,9 @@ export const isMarked = (trail: Trail, mark: Mark): boolean =>
   trail.offset === mark.offset && digest(trail.head) === mark.head && digest(trail.tail) === mark.tail;
 
 export const headLengthOf = (mark: Mark): number => Math.min(mark.offset, TRAIL_BYTES);
+
+/** A log's next generation is new, even if it says just what an earlier one said. */
+export const isNextGeneration = ({ rotated, name, path, bornAt }: Progress, file: ListedFile): boolean =>
+  !!rotated && name !== path && file.role === "matched" && file.name === name && file.bornAt !== bornAt;
 
 export const stampOf = (file: ListedFile): string => `${file.size}@${file.modifiedAt}`;

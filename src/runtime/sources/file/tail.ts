@@ -115,7 +115,7 @@ export class Tail {
     if (begins && !this.skipping) yield this.begin(since);
     yield* this.readAll(survey.current);
     if (this.skipping) yield this.begin(since);
-    return survey.waiting.filter((file) => file.role === "matched");
+    return survey.waiting.filter((file) => file.role === "matched" && file.size > 0);
   }
 
   private begin(since: number): SourceItem {

@@ -4,7 +4,7 @@ import type { PositionChanges } from "../source.ts";
 import { type Contents, Moved } from "./contents.ts";
 import { Kinship } from "./kinship.ts";
 import { isStill, type ListedFile, type Lister, oldestFirst, versionOf } from "./listing.ts";
-import { digest, headLengthOf, isMarked, markOf, type Progress, stampOf } from "./progress.ts";
+import { digest, headLengthOf, isMarked, isNextGeneration, markOf, type Progress, stampOf } from "./progress.ts";
 import { mayCopy } from "./rotation.ts";
 import { NO_TRAIL } from "./trail.ts";
 
@@ -86,9 +86,10 @@ export class Tracker {
         owners.set(file.inode, tracked);
         this.attach(tracked, file);
       };
+      const isMissingAny = [...orphans].some(({ progress }) => !progress.lostAt);
       const strangers: ListedFile[] = [];
       for (const file of newcomers) {
-        if (orphans.size === 0 && !isWanted(file)) continue;
+        if (!isMissingAny && !isWanted(file)) continue;
         await this.guard(file, async () => {
           if (await kinship.mayBeCopying(file)) return void (isWanted(file) && waiting.push(file));
           // An original that was truncated a moment ago must become an orphan before its copy is judged.
@@ -119,14 +120,15 @@ export class Tracker {
     const owners = new Map<string, Tracked>();
     const orphans = new Set<Tracked>();
     const searched = new Set<string>();
+    const names = new Set([...files.values()].map((file) => file.name));
     let overwritten = false;
     for (const tracked of this.entries.values()) {
-      const { inode = "", path, mark, skip, lostAt, rotated } = tracked.progress;
+      const { inode = "", name, path, mark, skip, lostAt, rotated } = tracked.progress;
       const place = resolve(this.lister.folder, path);
       if (!files.has(inode) && !lostAt) {
         const there = this.lister.look(place, "nearby");
         // Not among this run's paths, but not gone either.
-        if (there && !rotated && !tracked.seen && !files.has(there.inode)) continue;
+        if (there && !rotated && !tracked.seen && !names.has(name)) continue;
         const folder = dirname(place);
         const isThere = there?.inode === inode;
         const nearby = isThere ? [there] : searched.has(folder) ? [] : this.lister.everythingIn(folder);
@@ -154,6 +156,7 @@ export class Tracker {
 
   private async holds(tracked: Tracked, file: ListedFile): Promise<boolean> {
     if (tracked.seen && versionOf(tracked.seen) === versionOf(file)) return true;
+    if (isNextGeneration(tracked.progress, file)) return false;
     const { mark, finished } = tracked.progress;
     if (finished === stampOf(file) && this.contents.isCompressed(file)) {
       return digest(this.contents.head(file).subarray(0, headLengthOf(mark))) === mark.head;
@@ -185,7 +188,7 @@ export class Tracker {
     if (path === progress.path && file.inode === progress.inode) return;
     tracked.overwritten = false;
     const rotated = progress.rotated || path !== progress.path || undefined;
-    this.update(tracked, { path, inode: file.inode, rotated, lostAt: undefined });
+    this.update(tracked, { path, inode: file.inode, bornAt: file.bornAt, rotated, lostAt: undefined });
   }
 
   private detach(tracked: Tracked): void {

@@ -1,4 +1,14 @@
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeSync,
+} from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { until } from "../../../support/cli.ts";
@@ -181,6 +191,7 @@ test("a log's next generation is new, even if a lost one said the same", async (
   await source.run();
   source.rename("a.log", "a.log.1");
   await source.run();
+  await until(() => Date.now() > statSync(source.at("a.log.1")).birthtimeMs + 20);
   source.remove("a.log.1");
   source.write("a.log", "started\n");
   expect(await source.run()).toEqual(["started"]);
