@@ -1,5 +1,17 @@
-import { UserError } from "../../kernel/errors.ts";
+import { type Command, Option } from "commander";
+import { explain } from "../../compiler/explain/explanation.ts";
+import { explanationMermaid } from "../../compiler/explain/mermaid.ts";
+import { explanationText } from "../../compiler/explain/text.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
 
-export function define(): void {
-  throw new UserError("`explain` is not built yet");
+const formats = { text: explanationText, mermaid: explanationMermaid };
+
+export function define(command: Command): void {
+  command
+    .argument("<spec>", "a spec file")
+    .addOption(jobOption())
+    .addOption(new Option("--format <format>", "words or a picture").choices(Object.keys(formats)).default("text"))
+    .action(async (spec: string, options: { job?: string; format: keyof typeof formats }) => {
+      process.stdout.write(formats[options.format](explain(await loadPlan(spec, options.job))));
+    });
 }

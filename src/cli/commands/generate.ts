@@ -1,5 +1,48 @@
-import { UserError } from "../../kernel/errors.ts";
+import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Command } from "commander";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { type Change, changesUnder } from "../generate/changes.ts";
+import { loadPlans } from "../load-specs.ts";
 
-export function define(): void {
-  throw new UserError("`generate` is not built yet");
+/** An upgrade can make every job stale, and the first few diffs tell the story. */
+const MAX_DIFFS = 24;
+
+export function define(command: Command): void {
+  command
+    .argument("[path...]", "spec files, folders or globs (default: the current folder)")
+    .option("--out <folder>", "holds a folder for each job", "generated")
+    .option("--check", "write nothing, and fail if a file is stale, missing or left over")
+    .action(async (paths: string[], { out, check }: { out: string; check?: boolean }) => {
+      const plans = await loadPlans(paths);
+      let count = 0;
+      for await (const change of changesUnder(out, plans)) {
+        if (check) await show(change, count < MAX_DIFFS);
+        else make(change);
+        count++;
+      }
+      if (check && count > 0) {
+        const again = ["rowcast generate", ...paths, ...(out === "generated" ? [] : ["--out", out])].join(" ");
+        throw new UserError(`${out} is out of date: run \`${again}\``, EXIT.checkFailed);
+      }
+      process.stderr.write(`${out} is up to date for ${plans.length} ${plans.length === 1 ? "job" : "jobs"}\n`);
+    });
+}
+
+async function show(change: Change, withDiff: boolean): Promise<void> {
+  const state = change.before === undefined ? "missing" : change.after === undefined ? "left over" : "stale";
+  process.stderr.write(`${change.path} is ${state}\n`);
+  if (withDiff) process.stdout.write((await import("../generate/patch.ts")).patchOf(change));
+}
+
+function make({ path, after }: Change): void {
+  const folder = dirname(path);
+  if (after === undefined) {
+    rmSync(path);
+    if (readdirSync(folder).length === 0) rmdirSync(folder);
+  } else {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(path, after);
+  }
+  process.stderr.write(`${after === undefined ? "removed" : "wrote"} ${path}\n`);
 }

@@ -1,5 +1,15 @@
-import { UserError } from "../../kernel/errors.ts";
+import { type Command, Option } from "commander";
+import { type SchemaFormat, schemaFormats } from "../../compiler/emit/formats.ts";
+import { jobOption, loadPlan } from "../load-specs.ts";
 
-export function define(): void {
-  throw new UserError("`schema` is not built yet");
+export function define(command: Command): void {
+  command
+    .argument("<spec>", "a spec file")
+    .addOption(jobOption())
+    .addOption(
+      new Option("--format <format>", "json is what `bq mk` takes").choices(Object.keys(schemaFormats)).default("json"),
+    )
+    .action(async (spec: string, options: { job?: string; format: SchemaFormat }) => {
+      process.stdout.write(await schemaFormats[options.format](await loadPlan(spec, options.job)));
+    });
 }

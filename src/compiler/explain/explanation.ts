@@ -1,6 +1,7 @@
 import type { Format } from "../../kernel/types.ts";
+import { targetOf, templateText } from "../guard/targets.ts";
 import type { Aggregate, Column, Field, Measure, Plan, SinkPlan } from "../plan.ts";
-import { spellCondition, spellDuration, spellLiteral, spellPath, spellTemplate, spellTransform } from "./spell.ts";
+import { spellCondition, spellDuration, spellLiteral, spellPath, spellTransform } from "./spell.ts";
 
 /** A job in words, for the text and the picture alike. */
 export interface Explanation {
@@ -44,7 +45,7 @@ export function explain(plan: Plan): Explanation {
     aggregate: aggregate && { steps: stepsOf(aggregate), result: resultOf(aggregate, plan.schema) },
     destinations: plan.sinks.map((sink) => ({
       name: sink.name,
-      target: targetOf(sink),
+      target: targetOf(plan, sink).label,
       where: sink.where && spellCondition(sink.where),
       layout: layoutOf(sink),
       guarantee: guaranteeOf(plan, sink),
@@ -97,8 +98,7 @@ function columnsOf(columns: readonly Column[], prefix: string, plan: Plan): Expl
 
 function originOf({ name, origin }: Column, separator: string): string {
   if (origin.kind === "paths") return origin.paths.map(spellPath).join(", or else ");
-  if (origin.kind === "value")
-    return `the value ${origin.value ? JSON.stringify(spellTemplate(origin.value)) : "null"}`;
+  if (origin.kind === "value") return `the value ${origin.value ? JSON.stringify(templateText(origin.value)) : "null"}`;
   return name.includes(separator) ? `${name} (flattened name)` : name;
 }
 
@@ -129,24 +129,6 @@ function measureOf(measure: Measure): string {
   if (measure.kind === "ratio") return `${measure.numerator} / ${measure.denominator}`;
   if (measure.kind === "percentile") return `percentile ${measure.p} of ${measure.column}`;
   return `${measure.kind} of ${measure.column ?? "rows"}`;
-}
-
-function targetOf({ options, destination }: SinkPlan): string {
-  const place = spellTemplate(destination);
-  switch (options.type) {
-    case "stdout":
-      return "standard output";
-    case "file":
-      return place;
-    case "duckdb":
-      return `${place} in ${options.database}`;
-    case "s3":
-      return `s3://${options.bucket}/${place}`;
-    case "bigquery":
-      return given([options.project, options.dataset, place]).join(".");
-    case "maxcompute":
-      return `${options.project}.${place}`;
-  }
 }
 
 function layoutOf({ options }: SinkPlan): string[] {

@@ -1,20 +1,11 @@
 import type { Path } from "../../kernel/types.ts";
-import type { Condition, Literal, Template, Transform } from "../plan.ts";
-
-export function spellTemplate(template: Template): string {
-  const parts = template.map((part) => {
-    if (part.kind === "text") return part.text.replaceAll("$", "$$$$");
-    if (part.kind === "env") return `$<env.${part.name}>`;
-    const strftime = "strftime" in part && part.strftime !== undefined ? `.strftime('${part.strftime}')` : "";
-    return `$<${part.kind === "column" ? part.column : part.kind}${strftime}>`;
-  });
-  return parts.join("");
-}
+import { templateText } from "../guard/targets.ts";
+import type { Condition, Literal, Transform } from "../plan.ts";
 
 export function spellPath(path: Path): string {
   const steps = path.map((step, index) => {
     if (step.kind !== "key") return step.kind === "each" ? "[*]" : `[${step.index}]`;
-    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `[${JSON.stringify(step.key)}]`;
+    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `["${step.key.replace(/["\\]/g, "\\$&")}"]`;
     return index === 0 ? step.key : `.${step.key}`;
   });
   return steps.join("");
@@ -27,7 +18,7 @@ export function spellTransform(transform: Transform): string {
 }
 
 export function spellLiteral(literal: Literal): string {
-  const text = spellTemplate(literal);
+  const text = templateText(literal);
   return /^[\w.:+-]+$/.test(text) ? text : JSON.stringify(text);
 }
 

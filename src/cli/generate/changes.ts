@@ -1,0 +1,36 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { artefacts } from "../../compiler/emit/artefacts.ts";
+import type { Plan } from "../../compiler/plan.ts";
+import { codeOf } from "../../kernel/errors.ts";
+import { findLeftovers } from "./leftovers.ts";
+
+/** A file that is stale, missing (no `before`) or left over (no `after`). */
+export interface Change {
+  readonly path: string;
+  readonly before?: string;
+  readonly after?: string;
+}
+
+export async function* changesUnder(out: string, plans: readonly Plan[]): AsyncGenerator<Change> {
+  for (const plan of plans) {
+    for (const [name, make] of Object.entries(artefacts)) {
+      const path = join(out, plan.name, name);
+      const [found, wanted] = [readIfThere(path), await make(plan)];
+      if (found?.equals(wanted)) continue;
+      // Git on Windows checks files out with CRLF.
+      const [before, after] = [found?.toString().replaceAll("\r\n", "\n"), wanted.toString()];
+      if (before !== after) yield { path, before, after };
+    }
+  }
+  for (const path of await findLeftovers(out, plans)) yield { path, before: readFileSync(path, "utf8") };
+}
+
+function readIfThere(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,37 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { compileEach } from "../../compiler/compile.ts";
+import { artefacts, MARK } from "../../compiler/emit/artefacts.ts";
+import type { Plan } from "../../compiler/plan.ts";
+import { findSpecs } from "../find-specs.ts";
+
+/** The files that `generate` once wrote under `out` for jobs that are gone. */
+export async function findLeftovers(out: string, plans: readonly Plan[]): Promise<string[]> {
+  if (!existsSync(out)) return [];
+  const wanted = new Set(plans.map(({ name }) => name));
+  const others = readdirSync(out, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !wanted.has(entry.name))
+    .map(({ name }) => ({ name, files: generatedFiles(join(out, name)) }))
+    .filter(({ files }) => files.length > 0);
+  if (others.length === 0) return [];
+  const mayExist = await jobsAround(plans);
+  return others.flatMap(({ name, files }) => (mayExist(name) ? [] : files));
+}
+
+/** JSON has no room for the mark, so `schema.json` goes by the files beside it. */
+function generatedFiles(folder: string): string[] {
+  const files = readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isFile() && Object.hasOwn(artefacts, entry.name))
+    .map(({ name }) => join(folder, name));
+  const marked = files.filter((file) => readFileSync(file, "utf8").startsWith(MARK, "// ".length));
+  return marked.length > 0 ? files.filter((file) => marked.includes(file) || file.endsWith(".json")) : [];
+}
+
+/** A command may name only some of a project's specs, and the others' files are not left over. */
+async function jobsAround(plans: readonly Plan[]): Promise<(name: string) => boolean> {
+  const { files, read } = await findSpecs([".", ...new Set(plans.map(({ file }) => dirname(file)))]);
+  const { jobs, broken } = compileEach(files, read);
+  const names = new Set(jobs.map(({ plan }) => plan.name));
+  const unread = [...broken].map((file) => `${basename(file)}\n${read(file)}`);
+  return (name) => names.has(name) || unread.some((text) => text.includes(name));
+}

@@ -1,0 +1,53 @@
+import { MAX_RECORD_BYTES, type Converter, type FrameState } from "../chunk.ts";
+import { createFramer, OVERSIZED } from "../framer.ts";
+import { asBuffer } from "../heap.ts";
+import type { Format } from "../types.ts";
+import type { ConvertOptions, ConvertResult } from "./result.ts";
+import { rowReader, type RowField } from "./row-reader.ts";
+
+export interface RecordJob {
+  readonly format: Format;
+  readonly encoding?: string;
+  readonly schema: readonly RowField[];
+}
+
+export type ConvertRecord = (record: string | Uint8Array, options?: ConvertOptions) => ConvertResult;
+
+const rejected = (reason: string, column: string | null = null): ConvertResult => ({ rejected: { column, reason } });
+
+/** `create` makes a converter with one NDJSON output. It is put off until needed, as it may read the environment. */
+export function recordConverter(create: () => Converter, { format, encoding, schema }: RecordJob): ConvertRecord {
+  const readRow = rowReader(schema);
+  const decoder = new TextDecoder(encoding);
+  let converter: Converter | undefined;
+  let buffer = Buffer.allocUnsafeSlow(1 << 16);
+  const allocate = (size: number): Buffer => (size > buffer.length ? (buffer = Buffer.allocUnsafeSlow(size)) : buffer);
+
+  let lastHeader: string | undefined;
+  let frame: FrameState = { values: true };
+  function useHeader(header: string | undefined): void {
+    const line = Buffer.from(`${header}\n`);
+    frame = header === undefined ? { values: true } : createFramer(format)(line, {}, true).frame;
+    lastHeader = header;
+  }
+
+  return (given, { header, path, tag } = {}) => {
+    if (typeof given !== "string" && !ArrayBuffer.isView(given)) throw new TypeError("a record is text or bytes");
+    if (given.length > 2 * MAX_RECORD_BYTES) return rejected(OVERSIZED);
+    const decodedFrom = typeof given === "string" || decoder.encoding === "utf-8" ? undefined : decoder.encoding;
+    const record = decodedFrom ? decoder.decode(given as Uint8Array) : given;
+    if (typeof record === "string" && !record.isWellFormed()) return rejected("the text holds half a surrogate pair");
+    let bytes = typeof record === "string" ? allocate(3 * record.length) : record;
+    if (typeof record === "string") bytes = new Uint8Array(buffer.buffer, 0, buffer.write(record));
+    if (bytes.length > MAX_RECORD_BYTES + 2) return rejected(OVERSIZED);
+    if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) bytes = bytes.subarray(3);
+    if (header !== lastHeader) useHeader(header);
+
+    converter ??= create();
+    const converted = converter.convert({ bytes, context: { frame, path, tag, decodedFrom } }, allocate);
+    const { read, kept, rejects } = converted;
+    if (read > 1) return rejected(`the input holds ${read} records, and convert takes one`);
+    if (kept === 1) return { row: readRow(asBuffer(converted.bytes).toString()) };
+    return rejects.length > 0 ? rejected(rejects[0].reason, rejects[0].column) : { filtered: true };
+  };
+}
