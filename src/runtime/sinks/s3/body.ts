@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { createGzip } from "node:zlib";
 import type { S3SinkSpec } from "../../../compiler/spec/types.generated.ts";
-import { headerLine } from "../../../kernel/encode/header.ts";
+import { headerOf } from "../header.ts";
 import type { Delivery } from "../sink.ts";
 
 const FORMATS = {
@@ -34,8 +34,7 @@ export function objectFormat(
     return { extension, contentType: type, body: (delivery, signal) => parquet(delivery, scratch, signal) };
   }
   async function* text(delivery: Delivery): AsyncGenerator<Buffer> {
-    const names = delivery.schema.map((field) => field.name);
-    if ((format === "csv" || format === "tsv") && header !== false) yield Buffer.from(headerLine(names, format));
+    if (format === "csv" || format === "tsv") yield Buffer.from(headerOf(delivery.schema, format, header));
     yield* delivery.blocks();
   }
   // Whoever reads `top.csv` expects text.

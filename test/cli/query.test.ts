@@ -1,0 +1,79 @@
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { rowcast, start, until, workspace } from "../support/cli.ts";
+import { openDatabase } from "../support/duckdb.ts";
+import { EVERY_FIELD, EVERY_ROW } from "../support/every-type.ts";
+
+function job(spec, input) {
+  const sinks = [{ type: "duckdb", database: "w.duckdb", table: "t", flush_interval: "50ms" }];
+  const source = { type: "file", path: "in.jsonl", ...spec.source };
+  const cwd = workspace({
+    "job.yaml": JSON.stringify({ fields: { n: "integer" }, sinks, ...spec, source }),
+    "in.jsonl": input,
+  });
+  const env = { TZ: "America/New_York" };
+  return {
+    cwd,
+    run: (...args) => rowcast(["run", "job.yaml", ...args], { cwd, env }),
+    query: (...args) => rowcast(["query", "job.yaml", ...args], { cwd, env }),
+  };
+}
+
+test("every type comes back exactly as it went in", async () => {
+  const { run, query } = job({ fields: EVERY_FIELD }, EVERY_ROW);
+  expect(await run()).toMatchObject({ status: 0 });
+  expect(await query("FROM t")).toMatchObject({ status: 0, stdout: EVERY_ROW, stderr: "" });
+});
+
+test("computed values are exact too, as JSON and as a table", async () => {
+  const { run, query } = job({}, '{"n":9223372036854775807}\n{"n":2}\n');
+  await run();
+  const sql = "SELECT sum(n) AS n, 1.50 AS n, MAP {1: 'a'} AS m, (1, NULL) AS pair, INTERVAL 1 DAY AS i FROM t";
+  const [json, table] = await Promise.all([query(sql), query("SELECT n, NULL AS s FROM t", "--format", "table")]);
+  expect(json.stdout).toBe('{"n":9223372036854775809,"n:1":"1.5","m":{"1":"a"},"pair":[1,null],"i":"1 day"}\n');
+  expect(table.stdout).toMatch(/^ +n {2}s\n─+ +─+\n9223372036854775807 {2}null\n +2 {2}null\n$/);
+});
+
+test("a query changes nothing, and a mistake in it is one message", async () => {
+  const { run, query } = job({}, '{"n":1}\n');
+  expect(await query("FROM t")).toMatchObject({
+    status: 4,
+    stderr: expect.stringContaining("`rowcast run job.yaml` makes it"),
+  });
+  await run();
+  const [write, typo] = await Promise.all([query("DELETE FROM t"), query("SELECT m FROM t")]);
+  expect(write).toMatchObject({ status: 1, stderr: expect.stringContaining("read-only") });
+  expect(typo).toMatchObject({ status: 1, stderr: expect.stringContaining('"m"') });
+  expect(typo.stderr).not.toContain("    at ");
+});
+
+test("a trial's tables are asked with no variables set", async () => {
+  const sink = {
+    type: "maxcompute",
+    endpoint: "$<env.E>",
+    access_id: "$<env.I>",
+    access_key: "$<env.K>",
+    project: "p",
+  };
+  const { run, query } = job(
+    { sinks: [{ ...sink, table: "log", partition: { part: "p$<n>" } }] },
+    '{"n":1}\n{"n":2}\n',
+  );
+  expect(await run("--local")).toMatchObject({ status: 0 });
+  expect((await query("FROM log ORDER BY n")).stdout).toBe('{"n":1,"part":"p1"}\n{"n":2,"part":"p2"}\n');
+});
+
+test("a job that follows and its readers wait for each other", async () => {
+  const { cwd, query } = job({ source: { follow: true } }, '{"n":1}\n');
+  const running = start(["run", "job.yaml"], { cwd });
+  const count = async () => (await query("SELECT count(*) AS n FROM t")).stdout;
+  await until(async () => (await count()) === '{"n":1}\n');
+  const holder = await until(() => openDatabase(join(cwd, "w.duckdb")).catch(() => undefined));
+  const waiting = count();
+  appendFileSync(join(cwd, "in.jsonl"), '{"n":2}\n');
+  await until(() => running.output.stderr.includes("is open in another program"));
+  holder.close();
+  expect(await waiting).toMatch(/^{"n":[12]}\n$/);
+  await until(async () => (await count()) === '{"n":2}\n');
+});
