@@ -1,5 +1,8 @@
-import { UserError } from "../../kernel/errors.ts";
+import type { Command } from "commander";
+import { compareWithLiveTables } from "../live-tables.ts";
 
-export function define(): void {
-  throw new UserError("`plan` is not built yet");
+export function define(command: Command): void {
+  command
+    .argument("[path...]", "specs, folders or globs (default: the current folder)")
+    .action((paths: string[]) => compareWithLiveTables(paths, false));
 }

@@ -23,6 +23,10 @@ export const bigquery = sink({
     ),
     key_file: text("A service account's JSON key. Default: application default credentials."),
     endpoint: url("The API's address, if not Google's own."),
+    stream_endpoint: url(
+      "The Storage Write API's address. Default: `endpoint` if that is given, or else Google's own.",
+    ),
+    timeout: duration("How long a request may go unanswered before it is tried again.", "1m"),
     auth: choice(["none"], "`none` sends no credentials, for an emulator."),
   },
 });

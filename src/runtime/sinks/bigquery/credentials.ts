@@ -4,17 +4,21 @@ import { GoogleAuth, type JWTInput, PassThroughClient } from "google-auth-librar
 import { codeOf, UserError } from "../../../kernel/errors.ts";
 
 export interface Account {
-  readonly project: string;
+  readonly project?: string;
   readonly key_file?: string;
   readonly auth?: string;
   readonly endpoint?: string;
   readonly stream_endpoint?: string;
+  readonly timeout?: string;
 }
 
 /** Contacts nothing yet: the first request does. */
 export function credentialsFor(account: Account, folder: string): GoogleAuth {
   const projectId = account.project;
-  if (account.auth === "none") return new GoogleAuth({ projectId, authClient: new PassThroughClient() });
+  if (account.auth === "none") {
+    if (projectId === undefined) throw new UserError("`auth: none` needs `project`, since no credentials name one");
+    return new GoogleAuth({ projectId, authClient: new PassThroughClient() });
+  }
   const credentials = account.key_file === undefined ? undefined : readKey(resolve(folder, account.key_file));
   if ([account.endpoint, account.stream_endpoint].some((url) => /^http:/i.test(url ?? ""))) {
     throw new UserError("credentials are never sent to an http:// endpoint: use https://, or `auth: none`");

@@ -1,5 +1,51 @@
-import { UserError } from "../../../kernel/errors.ts";
+import { tableShape } from "../../../compiler/emit/tables.ts";
+import type { BigQuerySinkSpec } from "../../../compiler/spec/types.generated.ts";
+import type { OpenSink } from "../sink.ts";
+import { Ledger } from "../warehouse/ledger.ts";
+import { mayHoldRows } from "../warehouse/old-result.ts";
+import { Dataset } from "./dataset.ts";
+import { Loader } from "./loader.ts";
+import type { Notes } from "./progress.ts";
+import { RestClient } from "./rest.ts";
+import type { Streamer } from "./streamer.ts";
+import { Tables } from "./tables.ts";
 
-export function open(): never {
-  throw new UserError("the bigquery sink is not built yet");
-}
+const PACE = {
+  stream: { flushIntervalMs: 2000, deliveryBytes: 64 << 20, concurrency: 4 },
+  // A table takes 1,500 load jobs a day.
+  load: { flushIntervalMs: 90_000, deliveryBytes: 256 << 20, concurrency: 8 },
+};
+
+export const open: OpenSink<BigQuerySinkSpec> = ({ plan, options, folder }) => {
+  const method = options.method ?? (plan.source?.follows ? "stream" : "load");
+  const tables = new Tables(new Dataset(new RestClient(options, folder), options), tableShape(plan, options));
+  const loader = new Loader(tables);
+  let streaming: Promise<Streamer> | undefined;
+  // gRPC is slow to load, and load jobs do without it.
+  const streamer = (): Promise<Streamer> =>
+    (streaming ??= import("./streamer.ts").then(
+      ({ Streamer }) => new Streamer(tables, options.stream_endpoint ?? options.endpoint),
+    ));
+
+  return {
+    ...PACE[method],
+    deadlineMs: Infinity,
+    async deliver(delivery, signal) {
+      const progress = new Ledger<Notes>(delivery);
+      // What an earlier run began is settled its own way, whatever the spec says now.
+      if (method === "stream" && progress.notes.loads === undefined) await (await streamer()).send(progress, signal);
+      else if (progress.notes.append) await (await streamer()).settle(progress, signal);
+      await loader.send(progress, false, signal);
+    },
+    async replace(result, stale, signal) {
+      for (const delivery of result) await loader.send(new Ledger<Notes>(delivery), true, signal);
+      for (const name of stale) await loader.empty(name, signal);
+    },
+    holdsResult: (names) =>
+      mayHoldRows(names, async (name, signal) => {
+        const table = await tables.dataset.get(name, signal);
+        return table !== undefined && table.numRows !== "0";
+      }),
+    close: async () => (await streaming)?.close(),
+  };
+};

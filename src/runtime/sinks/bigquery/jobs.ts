@@ -1,4 +1,5 @@
 import type { JobMetadata as Job } from "@google-cloud/bigquery";
+import { SinkError } from "../sink.ts";
 import { poll } from "../warehouse/poll.ts";
 import { allowStatus, type RestClient, RestError, type RestRequest } from "./rest.ts";
 
@@ -20,13 +21,13 @@ export async function datasetLocation(
 }
 
 /** An id that is taken is no failure: an earlier request for the same job got through. */
-export function submitJob(
+export async function submitJob(
   rest: RestClient,
   reference: JobReference,
   { configuration, what, media }: Pick<Job, "configuration"> & Pick<RestRequest, "what" | "media">,
   signal: AbortSignal,
 ): Promise<Job | undefined> {
-  const data = { jobReference: { projectId: rest.project, ...reference }, configuration };
+  const data = { jobReference: { projectId: await rest.project(), ...reference }, configuration };
   return rest.call<Job>({ what, method: "POST", path: "jobs", data, media }, signal).catch(allowStatus(409));
 }
 
@@ -36,11 +37,16 @@ export function getJob(rest: RestClient, { jobId, location }: JobReference, sign
 }
 
 /** Resolves once the job is done, which is not to say that it worked: see `failureOf`. */
-export function waitForJob(rest: RestClient, reference: JobReference, signal: AbortSignal): Promise<Job> {
-  return poll(async () => {
-    const job = await getJob(rest, reference, signal);
-    return job.status?.state === "DONE" ? job : undefined;
-  }, signal);
+export async function waitForJob(
+  rest: RestClient,
+  reference: JobReference,
+  signal: AbortSignal,
+  patienceMs = Infinity,
+): Promise<Job> {
+  const isDone = (job: Job): boolean => job.status?.state === "DONE";
+  const job = await poll(() => getJob(rest, reference, signal), isDone, patienceMs, signal);
+  if (!isDone(job)) throw new SinkError("retry", `job ${reference.jobId} is still ${job.status?.state}`);
+  return job;
 }
 
 export function failureOf(job: Job, what: string): RestError | undefined {

@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
 import type { AuthClient, GoogleAuth } from "google-auth-library";
 import { codeOf, messageOf } from "../../../kernel/errors.ts";
+import { parseDuration } from "../../../kernel/units.ts";
 import { SinkError } from "../sink.ts";
-import { DEFAULT_TIMEOUT_MS, withDeadline } from "../warehouse/deadline.ts";
+import { baseUrl, exchange, type Upload } from "../warehouse/exchange.ts";
 import { type Account, credentialsFor } from "./credentials.ts";
 
 const PASSING_REASONS = new Set([
@@ -51,7 +52,7 @@ export interface RestRequest {
   readonly headers?: Record<string, string>;
   readonly data?: object;
   /** Bytes to upload with `data`. */
-  readonly media?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  readonly media?: Upload;
 }
 
 interface ErrorBody {
@@ -63,27 +64,32 @@ interface ErrorBody {
  * `@google-cloud/bigquery` cannot cancel a request that hangs, and rewrites `{{projectId}}` in users' text.
  */
 export class RestClient {
-  readonly project: string;
   readonly auth: GoogleAuth;
   readonly timeoutMs: number;
   readonly #endpoint: string;
 
-  constructor(account: Account, folder: string, timeoutMs = DEFAULT_TIMEOUT_MS) {
-    this.project = account.project;
+  constructor(account: Account, folder: string) {
     this.auth = credentialsFor(account, folder);
-    this.timeoutMs = timeoutMs;
-    this.#endpoint = (account.endpoint ?? "https://bigquery.googleapis.com").replace(/\/+$/, "");
+    this.timeoutMs = parseDuration(account.timeout ?? "1m");
+    this.#endpoint = baseUrl(account.endpoint ?? "https://bigquery.googleapis.com");
+  }
+
+  /** The spec's project, or else that of the credentials. */
+  project(): Promise<string> {
+    return this.auth.getProjectId().catch((error: unknown) => {
+      throw new SinkError("stop", `the sink has no \`project\`, and the credentials name none: ${messageOf(error)}`);
+    });
   }
 
   call<T>({ what, method = "GET", path, params, headers, data, media }: RestRequest, signal: AbortSignal): Promise<T> {
-    const project = encodeURIComponent(this.project);
-    const url = new URL(`${this.#endpoint}${media ? "/upload" : ""}/bigquery/v2/projects/${project}/${path}`);
-    for (const [name, value] of Object.entries({ ...params, uploadType: media && "multipart" })) {
-      if (value !== undefined) url.searchParams.set(name, value);
-    }
-    return withDeadline({ what, timeoutMs: this.timeoutMs }, signal, async (signal, progress) => {
+    return exchange({ what, timeoutMs: this.timeoutMs }, signal, async (signal, watch) => {
       const client = await this.#signIn();
-      const body = media ? { multipart: multipart(data, media, progress) } : { data };
+      const project = encodeURIComponent(await this.project());
+      const url = new URL(`${this.#endpoint}${media ? "/upload" : ""}/bigquery/v2/projects/${project}/${path}`);
+      for (const [name, value] of Object.entries({ ...params, uploadType: media && "multipart" })) {
+        if (value !== undefined) url.searchParams.set(name, value);
+      }
+      const body = media ? { multipart: multipart(data, watch(media)) } : { data };
       const response = await client
         .request<unknown>({ url, method, headers, ...body, signal, responseType: "json", validateStatus: () => true })
         .catch((error: unknown) => {
@@ -113,22 +119,10 @@ export class RestClient {
   }
 }
 
-function multipart(
-  data: object | undefined,
-  media: NonNullable<RestRequest["media"]>,
-  progress: () => void,
-): { headers: Headers; content: string | Readable }[] {
-  async function* watched(): AsyncIterable<Uint8Array> {
-    for await (const bytes of media) {
-      progress();
-      yield bytes;
-    }
-  }
+function multipart(data: unknown, media: Upload): { headers: Headers; content: string | Readable }[] {
+  const typed = (type: string): Headers => new Headers({ "content-type": type });
   return [
-    { headers: new Headers({ "content-type": "application/json" }), content: JSON.stringify(data) },
-    {
-      headers: new Headers({ "content-type": "application/octet-stream" }),
-      content: Readable.from(watched(), { highWaterMark: 1 }),
-    },
+    { headers: typed("application/json"), content: JSON.stringify(data) },
+    { headers: typed("application/octet-stream"), content: Readable.from(media, { highWaterMark: 1 }) },
   ];
 }

@@ -39,7 +39,8 @@ function fromText(field, text) {
     DATE: /^\d{4}-\d\d-\d\d$/,
     DATETIME: /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$/,
     TIME: /^\d\d:\d\d:\d\d(\.\d{1,6})?$/,
-    GEOGRAPHY: /^(\{.*\}|(MULTI)?(POINT|LINESTRING|POLYGON) ?\(.*\))$/,
+    // Of all that the service checks, only that a latitude lies on the globe.
+    GEOGRAPHY: /^(?!POINT ?\(\S+ -?(9[1-9]|\d{3}))(\{.*\}|[A-Z]+ ?\(.*\))$/,
   }[field.type];
   if (!shape?.test(text) || [...text].length > Number(field.maxLength ?? Infinity)) refuse(field, text);
   return field.type === "DATETIME" ? text.replace(" ", "T") : text;

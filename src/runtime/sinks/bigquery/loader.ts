@@ -1,0 +1,136 @@
+import { randomUUID } from "node:crypto";
+import { SinkError } from "../sink.ts";
+import type { Upload } from "../warehouse/exchange.ts";
+import { TIMEOUTS_FOR_A_JOB } from "../warehouse/poll.ts";
+import { rowsLackingRequired, rowsNamedBy } from "./bad-rows.ts";
+import type { Dataset } from "./dataset.ts";
+import { failureOf, getJob, type Job, type JobReference, submitJob, waitForJob } from "./jobs.ts";
+import { loadJsonEncoder } from "./load-json.ts";
+import { doubtAbout, type Load, type Progress } from "./progress.ts";
+import { projectLoads, tableLoads } from "./quotas.ts";
+import { allowStatus, type RestError } from "./rest.ts";
+import type { Table } from "./table-changes.ts";
+import type { Tables } from "./tables.ts";
+
+/** BigQuery remembers a job for six months. Later than this, "not found" no longer means "never sent". */
+const JOB_HISTORY_MS = 170 * 86_400_000;
+
+interface Target {
+  readonly name: string;
+  readonly table: Table;
+  readonly replaces: boolean;
+}
+
+/** Sends rows by load jobs. A job's id is recorded before it is sent, and the service runs an id only once. */
+export class Loader {
+  readonly #tables: Tables;
+  readonly #dataset: Dataset;
+
+  constructor(tables: Tables) {
+    this.#tables = tables;
+    this.#dataset = tables.dataset;
+  }
+
+  async send(progress: Progress, replaces: boolean, signal: AbortSignal): Promise<void> {
+    const { destination: name, schema, rows } = progress.delivery;
+    // An empty result has no rows to send, but still needs its job.
+    while ((progress.notes.next ?? -1) < rows) {
+      const target = { name, replaces, table: await this.#tables.prepare(name, schema, signal) };
+      const { until, job } = await this.#run(progress, target, signal);
+      const failure = failureOf(job, `loading ${this.#dataset.label(name)}`);
+      if (!failure) {
+        progress.note({ load: undefined, next: until });
+        continue;
+      }
+      await progress.save({ load: undefined });
+      if (failure.reason === "notFound") throw new SinkError("retry", failure.message);
+      if (failure.reason !== "invalid") throw failure;
+      await this.#narrowDown(progress, target, { until, job, failure }, signal);
+    }
+  }
+
+  /** Leaves a table with no rows, if it exists. */
+  async empty(name: string, signal: AbortSignal): Promise<void> {
+    const table = await this.#dataset.get(name, signal);
+    if (table) await this.#loadNothing({ name, table, replaces: true }, signal);
+  }
+
+  /** Sees the recorded job, or else a new one, to its end. */
+  async #run(progress: Progress, target: Target, signal: AbortSignal): Promise<{ until: number; job: Job }> {
+    const recorded = progress.notes.load;
+    const load = recorded ?? (await this.#record(progress, target, signal));
+    const reference = { jobId: `rowcast_${progress.delivery.id}_${load.number}`, location: load.location };
+    const exists = recorded && (await getJob(this.#dataset.rest, reference, signal).catch(allowStatus(404)));
+    if (!exists && Date.now() - load.recordedAt > JOB_HISTORY_MS) {
+      const why = `BigQuery would by now have forgotten job ${reference.jobId}`;
+      throw doubtAbout(progress, load.until, this.#dataset.label(target.name), why);
+    }
+    if (!exists) await this.#submit(reference, target, rowsToLoad(progress, load.until), signal);
+    return { until: load.until, job: await this.#wait(reference, signal) };
+  }
+
+  async #record(progress: Progress, { table }: Target, signal: AbortSignal): Promise<Load> {
+    const { next = 0, loads = 0, badRowBefore = 0 } = progress.notes;
+    const until = badRowBefore > next ? next + Math.max(1, (badRowBefore - next) >> 1) : progress.delivery.rows;
+    const load = { number: loads, location: await this.#dataset.location(signal), until, recordedAt: Date.now() };
+    await progress.save({ load, loads: loads + 1 }, await rowsLackingRequired(table, progress));
+    return load;
+  }
+
+  /** Rejects the rows that made a job fail or, where the service does not say which, halves the search for them. */
+  async #narrowDown(
+    progress: Progress,
+    target: Target,
+    { until, job, failure }: { until: number; job: Job; failure: RestError },
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { next = 0, badRowBefore = 0 } = progress.notes;
+    const named = await rowsNamedBy(job, progress, until);
+    if (named.size > 0) return progress.save({ badRowBefore: undefined }, named);
+    // A result appears whole or not at all.
+    if (target.replaces) throw failure;
+    const isAlone = until - next === 1;
+    // If no rows fail too, the fault is the table's and no row is to blame.
+    if (isAlone || badRowBefore <= next) await this.#loadNothing(target, signal);
+    if (isAlone) await progress.save({ next: until }, new Map([[next, failure.message]]));
+    else await progress.save({ badRowBefore: until });
+  }
+
+  /** A repeat of this is harmless, so its id is not recorded. */
+  async #loadNothing(target: Target, signal: AbortSignal): Promise<void> {
+    const reference = { jobId: `rowcast_${randomUUID()}`, location: await this.#dataset.location(signal) };
+    await this.#submit(reference, target, [], signal);
+    const failure = failureOf(await this.#wait(reference, signal), `loading ${this.#dataset.label(target.name)}`);
+    if (failure) throw failure;
+  }
+
+  async #submit(reference: JobReference, target: Target, media: Upload, signal: AbortSignal): Promise<void> {
+    const { name, table, replaces } = target;
+    const dataset = this.#dataset;
+    const destinationTable = await dataset.reference(name);
+    await tableLoads.take(dataset.label(name), signal);
+    await projectLoads.take(destinationTable.projectId, signal);
+    await dataset.awaitUpdate(name, table, signal);
+    const { schema, timePartitioning, rangePartitioning, clustering } = table;
+    const load = {
+      destinationTable,
+      sourceFormat: "NEWLINE_DELIMITED_JSON",
+      createDisposition: "CREATE_NEVER",
+      writeDisposition: replaces ? "WRITE_TRUNCATE" : "WRITE_APPEND",
+      // Truncation replaces the schema too. The table's own keeps its descriptions and policy tags.
+      ...(replaces && { schema, timePartitioning, rangePartitioning, clustering }),
+    };
+    const what = `loading ${dataset.label(name)}`;
+    await submitJob(dataset.rest, reference, { what, configuration: { load }, media }, signal);
+  }
+
+  #wait(reference: JobReference, signal: AbortSignal): Promise<Job> {
+    const { rest } = this.#dataset;
+    return waitForJob(rest, reference, signal, rest.timeoutMs * TIMEOUTS_FOR_A_JOB);
+  }
+}
+
+async function* rowsToLoad(progress: Progress, until: number): AsyncIterable<Uint8Array> {
+  const encode = loadJsonEncoder(progress.delivery.schema);
+  for await (const { bytes } of progress.runs(progress.notes.next, until)) yield encode(bytes);
+}

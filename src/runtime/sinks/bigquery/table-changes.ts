@@ -1,0 +1,79 @@
+// What a BigQuery table should be, and the patch that brings a live one closer to it.
+import type { TableField, TableMetadata } from "@google-cloud/bigquery";
+import { bigQuerySchema } from "../../../compiler/emit/bigquery-schema.ts";
+import type { TableShape } from "../../../compiler/emit/ddl.ts";
+import type { Field } from "../../../compiler/plan.ts";
+import { type SchemaChange, schemaChanges } from "../../../compiler/schema-changes.ts";
+import { readBigQuerySchema } from "../../../compiler/schema-file.ts";
+import { type Change, isWanted } from "../warehouse/review.ts";
+
+/** A table as the REST API has it. */
+export type Table = Omit<TableMetadata, "schema" | "view"> & { schema?: { fields?: TableField[] } };
+
+export function tableFor({ schema, description, partition, cluster }: TableShape): Table {
+  return {
+    schema: { fields: bigQuerySchema(schema) },
+    description,
+    timePartitioning: partition && {
+      type: partition.by.toUpperCase(),
+      field: partition.field,
+      expirationMs: partition.expireMs?.toString(),
+    },
+    clustering: cluster && { fields: [...cluster] },
+  };
+}
+
+export function liveFields(table: Table): Field[] {
+  // A RANGE or an INTERVAL is in the way only if the spec names it, and must then equal no type of ours.
+  return readBigQuerySchema(table.schema?.fields ?? [], "one that Rowcast cannot fill" as Field["type"]);
+}
+
+export function columnChanges(table: Table, schema: readonly Field[]): SchemaChange[] {
+  return schemaChanges(liveFields(table), schema).filter(isWanted);
+}
+
+/** A patch must carry every field, with whatever others have set on it, so it starts from the service's own list. */
+export function patchedFields(table: Table, changes: readonly SchemaChange[]): TableField[] {
+  const fields = structuredClone(table.schema?.fields ?? []);
+  const find = (among: TableField[], name: string): TableField =>
+    among.find((field) => field.name?.toLowerCase() === name.toLowerCase()) as TableField;
+  for (const { kind, path, field } of changes) {
+    const siblings = path.slice(0, -1).reduce((among, name) => find(among, name).fields ?? [], fields);
+    if (kind === "add") siblings.push(...bigQuerySchema([field]));
+    if (kind === "relax") find(siblings, field.name).mode = "NULLABLE";
+    if (kind === "describe") find(siblings, field.name).description = field.description;
+  }
+  return fields;
+}
+
+/** Differences apart from the columns, each with its patch if it is safe. What the spec leaves unsaid is left alone. */
+export function layoutChanges(live: Table, wanted: Table): (Change & { patch?: Table })[] {
+  const changes: (Change & { patch?: Table })[] = [];
+  const { description, timePartitioning, clustering } = wanted;
+  if (description !== undefined && description !== live.description) {
+    changes.push({ message: "the table has another description", safe: true, patch: { description } });
+  }
+  if (clustering && clusteringOf(wanted).toLowerCase() !== clusteringOf(live).toLowerCase()) {
+    const message = `clustering changes from ${clusteringOf(live)} to ${clusteringOf(wanted)}`;
+    changes.push({ message, safe: true, patch: { clustering } });
+  }
+  if (timePartitioning && partitioningOf(wanted).toLowerCase() !== partitioningOf(live).toLowerCase()) {
+    const message = `partitioning changes from ${partitioningOf(live)} to ${partitioningOf(wanted)}`;
+    changes.push({ message, safe: false });
+  } else if (timePartitioning?.expirationMs) {
+    const [before, after] = [live, wanted].map((table) => Number(table.timePartitioning?.expirationMs ?? Infinity));
+    if (after < before) changes.push({ message: "partitions expire sooner, which deletes rows", safe: false });
+    if (after > before) changes.push({ message: "partitions expire later", safe: true, patch: { timePartitioning } });
+  }
+  return changes;
+}
+
+function clusteringOf({ clustering }: Table): string {
+  return clustering?.fields?.join(", ") ?? "none";
+}
+
+function partitioningOf({ timePartitioning, rangePartitioning }: Table): string {
+  if (rangePartitioning) return `ranges of ${rangePartitioning.field}`;
+  if (!timePartitioning) return "none";
+  return `${timePartitioning.type?.toLowerCase()}s of ${timePartitioning.field ?? "ingestion time"}`;
+}

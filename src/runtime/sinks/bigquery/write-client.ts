@@ -1,0 +1,180 @@
+import { type protos, v1 } from "@google-cloud/bigquery-storage";
+import { credentials, status } from "@grpc/grpc-js";
+import { messageOf } from "../../../kernel/errors.ts";
+import { SinkError } from "../sink.ts";
+import { baseUrl, exchange } from "../warehouse/exchange.ts";
+import type { Descriptor } from "./proto.ts";
+import type { RestClient } from "./rest.ts";
+
+type Response = protos.google.cloud.bigquery.storage.v1.IAppendRowsResponse;
+type ClientOptions = NonNullable<ConstructorParameters<typeof v1.BigQueryWriteClient>[0]>;
+
+/** Far below a region's quota, which every writer in the project shares. */
+const MAX_CONNECTIONS = 64;
+
+const NO_ACCESS = [status.PERMISSION_DENIED, status.UNAUTHENTICATED];
+const REFUSALS = [
+  ...NO_ACCESS,
+  status.INVALID_ARGUMENT,
+  status.NOT_FOUND,
+  status.ALREADY_EXISTS,
+  status.FAILED_PRECONDITION,
+  status.OUT_OF_RANGE,
+];
+
+/** What the Storage Write API said of a request, in its answer or as the status of the whole call. */
+export class WriteError extends SinkError {
+  readonly status: status;
+  /** The rows at fault, by their places in the request. */
+  readonly rowErrors: readonly { index: number; message: string }[];
+
+  constructor(what: string, error: { code?: number | null; message?: string | null }, rows?: Response["rowErrors"]) {
+    const code = error.code ?? status.UNKNOWN;
+    const message = error.message?.replace(/^\d+ [A-Z_]+: /, "");
+    super(NO_ACCESS.includes(code) ? "stop" : "retry", `${what}: ${message} (${status[code]})`);
+    this.status = code;
+    this.rowErrors = (rows ?? []).map((row) => ({ index: Number(row.index), message: row.message ?? "" }));
+  }
+
+  /** Whether this request is known to have written nothing. */
+  get refused(): boolean {
+    return REFUSALS.includes(this.status);
+  }
+}
+
+export interface AppendRequest {
+  readonly what: string;
+  readonly stream: string;
+  readonly offset: number;
+  readonly descriptor: Descriptor;
+  readonly rows: Uint8Array[];
+}
+
+interface Connection {
+  readonly call: ReturnType<v1.BigQueryWriteClient["appendRows"]>;
+  readonly descriptor: string;
+  answer?: (response: Response) => void;
+}
+
+/**
+ * The Storage Write API, with a deadline on each request and no retries. A connection has one append in flight and is
+ * dropped after any fault, so an answer is never taken for another request's.
+ */
+export class WriteClient {
+  readonly #client: v1.BigQueryWriteClient;
+  readonly #timeoutMs: number;
+  /** By stream, the least recently used first. */
+  readonly #connections = new Map<string, Connection>();
+
+  constructor({ auth, timeoutMs }: RestClient, endpoint: string | undefined) {
+    const url = new URL(baseUrl(endpoint ?? "https://bigquerystorage.googleapis.com"));
+    const plain = url.protocol === "http:";
+    this.#timeoutMs = timeoutMs;
+    this.#client = new v1.BigQueryWriteClient({
+      // The client has a copy of its own of the auth library.
+      auth: auth as unknown as ClientOptions["auth"],
+      apiEndpoint: url.hostname,
+      port: Number(url.port || (plain ? 80 : 443)),
+      ...(plain && { sslCreds: credentials.createInsecure() }),
+      // Without pings, a connection that died in silence would swallow every retry.
+      "grpc.keepalive_time_ms": 60_000,
+      "grpc.max_reconnect_backoff_ms": 10_000,
+      "grpc.enable_retries": 0,
+    });
+  }
+
+  /** Returns the name that the service gave it. */
+  async createStream(what: string, parent: string, signal: AbortSignal): Promise<string> {
+    const request = { parent, writeStream: { type: "COMMITTED" as const } };
+    const [stream] = await this.#unary(what, signal, (options) => this.#client.createWriteStream(request, options));
+    return stream.name as string;
+  }
+
+  /** Shuts out any append that is still on its way, and returns how many rows the stream has. */
+  async finalize(what: string, name: string, signal: AbortSignal): Promise<number> {
+    this.disconnect(name);
+    const [answer] = await this.#unary(what, signal, (options) => this.#client.finalizeWriteStream({ name }, options));
+    return Number(answer.rowCount);
+  }
+
+  async append({ what, stream, offset, descriptor, rows }: AppendRequest, signal: AbortSignal): Promise<void> {
+    try {
+      const response = await exchange({ what, timeoutMs: this.#timeoutMs }, signal, async (signal) => {
+        await this.#client.initialize();
+        const { connection, isNew } = this.#connect(stream, JSON.stringify(descriptor));
+        const writerSchema = isNew ? { protoDescriptor: descriptor } : undefined;
+        const protoRows = { writerSchema, rows: { serializedRows: rows } };
+        connection.call.write({ writeStream: stream, offset: { value: offset }, protoRows });
+        return new Promise<Response>((resolve, reject) => {
+          connection.answer = resolve;
+          signal.addEventListener("abort", () => reject(signal.reason));
+        });
+      });
+      if (response.error) throw new WriteError(what, response.error, response.rowErrors);
+      const acknowledged = Number(response.appendResult?.offset?.value ?? offset);
+      if (!response.appendResult || acknowledged !== offset)
+        throw new SinkError("retry", `${what}: the answer is not for offset ${offset}`);
+    } catch (error) {
+      this.disconnect(stream);
+      throw error;
+    }
+  }
+
+  disconnect(stream: string): void {
+    this.#connections.get(stream)?.call.cancel();
+    this.#connections.delete(stream);
+  }
+
+  async close(): Promise<void> {
+    for (const stream of this.#connections.keys()) this.disconnect(stream);
+    await this.#client.close();
+  }
+
+  #connect(stream: string, descriptor: string): { connection: Connection; isNew: boolean } {
+    const known = this.#connections.get(stream);
+    const isNew = known?.descriptor !== descriptor;
+    if (isNew) this.disconnect(stream);
+    const connection = known && !isNew ? known : this.#open(stream, descriptor);
+    this.#connections.delete(stream);
+    this.#connections.set(stream, connection);
+    for (const [name, { answer }] of this.#connections) {
+      if (this.#connections.size <= MAX_CONNECTIONS) break;
+      if (!answer) this.disconnect(name);
+    }
+    return { connection, isNew };
+  }
+
+  #open(stream: string, descriptor: string): Connection {
+    const headers = { "x-goog-request-params": `write_stream=${encodeURIComponent(stream)}` };
+    const connection: Connection = { call: this.#client.appendRows({ otherArgs: { headers } }), descriptor };
+    const answer = (response: Response): void => {
+      connection.answer?.(response);
+      connection.answer = undefined;
+    };
+    const end = (error: { code?: number; message: string }): void => {
+      if (this.#connections.get(stream) === connection) this.#connections.delete(stream);
+      answer({ error });
+    };
+    connection.call.on("data", answer).on("error", end);
+    connection.call.on("status", ({ code, details }: { code: number; details: string }) =>
+      end({ code: code || status.UNAVAILABLE, message: details }),
+    );
+    return connection;
+  }
+
+  #unary<T>(
+    what: string,
+    signal: AbortSignal,
+    call: (options: { timeout: number; retry: null }) => Promise<T>,
+  ): Promise<T> {
+    return exchange({ what, timeoutMs: this.#timeoutMs }, signal, async () => {
+      try {
+        // A call made before this has succeeded would fail outside its promise.
+        await this.#client.initialize();
+        return await call({ timeout: this.#timeoutMs, retry: null });
+      } catch (error) {
+        throw new WriteError(what, { code: (error as { code?: number }).code, message: messageOf(error) });
+      }
+    });
+  }
+}

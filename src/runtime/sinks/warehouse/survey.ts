@@ -1,0 +1,65 @@
+import { dirname } from "node:path";
+import type { Plan, SinkPlan } from "../../../compiler/plan.ts";
+import { type Env, maskSecrets, resolveOptions } from "../../../compiler/resolve-options.ts";
+import type { SinkSpec } from "../../../compiler/spec/types.generated.ts";
+import { UserError } from "../../../kernel/errors.ts";
+import { FINITE_RETRY, retry } from "../../retry.ts";
+import { SinkError } from "../sink.ts";
+import type { Catalog, Change } from "./review.ts";
+import { tableNames } from "./table-names.ts";
+
+export interface Finding {
+  readonly table: string;
+  readonly changes: readonly Change[];
+  /** Why there was no table to compare. */
+  readonly note?: string;
+}
+
+type WarehouseSpec = Extract<SinkSpec, { type: "bigquery" | "maxcompute" }>;
+
+export function isWarehouse(sink: SinkPlan): sink is SinkPlan<WarehouseSpec> {
+  return sink.options.type === "bigquery" || sink.options.type === "maxcompute";
+}
+
+/** Compares each of a sink's live tables with the spec and, if it `applies`, makes the safe changes. */
+export async function* survey(
+  plan: Plan,
+  sink: SinkPlan<WarehouseSpec>,
+  { applies, env }: { applies: boolean; env: Env },
+): AsyncIterable<Finding> {
+  const { options, secrets } = resolveOptions("sink", sink.options, plan, env);
+  const catalog = await openCatalog(plan, options);
+  const persist = <T>(attempt: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+    retry(attempt, {
+      policy: { ...FINITE_RETRY, deadlineMs: Infinity },
+      isPassing: (error) => error instanceof SinkError && error.verdict === "retry",
+    }).catch((error: unknown) => {
+      throw error instanceof SinkError ? new UserError(`${plan.name}: ${maskSecrets(error.message, secrets)}`) : error;
+    });
+
+  const { fixed, pattern } = tableNames(sink.destination, env);
+  const listed = pattern && catalog.list && (await persist(catalog.list)).filter((name) => pattern.test(name));
+  const names = fixed === undefined ? (listed ?? []) : [fixed];
+  if (names.length === 0) {
+    const note = listed
+      ? "no such table yet; `run` creates each one as rows need it"
+      : "not compared, since only the rows can tell which tables these are; `run` checks each one";
+    yield { table: catalog.label(options.table), changes: [], note };
+  }
+  for (const name of names) {
+    // If a change's answer is lost, the next look finds nothing to do, but the change was still made.
+    let changes: readonly Change[] | undefined;
+    await persist(async (signal) => {
+      const review = await catalog.review(name, signal);
+      changes ??= review.changes;
+      if (applies && review.changes.some(({ safe }) => safe)) await review.apply(signal);
+    });
+    yield { table: catalog.label(name), changes: changes ?? [] };
+  }
+}
+
+async function openCatalog(plan: Plan, options: WarehouseSpec): Promise<Catalog> {
+  return options.type === "bigquery"
+    ? (await import("../bigquery/catalog.ts")).openCatalog(plan, options, dirname(plan.file))
+    : (await import("../maxcompute/catalog.ts")).openCatalog(plan, options);
+}

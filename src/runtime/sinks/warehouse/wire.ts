@@ -1,0 +1,76 @@
+const TWO_32 = 2 ** 32;
+
+/** A 64-bit integer: a number while that is exact, since bigints are slow. */
+export type Int64 = number | bigint;
+
+export const lowHalf = (value: Int64): number =>
+  typeof value === "number" ? value | 0 : Number(BigInt.asIntN(32, value));
+export const highHalf = (value: Int64): number =>
+  typeof value === "number" ? Math.floor(value / TWO_32) | 0 : Number(value >> 32n);
+
+/** Protobuf's primitives, written to a buffer that grows. Both BigQuery's streams and the Tunnel are made of them. */
+export class Wire {
+  bytes = Buffer.allocUnsafeSlow(1 << 14);
+  length = 0;
+
+  /** Call it before writing: the writers do not check for room. */
+  reserve(size: number): void {
+    if (this.length + size <= this.bytes.length) return;
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.length + size, this.bytes.length * 2));
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+  }
+
+  /** An unsigned varint, from 32-bit halves. */
+  varint(low: number, high = 0): void {
+    const { bytes } = this;
+    let at = this.length;
+    while (high !== 0 || (low & ~0x7f) !== 0) {
+      bytes[at++] = low | 0x80;
+      low = (low >>> 7) | (high << 25);
+      high >>>= 7;
+    }
+    bytes[at++] = low;
+    this.length = at;
+  }
+
+  int64(value: Int64): void {
+    this.varint(lowHalf(value), highHalf(value));
+  }
+
+  zigzag(value: Int64): void {
+    const low = lowHalf(value);
+    const high = highHalf(value);
+    const sign = high >> 31;
+    this.varint((low << 1) ^ sign, ((high << 1) | (low >>> 31)) ^ sign);
+  }
+
+  double(value: number): void {
+    this.length = this.bytes.writeDoubleLE(value, this.length);
+  }
+
+  float(value: number): void {
+    this.length = this.bytes.writeFloatLE(value, this.length);
+  }
+
+  /** A length, and then the bytes. */
+  sized(source: Uint8Array, start: number, end: number): void {
+    this.varint(end - start);
+    const { bytes } = this;
+    // A native copy costs as much as moving this many bytes one by one.
+    if (end - start > 48) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), this.length);
+    else for (let from = start, to = this.length; from < end;) bytes[to++] = source[from++];
+    this.length += end - start;
+  }
+
+  /** Puts a length in front of what was written since `start`. */
+  sizeFrom(start: number): void {
+    const size = this.length - start;
+    const prefix = Math.max(1, Math.ceil((32 - Math.clz32(size)) / 7));
+    this.reserve(prefix);
+    this.bytes.copyWithin(start + prefix, start, this.length);
+    this.length = start;
+    this.varint(size);
+    this.length += size;
+  }
+}

@@ -1,0 +1,67 @@
+import { expect, test } from "vitest";
+import { idsOf, numbered } from "../warehouse/direct.ts";
+import { OFF_THE_GLOBE, setUp } from "./setup.ts";
+
+test("a job that is accepted and then fails is sent again under a new id", async () => {
+  const { fake, sink, rows } = await setUp({});
+  fake.jobs.pollsBeforeDone = 2;
+  fake.faults.plan("jobs.insert", "job-fails");
+  fake.faults.plan("jobs.get", "gateway");
+  const delivery = sink.deliveryOf(numbered(2));
+  await sink.deliver(delivery);
+  expect([...fake.jobs.jobs.keys()]).toEqual([0, 1].map((number) => `rowcast_${delivery.id}_${number}`));
+  expect(idsOf(rows())).toEqual([0, 1]);
+});
+
+test.each(["job-invalid", "job-denied"])("%s for every job, even an empty one, rejects nothing", async (fault) => {
+  const { fake, sink } = await setUp({});
+  fake.faults.plan("jobs.insert", fault, { times: Infinity });
+  const delivery = sink.deliveryOf([{ id: 1 }]);
+  await expect(sink.attempt(delivery)).rejects.toMatchObject({ verdict: "stop" });
+  expect(delivery.rejected).toEqual([]);
+});
+
+test("a job that never ends fails the attempt, and is waited for again", async () => {
+  const { fake, restart, sink, rows } = await setUp({});
+  await sink.attempt(sink.deliveryOf([{ id: 0 }]));
+  fake.jobs.pollsBeforeDone = Infinity;
+  const delivery = sink.deliveryOf([{ id: 1 }]);
+  await expect((await restart({ timeout: "40ms" })).attempt(delivery)).rejects.toMatchObject({ verdict: "retry" });
+  fake.jobs.pollsBeforeDone = 0;
+  for (const entry of fake.jobs.jobs.values()) entry.polls &&= 1;
+  await sink.attempt(delivery);
+  expect([idsOf(rows()), fake.jobs.jobs.size]).toEqual([[0, 1], 2]);
+});
+
+test("a job too old for BigQuery to remember is in doubt", async () => {
+  const { fake, sink } = await setUp({});
+  fake.faults.plan("jobs.insert", "lose-reply");
+  const delivery = sink.deliveryOf(numbered(2));
+  await expect(sink.attempt(delivery)).rejects.toMatchObject({ verdict: "retry" });
+  fake.jobs.jobs.clear();
+  delivery.memo.load.recordedAt -= 200 * 86_400_000;
+  await expect(sink.attempt(delivery)).rejects.toMatchObject({ verdict: "doubt" });
+});
+
+test("a result replaces the old one and keeps the table's policy tags; a table that it lacks is emptied", async () => {
+  const { fake, name, sink, rows } = await setUp({ method: "stream" });
+  const tagged = { name: "id", type: "INTEGER", policyTags: { names: ["p"] } };
+  fake.store.create(name, { schema: { fields: [tagged] } });
+  await sink.replace([sink.deliveryOf(numbered(3)), sink.deliveryOf([{ id: 9 }], "other")]);
+  fake.faults.plan("jobs.insert", "lose-reply");
+  await sink.replace([sink.deliveryOf([{ id: 5 }, { id: 6, spot: OFF_THE_GLOBE }])], ["other", "never_made"]);
+  expect([idsOf(rows()), fake.rows("logs.other"), fake.store.tables.size]).toEqual([[5], [], 2]);
+  expect(fake.store.get(name).metadata.schema.fields[0]).toEqual(tagged);
+});
+
+test("a result with a bad row that nobody names leaves the old result, and an empty one clears it", async () => {
+  const { fake, name, sink, rows } = await setUp({});
+  fake.jobs.locatesBadRows = false;
+  await sink.replace([sink.deliveryOf([{ id: 1 }])]);
+  await expect(sink.replace([sink.deliveryOf([{ id: 2 }, { id: 3, spot: OFF_THE_GLOBE }])])).rejects.toThrow(
+    "GEOGRAPHY",
+  );
+  expect(idsOf(rows())).toEqual([1]);
+  await sink.replace([sink.deliveryOf([], name.split(".")[1])]);
+  expect(rows()).toEqual([]);
+});

@@ -1,0 +1,73 @@
+// Drives a sink without the runner, so that a test sees each attempt and its verdict.
+import { randomBytes } from "node:crypto";
+import { onTestFinished } from "vitest";
+import { compileText } from "../../../../src/compiler/compile.ts";
+import { createConverter } from "../../../../src/compiler/converter/index.ts";
+import { resolveOptions } from "../../../../src/compiler/resolve-options.ts";
+
+const { signal } = new AbortController();
+
+export async function directSink(open, spec, env = {}) {
+  const { plans, diagnostics } = compileText(JSON.stringify(spec));
+  if (plans.length === 0) throw new Error(diagnostics.map(({ message }) => message).join("\n"));
+  const [plan] = plans;
+  const { options } = resolveOptions("sink", plan.sinks[0].options, plan, env);
+  const sink = await open({ plan, options, folder: "/nonexistent" });
+  onTestFinished(() => sink.close());
+  return {
+    /** Records are objects or lines of JSON, all for one destination. A block holds up to three rows. */
+    deliveryOf(records: (object | string)[], destination?: string) {
+      const converter = createConverter(plan, plan.sinks, env);
+      const blocks: Buffer[] = [];
+      for (let start = 0; start < records.length; start += 3) {
+        const lines = records
+          .slice(start, start + 3)
+          .map((one) => (typeof one === "string" ? one : JSON.stringify(one)));
+        const { bytes, pieces, rejects } = converter.convert({
+          bytes: Buffer.from(`${lines.join("\n")}\n`),
+          context: {},
+        });
+        if (rejects.length > 0) throw new Error(rejects[0].reason);
+        destination ??= pieces[0].destination;
+        blocks.push(Buffer.from(bytes.subarray(pieces[0].start, pieces[0].end)));
+      }
+      const delivery = {
+        id: randomBytes(16).toString("hex"),
+        destination,
+        schema: plan.schema,
+        rows: records.length,
+        memo: undefined,
+        rejected: [] as { id: number; reason: string }[],
+        async *blocks() {
+          yield* blocks;
+        },
+        async save(memo, refused = []) {
+          delivery.memo = JSON.parse(JSON.stringify(memo));
+          delivery.rejected.push(...refused.map(({ row, reason }) => ({ id: JSON.parse(`${row}`).id, reason })));
+        },
+      };
+      return delivery;
+    },
+    attempt: (delivery) => sink.deliver(delivery, signal),
+    deliver: (delivery) => persist(() => sink.deliver(delivery, signal)),
+    replace: (result, stale = []) => persist(() => sink.replace(result, stale, signal)),
+  };
+}
+
+async function persist(attempt: () => Promise<void>) {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error.verdict !== "retry" || failures === 10) throw error;
+    }
+  }
+}
+
+export const numbered = (count: number, more = (_id: number) => ({})) =>
+  Array.from({ length: count }, (_, id) => ({ id, ...more(id) }));
+export const idsOf = (rows) => rows.map(({ id }) => Number(id));
+
+let tables = 0;
+/** Quotas are counted by table for the whole process, so each test takes a name of its own. */
+export const newTable = () => `t${++tables}`;
