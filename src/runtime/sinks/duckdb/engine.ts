@@ -5,6 +5,7 @@ import { messageOf } from "../../../kernel/errors.ts";
 import { type Delivery, SinkError } from "../sink.ts";
 import { selectRows } from "./columns.ts";
 import { type Instance, startInstance } from "./instance.ts";
+import { quoteJson } from "./quote-json.ts";
 import type { Sql } from "./sql.ts";
 
 /** Enough for rows of any usual shape. Work that does not fit is done again with twice as much. */
@@ -91,7 +92,8 @@ export async function withRows<T>(delivery: Delivery, scratch: string, use: (row
     let longestBlock = 1;
     const file = await open(path, "w");
     try {
-      for await (const block of delivery.blocks()) {
+      for await (const rows of delivery.blocks()) {
+        const block = quoteJson(rows, delivery.schema);
         longestBlock = Math.max(longestBlock, block.length);
         await file.writeFile(block);
       }

@@ -21,7 +21,7 @@ test("each run adds a part, and every type reads back exactly", async () => {
   expect(await parquetRows(join(cwd, "out/*.parquet"))).toBe(EVERY_ROW + firstRow);
   const types = await ask(
     undefined,
-    `SELECT column_type FROM (DESCRIBE SELECT i, n, ts, dt, "by", j FROM '${cwd}/out/*')`,
+    `SELECT column_type FROM (DESCRIBE SELECT i, n, ts, dt, "by", j FROM '${cwd}/out/*.parquet')`,
   );
   expect(types.flat()).toEqual(["BIGINT", "DECIMAL(38,9)", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP", "BLOB", "JSON"]);
 });
@@ -48,7 +48,7 @@ test("a part appears only once it is whole, and never again", async () => {
   await expect(sink.deliver(killed, signal)).rejects.toThrow("killed");
   expect(readdirSync(folder)).toEqual([expect.stringMatching(/^\..*\.tmp$/)]);
   await sink.deliver(delivery, signal);
-  expect(await parquetRows(join(folder, "*"))).toBe('{"n":1}\n');
+  expect(await parquetRows(join(folder, "*.parquet"))).toBe('{"n":1}\n');
   rmSync(join(folder, readdirSync(folder)[0]));
   await sink.deliver(delivery, signal);
   expect(readdirSync(folder)).toEqual([]);
