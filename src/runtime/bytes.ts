@@ -1,7 +1,8 @@
-/** Copies `bytes` into `room` and returns the copy. `set` and `copy` take ten times as long on shared memory. */
+import { transfer } from "../kernel/heap.ts";
+
+/** Copies `bytes` into `room`, and returns the copy. */
 export function copyInto(room: Buffer, bytes: Uint8Array, offset = 0): Buffer {
-  const copy = room.subarray(offset, offset + bytes.length);
-  return bytes.length === 0 ? copy : copy.fill(bytes);
+  return room.subarray(offset, transfer(bytes, room, offset));
 }
 
 export function copyOf(bytes: Uint8Array): Buffer {
