@@ -27,6 +27,18 @@ export class Arena extends Writer {
     this.view.setFloat64(at, this.view.getFloat64(at, true) + amount, true);
   }
 
+  /** Adds 1 to the number at `offset` from each address, but not where a flag is 0. */
+  countAll(addresses: Int32Array, count: number, offset: number, flags?: Int32Array): void {
+    const { view } = this;
+    for (let item = 0, times = 0; item < count; item++) {
+      if (flags === undefined || flags[item] !== 0) times++;
+      if (item + 1 < count && addresses[item + 1] === addresses[item]) continue;
+      const at = (addresses[item] + offset) | 0;
+      view.setFloat64(at, view.getFloat64(at, true) + times, true);
+      times = 0;
+    }
+  }
+
   /** Where the bytes of the note at `at` start, or 0. Its capacity and length come before them. */
   noteStart(at: number): number {
     return this.view.getInt32(at, true);

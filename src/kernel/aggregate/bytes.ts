@@ -4,10 +4,11 @@ import { type Bytes, SLACK } from "./splitter.ts";
 const SHORT = 96;
 const FIRST_CAPACITY = 4096;
 
-/** Memory that grows at its end. Offsets stay valid when it does; `bytes` and `view` are replaced. */
+/** Memory that grows at its end. Offsets stay valid when it does; its views are replaced. */
 export class Writer implements Bytes {
   bytes = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
   view = new DataView(this.bytes.buffer);
+  words = new Int32Array(this.bytes.buffer);
   length = 0;
   private limit = FIRST_CAPACITY - SLACK;
   private readonly likelySize: number;
@@ -28,6 +29,7 @@ export class Writer implements Bytes {
     this.bytes.copy(bytes, 0, 0, this.length);
     this.bytes = bytes;
     this.view = new DataView(bytes.buffer);
+    this.words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
   }
 
   /** Adds zeros, and returns where they start. */

@@ -60,8 +60,7 @@ function insertionSort({ addresses, words }: Column, start: number, end: number)
 }
 
 function radixSort(column: Column, spare: Column, start: number, end: number): void {
-  let varying = 0;
-  for (let index = start; index < end; index++) varying |= column.words[index] ^ column.words[start];
+  const varying = varyingBits(column.words, start, end);
   let [from, to] = [column, spare];
   for (let shift = 0; shift < 32; shift += 8) {
     if (((varying >>> shift) & 0xff) === 0) continue;
@@ -71,6 +70,12 @@ function radixSort(column: Column, spare: Column, start: number, end: number): v
   if (from === column) return;
   column.words.set(from.words.subarray(start, end), start);
   column.addresses.set(from.addresses.subarray(start, end), start);
+}
+
+function varyingBits(words: Int32Array, start: number, end: number): number {
+  let varying = 0;
+  for (let index = start; index < end; index++) varying |= words[index] ^ words[start];
+  return varying;
 }
 
 function distribute({ addresses, words }: Column, to: Column, start: number, end: number, shift: number): void {

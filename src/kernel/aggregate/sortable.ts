@@ -27,20 +27,24 @@ export interface Sortable {
   read(out: Writer, source: Bytes, start: number): number;
 }
 
-function writeText(out: Writer, { view: text }: Bytes, start: number, end: number): void {
-  out.reserve(end - start + 1);
-  const { view } = out;
-  const shift = out.length - start;
+/** Writes a string at `to`, where there is room for it, and returns where it ends. */
+export function putText(out: DataView, to: number, text: DataView, start: number, end: number): number {
   // Most keys take one turn, so the branch is predicted whatever their lengths.
-  for (let at = start; at < end; at += 20) {
-    view.setInt32(at + shift, text.getInt32(at, true) + SHIFT, true);
-    view.setInt32(at + shift + 4, text.getInt32(at + 4, true) + SHIFT, true);
-    view.setInt32(at + shift + 8, text.getInt32(at + 8, true) + SHIFT, true);
-    view.setInt32(at + shift + 12, text.getInt32(at + 12, true) + SHIFT, true);
-    view.setInt32(at + shift + 16, text.getInt32(at + 16, true) + SHIFT, true);
+  for (let from = start, at = to; from < end; from = (from + 20) | 0, at = (at + 20) | 0) {
+    out.setInt32(at, text.getInt32(from, true) + SHIFT, true);
+    out.setInt32((at + 4) | 0, text.getInt32((from + 4) | 0, true) + SHIFT, true);
+    out.setInt32((at + 8) | 0, text.getInt32((from + 8) | 0, true) + SHIFT, true);
+    out.setInt32((at + 12) | 0, text.getInt32((from + 12) | 0, true) + SHIFT, true);
+    out.setInt32((at + 16) | 0, text.getInt32((from + 16) | 0, true) + SHIFT, true);
   }
-  view.setUint8(end + shift, END);
-  out.length = end + shift + 1;
+  const last = (to + end - start) | 0;
+  out.setUint8(last, END);
+  return (last + 1) | 0;
+}
+
+function writeText(out: Writer, text: Bytes, start: number, end: number): void {
+  out.reserve(end - start + 1);
+  out.length = putText(out.view, out.length, text.view, start, end);
 }
 
 function readText(out: Writer, { view }: Bytes, start: number, inverted = 0): number {

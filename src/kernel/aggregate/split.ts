@@ -33,14 +33,17 @@ export const splitAtWhitespace: Splitter = (text, start, end, emit) => {
   for (let at = start; at < end;) {
     const found = hints(view.getInt32(at, true));
     if (found === 0) {
-      at += 4;
+      at = (at + 4) | 0;
       continue;
     }
-    at += firstMarked(found);
+    at = (at + firstMarked(found)) | 0;
     if (at >= end) break;
     let lead = at;
-    while ((bytes[lead] & 0xc0) === 0x80) lead--;
-    const size = spaceAt(bytes, lead);
+    let size = 1;
+    if (bytes[at] !== 0x20) {
+      while ((bytes[lead] & 0xc0) === 0x80) lead--;
+      size = spaceAt(bytes, lead);
+    }
     if (size === 0) at++;
     else {
       if (lead > start) emit(text, start, lead);

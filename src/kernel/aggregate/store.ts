@@ -32,18 +32,14 @@ export class Store {
     this.budget = budget;
   }
 
-  countValue(address: number, times: number): void {
-    this.values.arena.increase(address - COUNT_BYTES, times);
-  }
-
   /** Takes an entry that another store wrote. */
   merge(key: Uint8Array, partial: Uint8Array): void {
-    const { scratch, groups } = this;
+    const { scratch, groups, values } = this;
     scratch.length = 0;
     scratch.appendAll(key);
     scratch.appendAll(partial);
     const times = this.reader.from(scratch, key.length).count();
-    if (times !== GROUP) this.countValue(this.values.find(scratch, 0, key.length), times);
+    if (times !== GROUP) values.arena.increase(values.find(scratch, 0, key.length) - COUNT_BYTES, times);
     else this.partials.merge(groups.arena, groups.find(scratch, 0, key.length) - groups.width, this.reader);
     this.keepToBudget();
   }
@@ -56,11 +52,9 @@ export class Store {
     this.groups.find(this.scratch, 0, 1);
   }
 
-  /** Returns whether it spilled, after which no address is valid. */
-  keepToBudget(): boolean {
-    if (this.usedBytes <= this.budget) return false;
-    this.empty((blocks) => this.spills.write(blocks));
-    return true;
+  /** No address is valid after this. */
+  keepToBudget(): void {
+    if (this.usedBytes > this.budget) this.empty((blocks) => this.spills.write(blocks));
   }
 
   /** Hands over all that it has. */

@@ -8,35 +8,77 @@ const FIRST_SLOTS = 4 * BATCH_KEYS;
 const SLOT_BYTES = 32;
 /** Differs between runs, so that no input is slow every time. Results never depend on it. */
 const SEED = (Math.random() * 2 ** 32) | 0;
+const BLOCK_WORDS = KEY_BLOCK / 4;
+
+const hashes = new Int32Array(BATCH_KEYS);
+/** Keeps the reads that only warm the cache from being optimised away. */
+const touched = new Int32Array(1);
 
 function mix(hash: number, word: number): number {
   return Math.imul(((hash << 15) | (hash >>> 17)) ^ word, 0x9e3779b1);
 }
 
-function hashOf(keys: DataView, start: number, end: number): number {
-  let even = SEED;
-  let odd = SEED;
-  for (let at = start; at < end; at += KEY_BLOCK) {
-    even = mix(mix(mix(even, keys.getInt32(at, true)), keys.getInt32(at + 8, true)), keys.getInt32(at + 16, true));
-    odd = mix(mix(mix(odd, keys.getInt32(at + 4, true)), keys.getInt32(at + 12, true)), keys.getInt32(at + 20, true));
+function hashAll(keys: Int32Array, bounds: Int32Array, count: number): void {
+  for (let index = 0, at = 0; index < count; index++) {
+    let even = SEED;
+    let odd = SEED;
+    for (const end = bounds[index + 1] >> 2; at < end; at = (at + BLOCK_WORDS) | 0) {
+      even = mix(mix(mix(even, keys[at]), keys[(at + 2) | 0]), keys[(at + 4) | 0]);
+      odd = mix(mix(mix(odd, keys[(at + 1) | 0]), keys[(at + 3) | 0]), keys[(at + 5) | 0]);
+    }
+    const hash = mix(even, odd ^ (odd >>> 16));
+    hashes[index] = hash ^ (hash >>> 16);
   }
-  const hash = mix(even, odd ^ (odd >>> 16));
-  return hash ^ (hash >>> 16);
 }
 
-/** The lengths come first, so it never reads past the shorter key. */
-function sameKey(keys: DataView, start: number, end: number, arena: DataView, address: number): boolean {
-  for (let at = start; at < end; at += KEY_BLOCK, address += KEY_BLOCK) {
+/** Finds for each hash the first entry that has it, or 0. */
+function guessAll(slots: Int32Array, found: Int32Array, count: number): void {
+  const mask = slots.length - 2;
+  // No branch here waits for memory, so the processor fetches many slots at once.
+  let any = 0;
+  for (let index = 0; index < count; index++) any ^= slots[hashes[index] & mask];
+  touched[0] = any;
+  for (let index = 0; index < count; index++) {
+    const hash = hashes[index];
+    let slot = hash & mask;
+    while (slots[slot] !== hash && slots[slot | 1] !== 0) slot = (slot + 2) & mask;
+    found[index] = slots[slot | 1];
+  }
+}
+
+/** Fetches entries into the cache, all at once. */
+function touch(arena: Int32Array, addresses: Int32Array, start: number, end: number): void {
+  let any = 0;
+  for (let index = start; index < end; index++) {
+    const word = (addresses[index] | 8) >> 2;
+    any ^= arena[word - 2] ^ arena[word + 3];
+  }
+  touched[0] = any;
+}
+
+/** Counts in words. The lengths come first, so it never reads past the shorter key. */
+function sameKey(keys: Int32Array, at: number, end: number, arena: Int32Array, other: number): boolean {
+  for (; at < end; at = (at + BLOCK_WORDS) | 0, other = (other + BLOCK_WORDS) | 0) {
     const difference =
-      (keys.getInt32(at, true) ^ arena.getInt32(address, true)) |
-      (keys.getInt32(at + 4, true) ^ arena.getInt32(address + 4, true)) |
-      (keys.getInt32(at + 8, true) ^ arena.getInt32(address + 8, true)) |
-      (keys.getInt32(at + 12, true) ^ arena.getInt32(address + 12, true)) |
-      (keys.getInt32(at + 16, true) ^ arena.getInt32(address + 16, true)) |
-      (keys.getInt32(at + 20, true) ^ arena.getInt32(address + 20, true));
+      (keys[at] ^ arena[other]) |
+      (keys[(at + 1) | 0] ^ arena[(other + 1) | 0]) |
+      (keys[(at + 2) | 0] ^ arena[(other + 2) | 0]) |
+      (keys[(at + 3) | 0] ^ arena[(other + 3) | 0]) |
+      (keys[(at + 4) | 0] ^ arena[(other + 4) | 0]) |
+      (keys[(at + 5) | 0] ^ arena[(other + 5) | 0]);
     if (difference !== 0) return false;
   }
   return true;
+}
+
+/** The first key from `index` on whose guess is wrong, or else `count`. */
+function nextWrong({ out, bounds, found, count }: KeyBatch, arena: Int32Array, index: number): number {
+  const keys = out.words;
+  for (; index < count; index++) {
+    const address = found[index];
+    if (address === 0 || !sameKey(keys, bounds[index] >> 2, bounds[index + 1] >> 2, arena, address >> 2)) break;
+  }
+  return index;
 }
 
 /** A hash table from keys to partials. An entry's address is that of its key; its partial is the `width` bytes before. */
@@ -44,11 +86,8 @@ export class Table {
   readonly arena: Arena;
   readonly width: number;
   size = 0;
-  /** Keeps the reads that only warm the cache from being optimised away. */
-  touched = 0;
   /** Open addressing, over pairs of hash and address. */
   private slots = new Int32Array(2 * FIRST_SLOTS);
-  private readonly hashes = new Int32Array(BATCH_KEYS);
   private readonly single = new KeyBatch();
 
   constructor(width: number, likelyBytes?: number) {
@@ -63,32 +102,14 @@ export class Table {
 
   /** Fills `batch.found`, making entries for new keys. */
   findAll(batch: KeyBatch): void {
-    const { bounds, found, count } = batch;
+    const { found, count } = batch;
+    const { arena } = this;
     if (4 * (this.size + count) > this.slots.length) this.grow();
-    const { slots, hashes, arena } = this;
-    const keys = batch.out.view;
-    const mask = slots.length - 2;
-    for (let index = 0; index < count; index++) hashes[index] = hashOf(keys, bounds[index], bounds[index + 1]);
-
-    // No branch here waits for memory, so the processor fetches many slots, and then many entries, at once.
-    for (let index = 0; index < count; index++) found[index] = slots[(hashes[index] & mask) + 1];
-    this.touch(found, 0, count);
-
-    let entries = arena.view;
-    for (let index = 0; index < count; index++) {
-      const hash = hashes[index];
-      const start = bounds[index];
-      const end = bounds[index + 1];
-      for (let slot = hash & mask; ; slot = (slot + 2) & mask) {
-        let address = slots[slot + 1];
-        if (address === 0) {
-          slots[slot] = hash;
-          slots[slot + 1] = address = this.insert(batch.out, start, end);
-          entries = arena.view;
-        } else if (slots[slot] !== hash || !sameKey(keys, start, end, entries, address)) continue;
-        found[index] = address;
-        break;
-      }
+    hashAll(batch.out.words, batch.bounds, count);
+    guessAll(this.slots, found, count);
+    touch(arena.words, found, 0, count);
+    for (let index = 0; (index = nextWrong(batch, arena.words, index)) < count; index++) {
+      found[index] = this.findOrInsert(batch, index);
     }
   }
 
@@ -98,21 +119,21 @@ export class Table {
     single.clear();
     single.begin().append(key, start, end);
     single.end();
-    this.findAll(single);
-    return single.found[0];
+    if (4 * this.size >= this.slots.length) this.grow();
+    hashAll(single.out.words, single.bounds, 1);
+    return this.findOrInsert(single, 0);
   }
 
   /** Gives every entry's address in the order of their keys, and then 0. */
   inOrder(): () => number {
-    const { slots } = this;
-    const addresses = new Int32Array(this.size);
-    for (let slot = 1, count = 0; slot < slots.length; slot += 2)
-      if (slots[slot] !== 0) addresses[count++] = slots[slot];
-    sortKeys(this.arena.view, addresses);
+    const { slots, arena, size } = this;
+    const addresses = new Int32Array(size + 1);
+    for (let slot = 1, count = 0; count < size; slot += 2) count += (0 - (addresses[count] = slots[slot])) >>> 31;
+    sortKeys(arena.view, addresses.subarray(0, size));
     let next = 0;
     return () => {
-      if (next % BATCH_KEYS === 0) this.touch(addresses, next, Math.min(next + BATCH_KEYS, addresses.length));
-      return next < addresses.length ? addresses[next++] : 0;
+      if (next % BATCH_KEYS === 0) touch(arena.words, addresses, next, Math.min(next + BATCH_KEYS, size));
+      return next < size ? addresses[next++] : 0;
     };
   }
 
@@ -122,18 +143,21 @@ export class Table {
     this.arena.clear();
   }
 
-  private touch(addresses: Int32Array, start: number, end: number): void {
-    const { view } = this.arena;
-    let touched = 0;
-    for (let index = start; index < end; index++) touched ^= view.getUint8(addresses[index]);
-    this.touched = touched;
-  }
-
-  private insert(keys: Bytes, start: number, end: number): number {
-    const address = this.arena.allocate(this.width) + this.width;
-    this.arena.append(keys, start, end);
+  private findOrInsert({ out, bounds }: KeyBatch, index: number): number {
+    const { slots, arena } = this;
+    const mask = slots.length - 2;
+    const hash = hashes[index];
+    const start = bounds[index];
+    const end = bounds[index + 1];
+    let slot = hash & mask;
+    for (let address; (address = slots[slot + 1]) !== 0; slot = (slot + 2) & mask) {
+      if (slots[slot] === hash && sameKey(out.words, start >> 2, end >> 2, arena.words, address >> 2)) return address;
+    }
+    const address = arena.allocate(this.width) + this.width;
+    arena.append(out, start, end);
     this.size++;
-    return address;
+    slots[slot] = hash;
+    return (slots[slot + 1] = address);
   }
 
   private grow(): void {
