@@ -4,5 +4,5 @@ import { checkListen } from "./listen.ts";
 
 export const http: SourceCheck<HttpSourceSpec> = ({ listen }, site) => {
   checkListen(listen, site, "token");
-  return { follows: true, facts: ["source.tag", "source.time"] };
+  return { follows: true, facts: ["source.tag"] };
 };

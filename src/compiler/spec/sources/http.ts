@@ -1,4 +1,4 @@
-import { secret, text } from "../option.ts";
+import { secret, size, text } from "../option.ts";
 import { source, tlsServer } from "../source.ts";
 
 export const http = source({
@@ -9,8 +9,11 @@ export const http = source({
     listen: text("The address to listen on, as `HOST:PORT`. Any host but loopback needs a `token`.", {
       default: "127.0.0.1:9880",
     }),
-    token: secret("The bearer token that senders must show."),
+    token: secret("What senders must show, as a bearer token or as the password of Basic authentication."),
     tls: tlsServer,
-    match: text("Take only the requests whose tag matches this Fluentd pattern, such as `app.**`."),
+    match: text(
+      "Take only the requests whose tag matches this Fluentd pattern, such as `app.**`. The path `/app/web` gives the tag `app.web`.",
+    ),
+    max_body: size("The largest body that is taken, measured after decompression.", "16MB"),
   },
 });

@@ -1,4 +1,4 @@
-import { count, duration, flag, oneOrMore, text, url } from "../option.ts";
+import { count, duration, either, flag, group, oneOrMore, secret, text, url } from "../option.ts";
 import { source } from "../source.ts";
 
 export const sql = source({
@@ -8,13 +8,25 @@ export const sql = source({
   required: ["url"],
   options: {
     url: url("The database, as `mysql://…` or `postgres://…`. A password in it must come from the environment."),
-    table: text("The table to read. Give this or `query`."),
+    table: text("The table to read, as `name` or `schema.name`. Give this or `query`."),
     query: text("A SELECT to read in place of a table."),
-    cursor: text("A column that grows as rows are added or changed, such as `id` or `updated_at`."),
+    cursor: text(
+      "A column that grows as rows are added or changed, such as `id` or `updated_at`. Default: the key, if it is one integer.",
+    ),
     key: oneOrMore(text(), "The columns that tell rows with one cursor value apart. Default: the primary key."),
     interval: duration("The pause between polls, once every row has been read.", "10s"),
     page_size: count("The most rows that one query fetches.", { default: 10000 }),
     follow: flag("Keep polling.", false),
     lookback: duration("How long to keep watching for a row whose transaction commits late.", "5m"),
+    tls: either(
+      "Whether to use TLS, with the server's certificate and name verified. Default: yes, unless the server is on this machine or a PostgreSQL URL has an `sslmode`.",
+      { type: "boolean" },
+      group(undefined, {
+        ca_file: text("A PEM file of the authorities to trust, in place of the usual ones."),
+        cert_file: text("A PEM file with the client's certificate."),
+        key_file: text("A PEM file with the client's private key."),
+        passphrase: secret("The passphrase of the private key."),
+      }),
+    ),
   },
 });

@@ -1,4 +1,4 @@
-import { choice, oneOrMore, secret, text, url } from "../option.ts";
+import { choice, count, duration, flag, list, oneOrMore, secret, text, url } from "../option.ts";
 import { source } from "../source.ts";
 
 export const twitter = source({
@@ -15,6 +15,14 @@ export const twitter = source({
     query: text("For `search`: what to search for, in X's syntax."),
     lang: text("Keep only posts in this language, such as `ja`."),
     bearer_token: secret("The app's bearer token."),
-    endpoint: url("The API's address, if not X's own."),
+    endpoint: url("The API's address.", "https://api.x.com"),
+    interval: duration("For `search`: the pause between searches.", "1m"),
+    partitions: list(
+      count(undefined, { maximum: 20 }),
+      "For `sample10` and `firehose`: the partitions to read. Default: all.",
+      { minItems: 1 },
+    ),
+    backfill: flag("After a break in a stream, ask for up to five missed minutes. It needs Enterprise access."),
+    stall_timeout: duration("How long a connection may stay silent. X sends something every 20 seconds.", "30s"),
   },
 });

@@ -1,5 +1,6 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { HttpSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { pushSource } from "../push/source.ts";
+import type { Source } from "../source.ts";
+import { serveHttp } from "./server.ts";
 
-export function read(): never {
-  throw new UserError("the http source is not built yet");
-}
+export const read: Source<HttpSourceSpec> = pushSource("token", serveHttp);

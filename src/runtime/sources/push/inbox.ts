@@ -1,3 +1,4 @@
+import { Latch } from "../../latch.ts";
 import type { SourceItem } from "../source.ts";
 
 const FULL_BYTES = 16 << 20;
@@ -12,7 +13,7 @@ export class Inbox {
   private queue: SourceItem[] = [];
   private bytes = 0;
   private ending?: { error?: unknown };
-  private waiters: (() => void)[] = [];
+  private readonly latch = new Latch();
   private readonly unacknowledged = new Set<(error: Error) => void>();
 
   get closed(): boolean {
@@ -25,7 +26,7 @@ export class Inbox {
 
   /** Resolves once the inbox is no longer full, or is closed. */
   room(): Promise<void> {
-    return this.until(() => !this.full || this.closed);
+    return this.latch.until(() => !this.full || this.closed);
   }
 
   /** The inbox keeps the item's bytes, so the caller must not reuse them. */
@@ -33,7 +34,7 @@ export class Inbox {
     if (this.closed) throw new Unavailable("the job is stopping");
     this.queue.push(item);
     this.bytes += sizeOf(item);
-    this.changed();
+    this.latch.notify();
   }
 
   /** Resolves once all the items are on disk. Rejects with `Unavailable` if that can no longer be promised. */
@@ -42,7 +43,7 @@ export class Inbox {
       const acknowledge = (): void => {
         this.unacknowledged.delete(reject);
         resolve();
-        this.changed();
+        this.latch.notify();
       };
       for (const item of items.slice(0, -1)) this.put(item);
       this.put({ ...items.at(-1), acknowledge });
@@ -53,25 +54,25 @@ export class Inbox {
   /** Takes no more. `items` ends after what is queued, by throwing `error` if there is one. */
   close(error?: unknown): void {
     this.ending ??= { error };
-    this.changed();
+    this.latch.notify();
   }
 
   async *items(): AsyncGenerator<SourceItem> {
     for (;;) {
-      await this.until(() => this.queue.length > 0 || this.closed);
+      await this.latch.until(() => this.queue.length > 0 || this.closed);
       if (this.queue.length === 0) break;
       for (const item of this.queue.splice(0)) {
         yield item;
         this.bytes -= sizeOf(item);
       }
-      this.changed();
+      this.latch.notify();
     }
     if (this.ending?.error) throw this.ending.error;
   }
 
   /** Resolves once no `store` is waiting. */
   settled(): Promise<void> {
-    return this.until(() => this.unacknowledged.size === 0);
+    return this.latch.until(() => this.unacknowledged.size === 0);
   }
 
   /** Closes, and fails every `store` that is still waiting. */
@@ -79,14 +80,6 @@ export class Inbox {
     for (const reject of this.unacknowledged) reject(new Unavailable("the job stopped before the input was on disk"));
     this.unacknowledged.clear();
     this.close();
-  }
-
-  private async until(condition: () => boolean): Promise<void> {
-    while (!condition()) await new Promise<void>((resolve) => this.waiters.push(resolve));
-  }
-
-  private changed(): void {
-    for (const wake of this.waiters.splice(0)) wake();
   }
 }
 

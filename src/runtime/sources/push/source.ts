@@ -70,7 +70,7 @@ export function pushSource<Options extends PushOptions>(
 }
 
 function jobsOnPort({ plan, plans }: SourceContext<PushOptions>): string[] {
-  const placeOf = (options?: Partial<PushOptions>): string => `${options?.type} ${options?.listen}`;
+  const placeOf = (options?: { type: string; listen?: string }): string => `${options?.type} ${options?.listen}`;
   const own = placeOf(plan.source?.options);
   return plans.filter((other) => placeOf(other.source?.options) === own).map((other) => other.name);
 }

@@ -1,5 +1,31 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { SqlSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { parseDuration } from "../../../kernel/units.ts";
+import { pause } from "../../retry.ts";
+import type { Source } from "../source.ts";
+import { auditor } from "./audit.ts";
+import { PageReader } from "./page.ts";
+import { Poller } from "./poller.ts";
+import { describe } from "./relation.ts";
+import { openSession } from "./session.ts";
 
-export function read(): never {
-  throw new UserError("the sql source is not built yet");
-}
+export const read: Source<SqlSourceSpec> = async function* (context) {
+  const { options, signal } = context;
+  const session = await openSession(context);
+  const resumes = context.follow || !context.plan.aggregate;
+  try {
+    const relation = await session.run((connection) => describe(connection, session.dialect, options, resumes));
+    const poller = new Poller(context, relation, new PageReader(session, relation, options.page_size));
+    const audit = auditor(context, session, relation);
+    if (context.fromNow) yield* poller.skip();
+    while (!signal.aborted) {
+      yield* poller.poll();
+      await audit(poller.progress.mark);
+      if (!context.follow) break;
+      await pause(parseDuration(options.interval), signal);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    session.close();
+  }
+};

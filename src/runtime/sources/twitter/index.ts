@@ -1,5 +1,7 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { TwitterSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import type { Source } from "../source.ts";
+import { readSearch } from "./search.ts";
+import { readStream } from "./stream.ts";
 
-export function read(): never {
-  throw new UserError("the twitter source is not built yet");
-}
+export const read: Source<TwitterSourceSpec> = (context) =>
+  context.options.stream === "search" ? readSearch(context) : readStream(context);

@@ -1,0 +1,104 @@
+import { bytes, copy, heap, room, scratch } from "../heap.ts";
+import type { Edge, KeyNode, KeyTree } from "../json/key-tree.ts";
+import { NO_INCLUDES, type Includes } from "./twitter-includes.ts";
+import { spells, Value } from "./twitter-value.ts";
+
+/** JSON that is yet to be written: a value as it stands, JSON text, two ranges, a list, or an object with additions. */
+export type View = Value | string | { readonly joined: readonly number[] } | readonly View[] | Extended;
+
+interface Extended {
+  /** Their members are kept, unless the shape has one of the same name. */
+  readonly bases: readonly Value[];
+  readonly shape: Shape;
+}
+
+/** Works out a member from the first base. Undefined leaves it out. */
+export type Rule = (base: Value, includes: Includes) => View | undefined;
+export type Shape = readonly (readonly [key: string, rule: Rule])[];
+
+/** Writes views into scratch, with only the members that a key tree asks for. */
+export class ViewWriter {
+  private includes = NO_INCLUDES;
+
+  constructor(readonly tree: KeyTree) {}
+
+  toValue(view: View, includes = NO_INCLUDES): Value {
+    if (view instanceof Value) return view;
+    this.includes = includes;
+    const start = scratch.top;
+    this.write(view, this.tree.root);
+    return new Value(start, scratch.top);
+  }
+
+  /** With no `node`, everything is asked for. */
+  private write(view: View, node: KeyNode | null): void {
+    if (view instanceof Value) putRange(view.start, view.end);
+    else if (typeof view === "string") scratch.top += heap.write(view, room(3 * view.length));
+    else if ("shape" in view) this.writeObject(view, node);
+    else if ("joined" in view) {
+      putRange(view.joined[0], view.joined[1]);
+      putRange(view.joined[2], view.joined[3]);
+    } else {
+      putByte(91);
+      for (const element of view) {
+        this.write(element, null);
+        putByte(44);
+      }
+      close(93);
+    }
+  }
+
+  private writeObject({ bases, shape }: Extended, node: KeyNode | null): void {
+    putByte(123);
+    for (const base of bases) {
+      const bounds = base.members();
+      for (let index = 0; index < bounds.length; index += 4) {
+        const start = bounds[index];
+        const end = bounds[index + 1];
+        if ((node && !this.edge(node, start, end)) || shape.some((member) => spells(start, end, member[0]))) continue;
+        putRange(start - 1, bounds[index + 3]);
+        putByte(44);
+      }
+    }
+    for (const [key, rule] of shape) {
+      const start = scratch.top;
+      putKey(key);
+      const edge = node && this.edge(node, start + 1, scratch.top - 2);
+      const member = edge === undefined ? undefined : rule(bases[0], this.includes);
+      if (member === undefined) scratch.top = start;
+      else {
+        this.write(member, edge?.takers.length === 0 ? edge.child : null);
+        putByte(44);
+      }
+    }
+    close(125);
+  }
+
+  private edge(node: KeyNode, start: number, end: number): Edge | undefined {
+    const id = this.tree.keys.get(node.id, start, end);
+    return id < 0 ? undefined : this.tree.edges[id];
+  }
+}
+
+function putByte(byte: number): void {
+  bytes[scratch.top++] = byte;
+}
+
+function putRange(start: number, end: number): void {
+  scratch.top = copy(start, end, room(end - start));
+}
+
+function putKey(ascii: string): void {
+  let at = room(ascii.length);
+  bytes[at++] = 34;
+  for (let index = 0; index < ascii.length; index++) bytes[at++] = ascii.charCodeAt(index);
+  bytes[at++] = 34;
+  bytes[at++] = 58;
+  scratch.top = at;
+}
+
+/** Takes the place of the last comma. */
+function close(bracket: number): void {
+  if (bytes[scratch.top - 1] === 44) scratch.top--;
+  putByte(bracket);
+}

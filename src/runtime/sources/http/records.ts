@@ -1,0 +1,25 @@
+import { CHUNK_BYTES, type FrameState } from "../../../kernel/chunk.ts";
+import { createFramer } from "../../../kernel/framer.ts";
+import type { SourceItem } from "../source.ts";
+import { Refusal } from "./refusal.ts";
+
+const framer = createFramer({ kind: "json" });
+
+/** Cuts a body into chunks that are views of it. `curl -d` calls JSON a form, so the type is seldom believed. */
+export function itemsOf(body: Buffer, contentType: string | undefined, tag: string): SourceItem[] {
+  if (contentType?.includes("msgpack")) throw new Refusal(415, "send JSON");
+  const origin = { id: "requests", name: `POST /${tag}` };
+  const items: SourceItem[] = [];
+  let frame: FrameState = {};
+  for (let at = 0, size = CHUNK_BYTES; at < body.length;) {
+    const cut = framer(body.subarray(at, at + size), frame, at + size >= body.length);
+    if (cut.chunk) {
+      const chunk = { bytes: cut.chunk.bytes, context: { ...cut.chunk.context, tag } };
+      items.push({ chunk, origin: { ...origin, skippedLines: cut.skippedLines } });
+    }
+    frame = cut.frame;
+    at += cut.consumed;
+    size = cut.consumed === 0 ? 2 * size : CHUNK_BYTES;
+  }
+  return items;
+}

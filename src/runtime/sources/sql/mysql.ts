@@ -1,0 +1,138 @@
+import { once } from "node:events";
+import { createConnection as openSocket } from "node:net";
+import { unescape } from "node:querystring";
+import mysql, { type FieldPacket } from "mysql2";
+import { codeOf } from "../../../kernel/errors.ts";
+import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS, rowsOf } from "./database.ts";
+import type { Column, Connection, Dialect, Kind, Row } from "./database.ts";
+
+const { Types } = mysql;
+const BINARY_CHARSET = 63;
+const FLAGS = { notNull: 1, unsigned: 32, enumOrSet: 256 | 2048 };
+/** Too many connections, shutdown, lock waits, deadlock, an interrupted query, a killed or idle connection. */
+const PASSING_ERRORS = new Set([1040, 1047, 1053, 1203, 1205, 1213, 1226, 1317, 1927, 4031]);
+
+// Each query must see the rows committed before it and no others, and a zero date must be comparable.
+const SESSION = [
+  "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
+  "SET autocommit = 1, time_zone = '+00:00', " +
+    "sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'TRADITIONAL', ''), 'NO_ZERO_IN_DATE', ''), 'NO_ZERO_DATE', '')",
+];
+
+const KINDS = new Map<number | undefined, Kind>([
+  [Types.TINY, "integer"],
+  [Types.SHORT, "integer"],
+  [Types.INT24, "integer"],
+  [Types.LONG, "integer"],
+  [Types.LONGLONG, "integer"],
+  [Types.YEAR, "integer"],
+  [Types.NEWDECIMAL, "decimal"],
+  [Types.FLOAT, "float32"],
+  [Types.DOUBLE, "float64"],
+  [Types.DATE, "date"],
+  [Types.DATETIME, "datetime"],
+  [Types.TIMESTAMP, "instant"],
+  [Types.TIME, "text"],
+  [Types.JSON, "json"],
+]);
+
+export const dialect: Dialect = {
+  connect,
+  quote,
+  parameter: () => "?",
+  comparesRows: false,
+  isPassing(error) {
+    const { errno, fatal } = error as { errno?: number; fatal?: boolean };
+    const code = codeOf(error) ?? "";
+    const lost = code === "PROTOCOL_CONNECTION_LOST" || (fatal === true && code === "");
+    return lost || NETWORK_FAULTS.test(code) || PASSING_ERRORS.has(errno ?? 0);
+  },
+};
+
+function quote(name: string): string {
+  return mysql.escapeId(name, true);
+}
+
+async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): Promise<Connection> {
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const path = url.searchParams.get("socket");
+  const socket = openSocket(path ? { path } : { host, port: Number(url.port || 3306) });
+  socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
+  const client = mysql.createConnection({
+    stream: socket,
+    host,
+    user: unescape(url.username),
+    password: unescape(url.password),
+    database: unescape(url.pathname.slice(1)),
+    ssl: tls ? { ...tls, verifyIdentity: true } : undefined,
+    flags: ["-LOCAL_FILES"],
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    charset: "utf8mb4",
+    rowsAsArray: true,
+    supportBigNumbers: true,
+    dateStrings: true,
+    jsonStrings: true,
+  });
+  // A query that streams is not told when its connection is lost.
+  let lost: Error | undefined;
+  let failQuery: (error: Error) => void = () => {};
+  client.on("error", (error: Error) => failQuery((lost ??= error)));
+
+  const each: Connection["each"] = ({ sql, values }, onRow) =>
+    new Promise((resolve, reject) => {
+      if (lost) throw lost;
+      failQuery = reject;
+      client
+        .execute(sql, [...values])
+        .on("result", (row) => onRow(row as unknown as Row))
+        .on("error", reject)
+        .on("end", resolve);
+    });
+  const close = (): void => {
+    client.end();
+    socket.destroy(Object.assign(new Error("the connection was closed"), { code: "ECONNABORTED" }));
+  };
+
+  try {
+    await once(client, "connect", { signal });
+    for (const sql of SESSION) await client.promise().query(sql);
+  } catch (error) {
+    close();
+    throw error;
+  }
+  return {
+    each,
+    close,
+    async columnsOf(relation) {
+      const [, fields] = await client.promise().execute(`SELECT * FROM ${relation} LIMIT 0`);
+      return fields.map(columnOf);
+    },
+    async primaryKeyOf(table) {
+      const sql = `SHOW KEYS FROM ${table} WHERE Key_name = 'PRIMARY'`;
+      const keyParts = await rowsOf({ each }, { sql, values: [] });
+      return keyParts.map(([, , , , column]) => String(column));
+    },
+  };
+}
+
+function columnOf(field: FieldPacket & { extendedFormat?: string }): Column {
+  const { name, columnType } = field;
+  const flags = Number(field.flags);
+  const sql = quote(name);
+  const column = { name, nullable: !(flags & FLAGS.notNull) };
+  if (columnType === Types.GEOMETRY) return { ...column, kind: "text", selection: `ST_AsText(${sql})` };
+  if (columnType === Types.BIT) return { ...column, kind: "integer", selection: `CAST(${sql} AS UNSIGNED)` };
+
+  const stringKind = field.characterSet === BINARY_CHARSET ? "bytes" : "text";
+  const kind = field.extendedFormat === "json" ? "json" : (KINDS.get(columnType) ?? stringKind);
+  if (kind === "json" || kind === "float32") return { ...column, kind, selection: sql };
+  // Compared with text, a number becomes a double, and loses digits.
+  const integer = flags & FLAGS.unsigned ? "UNSIGNED" : "SIGNED";
+  const cast = kind === "integer" ? integer : kind === "decimal" ? `DECIMAL(65, ${field.decimals})` : undefined;
+  const order = {
+    // An ENUM sorts by its number, but compares as text.
+    sql: flags & FLAGS.enumOrSet ? `CONCAT(${sql})` : sql,
+    operand: (parameter: string) => (cast ? `CAST(${parameter} AS ${cast})` : parameter),
+  };
+  return { ...column, kind, selection: sql, order };
+}

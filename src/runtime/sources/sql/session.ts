@@ -1,0 +1,93 @@
+import type { SqlSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { isLoopback } from "../../../kernel/address.ts";
+import { codeOf, EXIT, messageOf, UserError } from "../../../kernel/errors.ts";
+import { ENDLESS_RETRY, FINITE_RETRY, retry } from "../../retry.ts";
+import type { SourceContext } from "../source.ts";
+import { loadTls, type TlsKeys } from "../tls-files.ts";
+import type { Connection, Dialect } from "./database.ts";
+
+/** A query with no index to use may sort a whole table before its first row. */
+const QUERY_DEADLINE_MS = 15 * 60_000;
+
+const DIALECTS: Record<string, (() => Promise<{ dialect: Dialect }>) | undefined> = {
+  "mysql:": () => import("./mysql.ts"),
+  "mariadb:": () => import("./mysql.ts"),
+  "postgres:": () => import("./postgres.ts"),
+  "postgresql:": () => import("./postgres.ts"),
+};
+
+/** A database whose connection is made again whenever it is lost. */
+export interface Session {
+  readonly dialect: Dialect;
+  /** `work` may be called several times. */
+  run<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
+  close(): void;
+}
+
+export async function openSession(context: SourceContext<SqlSourceSpec>): Promise<Session> {
+  const url = URL.parse(context.options.url);
+  const load = url && DIALECTS[url.protocol];
+  if (!load) {
+    const form =
+      "mysql://USER:PASSWORD@HOST/DATABASE or postgres://…, with any #, / or ? in the password percent-encoded";
+    throw new UserError(`the sql source's \`url\` must look like ${form}`, EXIT.checkFailed);
+  }
+  const { dialect } = await load();
+  const tls = tlsFor(url, context);
+  const policy = { ...(context.follow ? ENDLESS_RETRY : FINITE_RETRY), deadlineMs: QUERY_DEADLINE_MS };
+  let connection: Connection | undefined;
+  let troubled = false;
+  const closing = new AbortController();
+  const signal = AbortSignal.any([context.signal, closing.signal]);
+
+  function disconnect(): void {
+    connection?.close();
+    connection = undefined;
+  }
+
+  function describeFault(error: unknown): string {
+    const reason = messageOf(error) || codeOf(error);
+    const hint =
+      tls && /ssl|secure|certificate/i.test(`${reason}`) ? " (see `tls`: it takes a `ca_file`, or false)" : "";
+    return `cannot read from ${url?.host}${url?.pathname}: ${reason}${hint}`;
+  }
+
+  function onRetry(error: unknown): void {
+    disconnect();
+    troubled = true;
+    context.reportTrouble(describeFault(error));
+  }
+
+  const run = async <T>(work: (connection: Connection) => Promise<T>): Promise<T> => {
+    const attempt = async (deadline: AbortSignal): Promise<T> => {
+      deadline.addEventListener("abort", disconnect);
+      return work((connection ??= await dialect.connect(url, tls, deadline)));
+    };
+    try {
+      const result = await retry(attempt, { policy, signal, isPassing: dialect.isPassing, onRetry });
+      if (troubled) context.reportTrouble(null);
+      troubled = false;
+      return result;
+    } catch (error) {
+      throw error instanceof UserError ? error : new UserError(describeFault(error), EXIT.unfinished, { cause: error });
+    }
+  };
+
+  function close(): void {
+    closing.abort();
+    disconnect();
+  }
+
+  return { dialect, run, close };
+}
+
+/** Undefined leaves it to the `sslmode` of a PostgreSQL URL. */
+function tlsFor(url: URL, { options, folder }: SourceContext<SqlSourceSpec>): TlsKeys | false | undefined {
+  if (typeof options.tls === "object") return loadTls(options.tls, folder);
+  if (options.tls !== undefined) return options.tls && {};
+  const { protocol, searchParams } = url;
+  if (protocol.startsWith("postgres") && searchParams.has("sslmode")) return undefined;
+  const host = searchParams.get(protocol.startsWith("postgres") ? "host" : "socket") ?? url.hostname;
+  const local = /^(\/|%2f|$)/i.test(host) || isLoopback(host);
+  return local ? false : {};
+}
