@@ -1,43 +1,50 @@
-import type { JobReport } from "../runtime/job/report.ts";
+import { isatty } from "node:tty";
 
 const REDRAW_MS = 500;
 const BAR_WIDTH = 20;
+
+export interface Progress {
+  readonly read: number;
+  readonly rejected: number;
+  /** Rows that wait for delivery. */
+  readonly waiting?: number;
+  /** Bytes of input. */
+  readonly done: number;
+  readonly left: number;
+}
 
 export function showBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${" KMGT"[power]}B`;
 }
 
-export function describeProgress(reports: readonly JobReport[], bytesPerSecond: number): string {
-  const sum = (value: (report: JobReport) => number): number => reports.reduce((all, each) => all + value(each), 0);
-  const [done, left] = [sum(({ seen }) => seen.bytes), sum(({ lag }) => lag.bytes ?? 0)];
-  const waiting = sum(({ sinks }) => sinks.reduce((all, { pending }) => all + pending, 0));
-  const rejected = sum(({ counts }) => counts.rejected);
+export function describeProgress(
+  { read, rejected, waiting = 0, done, left }: Progress,
+  bytesPerSecond: number,
+): string {
   const share = done / (done + left);
-  const bar = "█".repeat(Math.floor(share * BAR_WIDTH) || 0).padEnd(BAR_WIDTH, "░");
-  return [
-    left > 0 && `${bar} ${Math.floor(share * 100)}%`,
-    `${sum(({ seen }) => seen.records)} read`,
+  const parts = [
+    left > 0 && `${"█".repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, "░")} ${Math.floor(share * 100)}%`,
+    `${read} read`,
     rejected > 0 && `${rejected} rejected`,
     waiting > 0 && `${waiting} to deliver`,
     bytesPerSecond > 0 && `${showBytes(Math.round(bytesPerSecond))}/s`,
-  ]
-    .filter(Boolean)
-    .join("  ");
+  ];
+  return parts.filter(Boolean).join("  ");
 }
 
-/** One line on the terminal that shows how far the jobs are. Short work never gets one. */
+/** One line that shows how far the work is, if standard error is a terminal. Short work never gets one. */
 export class ProgressLine {
   private timer: NodeJS.Timeout | undefined;
   private drawn = false;
 
-  show(reports: readonly JobReport[]): void {
-    // It would get between the rows.
-    if (process.stdout.isTTY && reports.some(({ sinks }) => sinks.some(({ type }) => type === "stdout"))) return;
-    let last = { bytes: 0, time: Date.now() };
+  /** Where rows go to the same terminal, it would get between them. */
+  show(current: () => Progress, writesRows: boolean): void {
+    if (!isatty(2) || (writesRows && isatty(1))) return;
+    let last = { done: 0, time: Date.now() };
     this.timer = setInterval(() => {
-      const now = { bytes: reports.reduce((sum, { seen }) => sum + seen.bytes, 0), time: Date.now() };
-      const text = describeProgress(reports, ((now.bytes - last.bytes) * 1000) / (now.time - last.time));
+      const now = { ...current(), time: Date.now() };
+      const text = describeProgress(now, ((now.done - last.done) * 1000) / (now.time - last.time));
       process.stderr.write(`\r${text.slice(0, (process.stderr.columns || 80) - 1)}\x1b[K`);
       this.drawn = true;
       last = now;

@@ -6,8 +6,9 @@ import { EXIT } from "../kernel/errors.ts";
 import { parseDuration, parseSize } from "../kernel/units.ts";
 import { stderrLog } from "../runtime/log.ts";
 import type { Log, LogFormat } from "../runtime/log.ts";
-import type { RunOptions, RunResult } from "../runtime/run.ts";
+import type { JobReport, RunOptions, RunResult } from "../runtime/run.ts";
 import { ProgressLine } from "./progress-line.ts";
+import type { Progress } from "./progress-line.ts";
 import { parsedBy } from "./run-options.ts";
 
 export interface SupervisedFlags extends RunOptions {
@@ -37,16 +38,27 @@ function spoolLimit(text: string): number {
   return Math.max(1, parseSize(text));
 }
 
+function progressOf(reports: readonly JobReport[]): Progress {
+  const sum = (value: (report: JobReport) => number): number => reports.reduce((all, each) => all + value(each), 0);
+  return {
+    read: sum(({ seen }) => seen.records),
+    rejected: sum(({ counts }) => counts.rejected),
+    waiting: sum(({ sinks }) => sinks.reduce((all, { pending }) => all + pending, 0)),
+    done: sum(({ seen }) => seen.bytes),
+    left: sum(({ lag }) => lag.bytes ?? 0),
+  };
+}
+
 /** Gives a run what a process adds to it: signals, logs, a progress line, metrics and the exit status. */
 export async function supervised(
   flags: SupervisedFlags,
   run: (options: RunOptions) => Promise<RunResult>,
 ): Promise<void> {
   const stopping = new AbortController();
-  const progress = process.stderr.isTTY && flags.logFormat !== "json" ? new ProgressLine() : undefined;
+  const progress = new ProgressLine();
   const write = stderrLog(flags.logFormat);
   const log: Log = (entry) => {
-    progress?.clear();
+    progress.clear();
     write(entry);
   };
   let askedAt = Infinity;
@@ -63,7 +75,8 @@ export async function supervised(
   process.stdout.on("error", () => stopping.abort());
   process.stderr.on("error", () => {});
   const watch: RunOptions["watch"] = async (reports) => {
-    progress?.show(reports);
+    const writesRows = reports.some(({ sinks }) => sinks.some(({ type }) => type === "stdout"));
+    if (flags.logFormat !== "json") progress.show(() => progressOf(reports), writesRows);
     if (!flags.metrics) return;
     const { serveMetrics } = await import("../runtime/metrics.ts");
     log({
@@ -74,7 +87,7 @@ export async function supervised(
   try {
     process.exitCode = (await run({ ...flags, signal: stopping.signal, log, watch })).status;
   } finally {
-    progress?.stop();
+    progress.stop();
     setTimeout(() => process.exit(), LINGER_MS).unref();
   }
 }

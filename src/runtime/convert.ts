@@ -33,6 +33,8 @@ export interface ConvertOptions {
   onRows(bytes: Uint8Array, piece: Piece): void | Promise<void>;
   /** Comes before the rows of the same chunk. `raw` is valid only during the call. */
   onReject?(reject: LocatedReject): void;
+  /** How much input was converted, and how much is known to be left. */
+  onProgress?(counts: Counts, bytes: { done: number; left: number }): void;
   warn?(message: string): void;
 }
 
@@ -72,12 +74,16 @@ export async function convertRecords(plan: Plan, options: ConvertOptions): Promi
     };
     stage = await ConversionStage.open({ plan, outputs, env, pool, aggregate, warn, onFailure: stop });
     const { pipeline } = stage;
-    const items = Symbol.asyncIterator in input ? input : readFiles(plan, input, reading.signal, warn, pipeline);
+    const bytes = { done: 0, left: 0 };
+    const onLag = (left: number): void => pipeline.expect((bytes.left = left));
+    const items = Symbol.asyncIterator in input ? input : readFiles(plan, input, reading.signal, warn, onLag);
     const lines = new Map<string, number>();
     try {
       for await (const item of items) {
         if (reading.signal.aborted) break;
+        bytes.done += item.chunk?.bytes.length ?? 0;
         await stage.push(item, lines, take);
+        options.onProgress?.(counts, bytes);
       }
     } finally {
       // The rows before a file that cannot be read are still the user's.
@@ -99,7 +105,7 @@ async function* readFiles(
   paths: readonly string[],
   signal: AbortSignal,
   warn: (message: string) => void,
-  pipeline: ConversionStage["pipeline"],
+  onLag: (bytes: number) => void,
 ): AsyncIterable<SourceItem> {
   for (const path of paths) {
     const options = standIn(plan, [path], true);
@@ -116,7 +122,7 @@ async function* readFiles(
       inform: warn,
       warn,
       reportGap: warn,
-      reportLag: ({ bytes = 0 }) => pipeline.expect(bytes),
+      reportLag: ({ bytes = 0 }) => onLag(bytes),
       reportTrouble() {},
     });
   }

@@ -4,7 +4,7 @@ import type { Plan } from "../compiler/plan.ts";
 import { EXIT, UserError } from "../kernel/errors.ts";
 import { plural } from "./counts.ts";
 import { rollBackFiles } from "./sinks/file/claim.ts";
-import { NewerFormatError } from "./state/journal.ts";
+import { DamageError, NewerFormatError } from "./state/journal.ts";
 import { LOCK_FILE, lockJob } from "./state/lock.ts";
 import { jobFolder } from "./state/places.ts";
 import type { StateOptions } from "./state/places.ts";
@@ -14,7 +14,7 @@ import type { Store } from "./state/store.ts";
 import { targets } from "./state/tables.ts";
 
 export interface ResetOptions extends StateOptions {
-  /** Also where rows still wait for delivery, or the state is damaged. */
+  /** Also where rows still wait for delivery. */
   readonly force?: boolean;
 }
 
@@ -25,7 +25,8 @@ export async function resetJob(plan: Plan, options: ResetOptions): Promise<boole
   const unlock = await lockJob(folder, plan.name);
   try {
     await withStore(folder, prepare).catch((error: unknown) => {
-      if (error instanceof NewerFormatError || !(options.force || options.local)) throw error;
+      const isForced = (options.force || options.local) && !(error instanceof NewerFormatError);
+      if (!isForced && !(error instanceof DamageError)) throw error;
     });
     // The lock file stays, or a second process could lock a new one meanwhile.
     const names = readdirSync(folder).filter((name) => name !== LOCK_FILE && name !== ".gitignore");

@@ -6,7 +6,7 @@ import { prepareJob, replacesResult } from "./job/job.ts";
 import type { Job, RunOptions } from "./job/job.ts";
 import { readSource } from "./job/read-source.ts";
 import type { JobReport } from "./job/report.ts";
-import type { Feed } from "./job/session.ts";
+import type { Feed } from "./job/feed.ts";
 import { supervise } from "./job/supervise.ts";
 import { stderrLog } from "./log.ts";
 import type { ResultRows } from "./pipeline/aggregation.ts";

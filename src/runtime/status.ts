@@ -51,6 +51,8 @@ export function jobStatus(plan: Plan, options: StateOptions): JobStatus {
   const shown = [...targets.in(state)].filter(([id, { away }]) => !away || backlogOf(state, id).length > 0);
   const sources = [...new Set([plan.source?.options.type ?? "file", "file"])];
   const lanes = [...new Set(shown.map(([, { lane }]) => lane))];
+  const sinks = shown.map(([id, record]) => sinkStatus(state, id, record));
+  const errors = [lastError, ...sinks.map(({ error }) => error)].flatMap((error) => error ?? []);
   return {
     job: plan.name,
     state: folder,
@@ -67,11 +69,11 @@ export function jobStatus(plan: Plan, options: StateOptions): JobStatus {
       }),
     ),
     lag,
-    sinks: shown.map(([id, record]) => sinkStatus(state, id, record)),
+    sinks,
     gapCount,
     gaps,
     trouble: (running && trouble) || null,
-    lastError: lastError ?? null,
+    lastError: errors.toSorted((a, b) => a.time.localeCompare(b.time)).at(-1) ?? null,
   };
 }
 

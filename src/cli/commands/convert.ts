@@ -10,6 +10,8 @@ import { printable } from "../../runtime/log.ts";
 import { headerOf } from "../../runtime/sinks/header.ts";
 import { showsRanking, writeRanking, writeStdout } from "../../runtime/sinks/stdout/write.ts";
 import { jobOption, loadPlan } from "../load-specs.ts";
+import { ProgressLine } from "../progress-line.ts";
+import type { Progress } from "../progress-line.ts";
 import { wholeNumber, workersOption } from "../run-options.ts";
 
 interface Flags {
@@ -41,7 +43,13 @@ export function define(command: Command): void {
 async function convert(plan: Plan, input: string[], { limit, format, workers }: Flags): Promise<void> {
   const encoding = format === undefined || format === "json" ? "ndjson" : format;
   const ranking: Buffer[] | undefined = format === undefined && showsRanking(plan) ? [] : undefined;
-  const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+  const line = new ProgressLine();
+  let progress: Progress = { read: 0, rejected: 0, done: 0, left: 0 };
+  line.show(() => progress, !ranking);
+  const say = (text: string): void => {
+    line.clear();
+    process.stderr.write(`${printable(text)}\n`);
+  };
   let header = headerOf(plan.schema, encoding, true);
   const writeHeader = async (): Promise<void> => {
     if (header) await writeStdout(header);
@@ -58,8 +66,9 @@ async function convert(plan: Plan, input: string[], { limit, format, workers }: 
       else await writeStdout(bytes);
     },
     onReject: (reject) => say(describeReject(reject)),
+    onProgress: (counts, bytes) => (progress = { ...counts, ...bytes }),
     warn: (message) => say(`warning: ${message}`),
-  });
+  }).finally(() => line.stop());
   await (ranking ? writeRanking(plan, ranking) : writeHeader());
   if (exceedsMaxRejects(plan, rejected + refused, read)) process.exitCode = EXIT.tooManyRejects;
 }

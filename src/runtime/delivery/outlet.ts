@@ -119,8 +119,8 @@ export class Outlet {
     this.report.pending -= rows;
   }
 
-  setError(place: string, message: string | undefined): void {
-    const { job, store, onFailure } = this.context;
+  private setError(place: string, message: string | undefined): void {
+    const { job, store } = this.context;
     const masked = message && job.mask(message);
     const isNew = masked !== undefined && masked !== this.report.error && masked !== this.errors.get(place);
     if (isNew) job.log("warn", `sink ${this.target.name}: ${masked}`, { sink: this.target.name });
@@ -128,11 +128,7 @@ export class Outlet {
     if (masked !== undefined) this.errors.set(place, masked);
     const latest = (this.report.error = masked ?? this.errors.values().next().value);
     if (latest === sinkErrors.in(store).get(this.target.id)?.message) return;
-    try {
-      store.note([sinkErrors.set(this.target.id, latest === undefined ? null : incident(latest))]);
-    } catch (error) {
-      onFailure(error);
-    }
+    store.mention([sinkErrors.set(this.target.id, latest === undefined ? null : incident(latest))]);
   }
 
   /** Keeps the sink stopped, across restarts too, until `resolve`. */

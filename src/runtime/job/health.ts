@@ -19,7 +19,7 @@ export function recordGap(job: Job, store: Store, message: string): void {
   const { gaps = [], gapCount = 0 } = health.in(store).get("job") ?? {};
   job.report.gaps++;
   job.log("warn", `gap: ${message}`, { event: "gap" });
-  store.note(
+  store.mention(
     updateHealth(store, { gaps: [...gaps, incident(job.mask(message))].slice(-GAPS_KEPT), gapCount: gapCount + 1 }),
   );
 }
@@ -30,7 +30,7 @@ export function recordTrouble(job: Job, store: Store, message: string | null): v
   if (trouble === job.report.trouble) return;
   job.report.trouble = trouble;
   job.log(trouble ? "warn" : "info", trouble ?? "reading again");
-  store.note(updateHealth(store, { trouble: trouble === undefined ? undefined : incident(trouble) }));
+  store.mention(updateHealth(store, { trouble: trouble === undefined ? undefined : incident(trouble) }));
 }
 
 export function addToTotals(store: Store, counts: Partial<Counts>): Change {

@@ -36,6 +36,7 @@ export interface IntakeOptions {
   readonly refusals: RejectWriter;
   /** The clock, while windows may follow it. */
   now(): number | undefined;
+  checkOutputFile(path: string): void;
   onSpooled(extents: readonly Extent[]): void;
 }
 
@@ -54,11 +55,17 @@ export class Intake {
   private commitWanted = false;
 
   constructor(options: IntakeOptions) {
-    const { job, store, spool, targets, schema } = options;
+    const { job, store, spool, targets, schema, checkOutputFile } = options;
     this.options = options;
     this.files = new FileAppender(store);
     const files = job.replaces ? undefined : this.files;
-    this.router = new Router({ targets, schema: { id: schema, fields: job.plan.schema }, spool, files });
+    this.router = new Router({
+      targets,
+      schema: { id: schema, fields: job.plan.schema },
+      spool,
+      files,
+      checkOutputFile,
+    });
   }
 
   /** The counts that are not committed yet. */
@@ -167,12 +174,7 @@ export class Intake {
       aggregator?.committed?.();
       onSpooled(spooled.extents);
     };
-    const parts = [
-      this.files.stage(last),
-      rejects.stage(job.replaces),
-      refusals.stage(job.replaces),
-      this.stageProgress(),
-    ];
+    const parts = [this.files.stage(last), rejects.stage(), refusals.stage(), this.stageProgress()];
     return [[...parts, { ...spooled, committed: afterwards }], spooled.extents];
   }
 

@@ -10,7 +10,7 @@ import { backlogOf, dropBacklog } from "../state/backlog.ts";
 import { areLevel, clearLane, copyLane, hasProgress, lanesIn } from "../state/lanes.ts";
 import { sumOf } from "../state/spool.ts";
 import type { Change, Store } from "../state/store.ts";
-import { positions, results, sinkState, sourceFingerprints, targets } from "../state/tables.ts";
+import { positions, results, sinkState, sourceFingerprints, targets, totals } from "../state/tables.ts";
 import type { TargetRecord } from "../state/tables.ts";
 import type { Job } from "./job.ts";
 
@@ -109,7 +109,7 @@ function chooseLanes(
   const own = known[0] ?? (appending.find(([, { away }]) => !away) ?? appending.at(-1))?.[1].lane ?? 1;
   const newcomers = job.sinks.filter((_sink, index) => !matches[index]);
   const behind = newcomers.length > 0 && [own, ...known].some((lane) => hasProgress(store, lane));
-  if (behind) requireFrom(job, newcomers);
+  if (behind && totals.in(store).has("job")) requireFrom(job, newcomers);
   if (!canSplit(job)) return { lanes: matches.map(() => own), parked };
 
   let lastLane = Math.max(own, ...lanesIn(store));

@@ -8,7 +8,7 @@ import type { SourceContext } from "../sources/source.ts";
 import { lanesIn } from "../state/lanes.ts";
 import { lineCounts, positions } from "../state/tables.ts";
 import { recordGap, recordTrouble } from "./health.ts";
-import type { Feed, FeedContext } from "./session.ts";
+import type { Feed, FeedContext } from "./feed.ts";
 
 /** Reads the job's source, once for each group of targets that have got equally far. `plans` are all that this run reads. */
 export function readSource(plans: readonly Plan[]): Feed {
@@ -79,16 +79,6 @@ function sourceContext(
 ): SourceContext<ReadableSpec> {
   const { from } = job.options;
   const isFresh = lanesIn(store).every((each) => positions(each, source.type).in(store).size === 0);
-  // A source calls these from its own timers, where a failed write must not be thrown.
-  const guarded =
-    <T>(record: (value: T) => void) =>
-    (value: T): void => {
-      try {
-        record(value);
-      } catch (error) {
-        stage.pipeline.fail(error);
-      }
-    };
   return {
     plan: job.plan,
     plans,
@@ -100,8 +90,8 @@ function sourceContext(
     signal,
     inform: (message) => job.log("info", message),
     warn: (message) => job.log("warn", message),
-    reportGap: guarded((message) => recordGap(job, store, message)),
-    reportTrouble: guarded((message) => recordTrouble(job, store, message)),
+    reportGap: (message) => recordGap(job, store, message),
+    reportTrouble: (message) => recordTrouble(job, store, message),
     reportLag(lag) {
       job.report.lag = { ...lag };
       stage.pipeline.expect(lag.bytes ?? 0);

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Step } from "../pipeline/stage.ts";
 import { listRejects, rawOf } from "../state/rejects.ts";
 import type { StoredReject } from "../state/rejects.ts";
-import type { Feed, FeedContext } from "./session.ts";
+import type { Feed, FeedContext } from "./feed.ts";
 
 /** Sends each stored reject through the job again, only to the targets that lack it, and retires it in the same commit. */
 export const replayRejects: Feed = {

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Field } from "../../compiler/plan.ts";
 import type { Converted } from "../../kernel/chunk.ts";
 import { copyInto } from "../bytes.ts";
@@ -5,7 +6,7 @@ import { increase } from "../counts.ts";
 import type { FileAppender, FileBatch } from "../sinks/file/appender.ts";
 import { isGzip } from "../sinks/file/encode.ts";
 import { headerOf } from "../sinks/header.ts";
-import { isTextFile, pathOf } from "../sinks/target.ts";
+import { isTextFile } from "../sinks/target.ts";
 import type { Target } from "../sinks/target.ts";
 import type { Spool } from "../state/spool.ts";
 
@@ -28,6 +29,7 @@ export interface RouterOptions {
   readonly spool: Spool;
   /** Absent where the job replaces: text files then wait in the spool like all else. */
   readonly files: FileAppender | undefined;
+  checkOutputFile(path: string): void;
 }
 
 /** Rows for each destination, for each target. */
@@ -86,15 +88,17 @@ export class Router {
   }
 
   async flush(): Promise<void> {
-    const { targets, schema, spool, files } = this.options;
+    const { targets, schema, spool, files, checkOutputFile } = this.options;
     const direct: FileBatch[] = [];
     for (const [output, target] of targets.entries()) {
       const header = this.headers[output];
       for (const [name, batches] of this.held[output]) {
         const destination = target.locate(name);
+        const path = target.options.type === "file" ? resolve(target.folder, destination) : "";
+        if (path) checkOutputFile(path);
         for (const { parts, rows } of batches) {
           if (header === undefined) spool.append(target.id, destination, schema.id, parts, rows);
-          else direct.push({ path: pathOf(target, destination), header, parts });
+          else direct.push({ path, header, parts });
           increase(this.routed[output], destination, rows);
         }
       }

@@ -15,7 +15,7 @@ import { updateHealth } from "./health.ts";
 import type { Job } from "./job.ts";
 import { assignTargets } from "./progress.ts";
 import { Session } from "./session.ts";
-import type { Feed } from "./session.ts";
+import type { Feed } from "./feed.ts";
 import { conclude } from "./summary.ts";
 
 /** A session that lasted this long was no part of a run of failures. */
@@ -31,8 +31,10 @@ export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool
         await recover(store);
         const targets = await assignTargets(job, store);
         report.trouble = undefined;
-        store.note(updateHealth(store, { trouble: undefined, lastError: undefined }));
+        store.note(updateHealth(store, { trouble: undefined }));
         await new Session(job, store, targets).run(feed, pool);
+        await recover(store);
+        store.note(updateHealth(store, { lastError: undefined }));
       });
       return (report.status = conclude(job, undefined));
     } catch (error) {
@@ -51,7 +53,7 @@ export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool
   }
 }
 
-/** Undoes on disk whatever came after the last commit. */
+/** Leaves on disk only what the last commit names. */
 async function recover(store: Store): Promise<void> {
   tidyRejects(store);
   rmSync(scratchOf(store.folder), { recursive: true, force: true });

@@ -1,4 +1,4 @@
-import { dirname, join, normalize, resolve } from "node:path";
+import { dirname, join, normalize } from "node:path";
 import type { Plan, SinkPlan, Template } from "../../compiler/plan.ts";
 import { resolveOptions } from "../../compiler/resolve-options.ts";
 import type { Env } from "../../compiler/resolve-options.ts";
@@ -106,8 +106,4 @@ function placeInTrial(plan: Plan, sink: SinkPlan, { state }: Setting): Placement
   const leaf = key === undefined ? `rows.${format === "raw" ? "log" : format}${gzip}` : "";
   const redirected = { type: "file", path: "", format, header, spreadsheet: false } as const;
   return { options: redirected, folder, secrets: [], locate: (prefix) => inside(join(sink.name, prefix + leaf)) };
-}
-
-export function pathOf(sink: Pick<ResolvedSink, "folder">, destination: string): string {
-  return resolve(sink.folder, destination);
 }

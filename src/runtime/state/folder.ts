@@ -36,9 +36,12 @@ export function scratchOf(folder: string): string {
 const RESERVE_BYTES = 256 << 10;
 const reserveOf = (folder: string): string => join(folder, "reserve");
 
+export function hasReserve(folder: string): boolean {
+  return statSync(reserveOf(folder), { throwIfNoEntry: false })?.size === RESERVE_BYTES;
+}
+
 /** Sets room aside, so that deliveries can still be recorded, and the spool emptied, once the disk is full. */
 export function makeReserve(folder: string): void {
-  if (statSync(reserveOf(folder), { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
   try {
     writeFileSync(reserveOf(folder), Buffer.alloc(RESERVE_BYTES), { mode: OWNER_ONLY });
   } catch (error) {

@@ -7,7 +7,7 @@
 import { closeSync, ftruncateSync, openSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { UserError } from "../../kernel/errors.ts";
-import { OWNER_ONLY, syncData, syncPath, writeAll } from "../disk.ts";
+import { OWNER_ONLY, readAt, syncData, syncPath, withFile, writeAll } from "../disk.ts";
 import { checkedLine, checkedRecords, checksum } from "./checked-line.ts";
 
 /** Covers everything in a job's state folder. */
@@ -18,10 +18,12 @@ function header(synced: number): Buffer {
   return Buffer.from(`${text} ${checksum(text)}\n`);
 }
 
-export function damaged(path: string, how: string): UserError {
-  return new UserError(
+export class DamageError extends UserError {}
+
+export function damaged(path: string, how: string): DamageError {
+  return new DamageError(
     `${path} is damaged (${how}), and was left as it is. Restore the job's state folder from a backup, or run ` +
-      "`rowcast reset --force` to start over, which sends every row again",
+      "`rowcast reset` to start over, which sends every row again",
   );
 }
 
@@ -29,15 +31,16 @@ export class NewerFormatError extends UserError {}
 
 /** Gives each whole record to `take`, and returns where the last one ends. */
 export function readJournal(path: string, take: (record: unknown) => void): number {
-  const bytes = readFileSync(path);
-  const [, format, synced] = /^rowcast state (\d+) (\d+)?/.exec(bytes.toString("latin1", 0, 64)) ?? [];
+  // The header comes first: a running job may move it past the end of what is read next.
+  const [head, bytes] = withFile(path, "r", (fd) => [readAt(fd, 0, 64), readFileSync(fd)]);
+  const [, format, synced] = /^rowcast state (\d+) (\d+)?/.exec(head.toString("latin1")) ?? [];
   if (Number(format) > STATE_FORMAT) {
     throw new NewerFormatError(
       `${path} was written by a newer Rowcast (state format ${format}; this one reads ${STATE_FORMAT}). Upgrade to use it`,
     );
   }
   const expected = header(Number(synced));
-  if (!expected.equals(bytes.subarray(0, expected.length))) throw damaged(path, "its header is wrong");
+  if (!expected.equals(head.subarray(0, expected.length))) throw damaged(path, "its header is wrong");
   let start = expected.length;
   for (const [record, size] of checkedRecords(bytes.subarray(start))) {
     take(record);

@@ -16,6 +16,9 @@ const BUFFER_BYTES = 1 << 20;
 /** Records and refused rows commit at different times, so each kind has files of its own. */
 type Kind = "records" | "refused";
 
+/** `append` goes on in the last run's file. A `replay` is still reading the old files, and `replace` drops them. */
+type Mode = "append" | "replay" | "replace";
+
 /** Cuts the files of rejects back to what is committed, and removes those that the state no longer names. */
 export function tidyRejects(store: Store): void {
   const folder = rejectsFolder(store.folder);
@@ -33,6 +36,7 @@ export class RejectWriter {
   private readonly store: Store;
   private readonly kind: Kind;
   private readonly policy: RejectPolicy;
+  private readonly mode: Mode;
   private readonly folder: string;
   private serial = 0;
   private current: { name: string; segment: RejectSegment } | undefined;
@@ -40,15 +44,15 @@ export class RejectWriter {
   private buffered = 0;
   private readonly grown = new Map<string, RejectSegment>();
 
-  /** With `resume`, it goes on in the last run's file. */
-  constructor(store: Store, kind: Kind, policy: RejectPolicy, resume: boolean) {
+  constructor(store: Store, kind: Kind, policy: RejectPolicy, mode: Mode) {
     this.store = store;
     this.kind = kind;
     this.policy = policy;
+    this.mode = mode;
     this.folder = rejectsFolder(store.folder);
     for (const [name, segment] of this.segments()) {
       this.serial = Math.max(this.serial, parseInt(name));
-      if (resume) this.current = { name, segment };
+      if (mode === "append") this.current = { name, segment };
     }
   }
 
@@ -68,10 +72,11 @@ export class RejectWriter {
     if ((this.buffered += line.length) >= BUFFER_BYTES) this.flush();
   }
 
-  /** What was added since the last call, and the removal of what has expired or, with `replace`, of all before. */
-  stage(replace = false): Staged {
+  /** What was added since the last call, and the removal of what has expired or is replaced. */
+  stage(): Staged {
     const { unsynced, changes } = this.take();
-    const isOver = ({ newest }: RejectSegment): boolean => replace || isExpired(newest, this.policy);
+    const isOver = ({ newest }: RejectSegment): boolean =>
+      this.mode === "replace" || (this.mode === "append" && isExpired(newest, this.policy));
     const over = this.segments()
       .filter(([name, segment]) => isOver(segment) && !changes.some(([, grown]) => grown === name))
       .map(([name]) => name);

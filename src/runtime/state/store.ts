@@ -87,6 +87,15 @@ export class Store extends State {
     this.duringRewrite?.push(changes);
   }
 
+  /** For news that is worth no failure of its own. If it cannot be written, the next commit fails. */
+  mention(changes: readonly Change[]): void {
+    try {
+      this.note(changes);
+    } catch (error) {
+      if (error !== this.failure) throw error;
+    }
+  }
+
   /** Applies the changes at once, and resolves when they are on disk. */
   async write(changes: readonly Change[]): Promise<void> {
     this.note(changes);

@@ -1,7 +1,14 @@
+import { fstatSync } from "node:fs";
 import type { Plan } from "../../../compiler/plan.ts";
+import { writeAll } from "../../disk.ts";
+
+const STDOUT = 1;
 
 /** Resolves once the bytes are out, and their buffer is free again. */
-export function writeStdout(data: string | Uint8Array): Promise<void> {
+export async function writeStdout(data: string | Uint8Array): Promise<void> {
+  // Node's stream for a file takes a short write, as on a full disk, for a whole one.
+  if (fstatSync(STDOUT).isFile())
+    return void writeAll(STDOUT, "stdout", [typeof data === "string" ? Buffer.from(data) : data]);
   return new Promise((resolve, reject) => process.stdout.write(data, (error) => (error ? reject(error) : resolve())));
 }
 

@@ -1,0 +1,116 @@
+import { statfsSync } from "node:fs";
+import { recordTrouble } from "../job/health.ts";
+import { Latch } from "../latch.ts";
+import type { Target } from "../sinks/target.ts";
+import { hasReserve, makeReserve } from "../state/folder.ts";
+import type { Extent } from "../state/spool.ts";
+import { Courier } from "./courier.ts";
+import { Outlet } from "./outlet.ts";
+import type { OutletContext } from "./outlet.ts";
+import { publishResult } from "./result.ts";
+
+const DEFAULT_SPOOL_LIMIT = 4 * 2 ** 30;
+/** With this much free, a disk that was full is worth another try. */
+const ENOUGH_DISK = 64 << 20;
+const PAUSE_CHECK_MS = 500;
+
+/** All of a job's sinks, each at its own pace, and the back-pressure that they put on reading. */
+export class Dispatch {
+  readonly outlets: Outlet[] = [];
+  private readonly context: OutletContext;
+  private readonly reading: AbortSignal;
+  private readonly limit: number;
+  private readonly couriers = new Map<string, Courier>();
+  private readonly changed = new Latch();
+
+  constructor(context: OutletContext, reading: AbortSignal) {
+    this.context = context;
+    this.reading = reading;
+    // The sinks may need the disk too.
+    const share = (this.freeDisk() + context.spool.weight) / 2;
+    this.limit = context.job.options.spoolLimit ?? Math.max(1, Math.min(DEFAULT_SPOOL_LIMIT, share));
+    reading.addEventListener("abort", () => this.changed.notify());
+  }
+
+  get isFull(): boolean {
+    return !this.context.job.replaces && !this.reading.aborted && this.context.spool.weight >= this.limit;
+  }
+
+  /** Starts on the backlog at once. A result that replaces waits for `finish`, since a newer one is being made. */
+  async open(targets: readonly Target[]): Promise<void> {
+    const { job } = this.context;
+    for (const [index, target] of targets.entries()) {
+      this.outlets.push(await Outlet.open(this.context, target, job.report.sinks[index]));
+    }
+    if (job.replaces) return;
+    for (const outlet of this.outlets) this.couriers.set(outlet.target.id, new Courier(outlet, () => this.onChange()));
+    this.onChange();
+  }
+
+  add(extents: readonly Extent[]): void {
+    if (extents.length === 0) return;
+    for (const [id, courier] of this.couriers) courier.add(extents.filter(({ target }) => target === id));
+    this.onChange();
+  }
+
+  /** Waits until the spool has room or, in a finite run, until no sink can make any. */
+  awaitSpool(): Promise<void> {
+    const isHopeless = (): boolean => !this.context.job.follow && this.areSettled();
+    return this.pauseUntil("the spool is full", () => !this.isFull || isHopeless());
+  }
+
+  /** After a full disk, deliveries go first: reading would fill it again, and cut them short. */
+  async awaitDisk(): Promise<void> {
+    const { folder } = this.context.store;
+    if (hasReserve(folder)) return;
+    await this.pauseUntil("the disk is full", () => this.areSettled() || this.freeDisk() >= ENOUGH_DISK);
+    makeReserve(folder);
+  }
+
+  /** Resolves once every sink has all its rows, or has given up. */
+  async finish(): Promise<void> {
+    if (this.context.job.replaces) await Promise.all(this.outlets.map(publishResult));
+    for (const courier of this.couriers.values()) courier.finish();
+    await this.couriersDone();
+  }
+
+  /** To be called once the context's signal has aborted. */
+  async close(): Promise<void> {
+    await this.couriersDone();
+    await Promise.allSettled(this.outlets.map(({ sink }) => sink.close()));
+  }
+
+  private async couriersDone(): Promise<void> {
+    await Promise.all(Array.from(this.couriers.values(), ({ done }) => done));
+  }
+
+  private async pauseUntil(cause: string, condition: () => boolean): Promise<void> {
+    const { job, store } = this.context;
+    let reported = false;
+    const timer = setInterval(() => {
+      reported = true;
+      recordTrouble(job, store, `${cause}, so reading is paused`);
+      this.changed.notify();
+    }, PAUSE_CHECK_MS);
+    for (const courier of this.couriers.values()) courier.hurry(true);
+    await this.changed.until(() => this.reading.aborted || condition());
+    for (const courier of this.couriers.values()) courier.hurry(false);
+    clearInterval(timer);
+    if (reported && !this.isFull && !this.reading.aborted) recordTrouble(job, store, null);
+  }
+
+  private areSettled(): boolean {
+    return [...this.couriers.values()].every(({ isSettled }) => isSettled);
+  }
+
+  private freeDisk(): number {
+    const { bavail, bsize, blocks } = statfsSync(this.context.store.folder);
+    // Some file systems report no size at all.
+    return blocks === 0 ? Infinity : bavail * bsize;
+  }
+
+  private onChange(): void {
+    this.context.job.report.spoolBytes = this.context.spool.weight;
+    this.changed.notify();
+  }
+}

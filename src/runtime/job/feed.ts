@@ -1,0 +1,24 @@
+import type { ConversionStage } from "../pipeline/stage.ts";
+import type { Target } from "../sinks/target.ts";
+import type { Store } from "../state/store.ts";
+import type { Intake } from "./intake.ts";
+import type { Job } from "./job.ts";
+
+export interface FeedContext {
+  readonly job: Job;
+  readonly store: Store;
+  readonly targets: readonly Target[];
+  readonly stage: ConversionStage;
+  readonly intake: Intake;
+  /** Aborts on a request to stop, and on a failure. */
+  readonly signal: AbortSignal;
+  /** Resolves once the spool can take more. */
+  room(): Promise<void>;
+}
+
+/** Where a session's records come from: the job's source, its rejects, or a result that was computed elsewhere. */
+export interface Feed {
+  /** Whether the job's aggregate is computed from what it pushes. */
+  readonly aggregates: boolean;
+  pour(context: FeedContext): Promise<void>;
+}
