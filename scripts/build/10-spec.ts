@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { definitions, job } from "../../src/compiler/spec/job.ts";
-import type { Option } from "../../src/compiler/spec/option.ts";
+import type { Option, Options } from "../../src/compiler/spec/option.ts";
 import { formsOf, tagOf } from "../../src/compiler/spec/walk.ts";
 
 const TYPES = "src/compiler/spec/types.generated.ts";
@@ -37,18 +37,37 @@ function forTypes(option: Option): object {
 }
 
 /** For `anyOf`, Ajv reports the faults of every form. Choosing the form first leaves only those that matter. */
-function forValidator(option: Option): object {
-  const { description: _description, title: _title, "x-role": _role, anyOf, ...rest } = option;
+function withChoiceFirst(option: Option): object {
+  const { description: _description, title: _title, default: _default, "x-role": _role, anyOf, ...rest } = option;
   if (!anyOf) return rest;
   const tags = anyOf.map(tagOf);
   if (tags.every(Boolean)) {
-    const tagged = (tag: unknown): object => ({ properties: { type: { const: tag } }, required: ["type"] });
-    const allOf = anyOf.map((form, index) => ({ if: { type: "object", ...tagged(tags[index]) }, then: form }));
+    const tagged = (tag: unknown): object => ({ type: "object", properties: { type: { const: tag } }, required: ["type"] });
+    const allOf = anyOf.map((form, index) => ({ if: tagged(tags[index]), then: shared(form) }));
     return { type: "object", required: ["type"], properties: { type: { enum: tags } }, allOf };
   }
   const typesOf = (form: Option): unknown[] => [...new Set(formsOf(form).flatMap(({ type }) => type))];
-  const allOf = anyOf.map((form) => ({ if: { type: typesOf(form) }, then: form }));
-  return { ...rest, type: [...new Set(anyOf.flatMap(typesOf))], allOf };
+  const allOf = anyOf.map((form) => ({ if: { type: typesOf(form) }, then: shared(form) }));
+  return { type: [...new Set(anyOf.flatMap(typesOf))], allOf };
+}
+
+const parts = new Map<string, number>();
+
+/** A reference to one copy of this schema. Each becomes a function, which V8 compiles only if a spec needs it. */
+function shared(part: object): object {
+  if ("$ref" in part) return part;
+  const text = JSON.stringify(part);
+  if (!parts.has(text)) parts.set(text, parts.size);
+  return { $ref: `#/$defs/${parts.get(text)}` };
+}
+
+/** Every command loads the validator, so it is kept small. */
+function forValidator(): object {
+  const root = rewritten((option) => {
+    const properties = option.properties && Object.entries(option.properties).map(([key, part]) => [key, key === "type" ? part : shared(part)]);
+    return withChoiceFirst({ ...option, properties: properties && (Object.fromEntries(properties) as Options) });
+  });
+  return { ...root, $defs: Object.fromEntries(Array.from(parts, ([text, index]) => [index, JSON.parse(text)])) };
 }
 
 if (!isFresh(TYPES)) {
@@ -69,6 +88,7 @@ if (!isFresh(VALIDATOR)) {
     logger: false,
     code,
   });
-  const source = standalone(ajv, ajv.compile(rewritten(forValidator)));
+  const { minifySync } = await import("rolldown/utils");
+  const source = minifySync("validate.js", standalone(ajv, ajv.compile(forValidator())), { module: true }).code;
   writeFileSync(VALIDATOR, `${banner}\n// @ts-nocheck\n${source}\n`);
 }

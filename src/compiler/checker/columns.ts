@@ -62,8 +62,8 @@ function readColumn(declaration: Declaration, scope: Scope): Column {
   if (fields?.length && options.output !== false && !fields.some(({ output }) => output)) {
     declaration.nameSite.report("no-columns", `the record ${quote(name)} has no field that is written`);
   }
-  return {
-    ...fieldOf(declaration, fields),
+  // Spreading the field is several times slower, which shows in wide tables.
+  return Object.assign(fieldOf(declaration, fields), {
     origin: readOrigin(declaration, scope),
     formats: readFormats(declaration),
     transforms,
@@ -71,7 +71,7 @@ function readColumn(declaration: Declaration, scope: Scope): Column {
     ...(options.default !== undefined && { default: readDefault(options.default, declaration, scope) }),
     nullIf: listOf(options.null_if),
     output: options.output ?? true,
-  };
+  });
 }
 
 function readDefault(text: string, declaration: Declaration, { job }: Scope): Literal {

@@ -21,7 +21,7 @@ export function readFormat(spec: FormatSpec, site: Site): Format | undefined {
   const options = Object.keys(USED_BY) as (keyof typeof USED_BY)[];
   for (const key of options.filter((key) => spec[key] !== undefined && !USED_BY[key].includes(spec.format))) {
     if (!site.at("format").excused)
-      forbid(spec, site, [key], `is for the format ${USED_BY[key].join(" or ")}, not ${spec.format}`);
+      forbid(spec, site, [key], `is for ${USED_BY[key].join(", ")}, but the format is ${spec.format}`);
   }
   const format = buildFormat(spec, site);
   const fault = format && formatFault(format);

@@ -83,9 +83,13 @@ function readName({ name: written }: Spec, site: Site, file: string): string {
   return name;
 }
 
+let listedZones: string[] | undefined;
+
 function readZone(name: string, site: Site): string {
-  if (isKnownZone(name)) return name;
-  const zones = Intl.supportedValuesOf("timeZone");
+  if (name === "UTC") return name;
+  // The list lacks the zones' other names, but takes a tenth of the time that loading one zone does.
+  const zones = (listedZones ??= Intl.supportedValuesOf("timeZone"));
+  if (zones.includes(name) || isKnownZone(name)) return name;
   const city = (zone: string): string => zone.slice(zone.lastIndexOf("/") + 1);
   const nearCity = nearest(city(name), zones.map(city));
   const near = nearest(name, zones) ?? zones.find((zone) => city(zone) === nearCity);

@@ -10,6 +10,7 @@ import type { Site } from "./site.ts";
 
 export const TIME_TYPES = ["timestamp", "datetime", "date", "time"];
 const FACTS: readonly string[] = ["source.path", "source.tag", "source.time"] satisfies SourceFact[];
+const DATE_DIRECTIVE = /[YyCmdejGgVUWaAbBuws]/;
 const STRFTIME = /^([^(]+)\.strftime(?:\(\s*(?:'([^']*)'|"([^"]*)")?\s*\))?$/;
 
 function readParts<Part extends TemplatePart>(
@@ -84,8 +85,7 @@ function readRowPart(body: string, site: Site, scope: Scope): TemplatePart | und
   }
   const field = findColumn(scope, name, site, "the template uses");
   if (!field || !hasType(field, site, call ? "strftime" : "a template", call ? TIME_TYPES : SCALAR_TYPES)) return;
-  const showsDate = directivesOf(strftime ?? "").some(({ letter }) => /[YyCmdejGgVUWaAbBuws]/.test(letter));
-  if (field.type === "time" && showsDate) {
+  if (field.type === "time" && directivesOf(strftime ?? "").some(({ letter }) => DATE_DIRECTIVE.test(letter))) {
     return site.report(
       "type-mismatch",
       `${quote(name)} is a time of day, so it has no date for ${quote(strftime ?? "")}`,

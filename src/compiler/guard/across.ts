@@ -3,7 +3,7 @@ import type { Job } from "../compile.ts";
 import { quote } from "../diagnostics/near.ts";
 import type { SinkPlan } from "../plan.ts";
 import { schemaChanges } from "../schema-changes.ts";
-import { partitioningOf, targetOf, templateText } from "./targets.ts";
+import { partitioningOf, targetOf } from "./targets.ts";
 
 /** Finds what is wrong only when jobs are seen side by side. */
 export function checkAcross(jobs: readonly Job[]): void {
@@ -30,7 +30,7 @@ export function checkAcross(jobs: readonly Job[]): void {
       const here = site.at("sinks", index, "type");
       const rows = JSON.stringify([
         key,
-        templateText(sink.destination),
+        sink.destination.filter(({ kind }) => kind !== "text"),
         sink.where,
         sink.encoding,
         "endpoint" in sink.options && sink.options.endpoint,

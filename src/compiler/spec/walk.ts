@@ -1,7 +1,7 @@
 import { definitions } from "./job.ts";
 import type { JsonType, Option } from "./option.ts";
 
-export function dereference(option: Option): Option {
+function dereference(option: Option): Option {
   return option.$ref ? definitions[option.$ref.slice(option.$ref.lastIndexOf("/") + 1)] : option;
 }
 
@@ -9,10 +9,16 @@ export function admits({ type }: Option, wanted: JsonType): boolean {
   return typeof type === "string" ? type === wanted : (type?.includes(wanted) ?? false);
 }
 
+const knownForms = new Map<Option, readonly Option[]>();
+
 /** The forms that an option can take, none of which is a reference or a union. */
 export function formsOf(option: Option): readonly Option[] {
-  const target = dereference(option);
-  return target.anyOf ? target.anyOf.flatMap(formsOf) : [target];
+  let forms = knownForms.get(option);
+  if (!forms) {
+    const target = dereference(option);
+    knownForms.set(option, (forms = target.anyOf ? target.anyOf.flatMap(formsOf) : [target]));
+  }
+  return forms;
 }
 
 /** The form for a value of this JSON type. `tag` is a map's `type` key, which picks among sources or sinks. */
