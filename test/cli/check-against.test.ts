@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { rowcast, workspace, writeFiles } from "../support/cli.ts";
 
 const git = (cwd, ...args) =>
@@ -106,6 +107,17 @@ test("a ref that a shallow clone lacks gets a command that fetches it", async ()
   expect(missing).toMatchObject({ status: 2, stderr: expect.stringContaining("shallow clone has no commit origin/main") });
   git(cwd, .../`git (.*?)`/.exec(missing.stderr)[1].split(" "));
   expect((await rowcast(["check", "--against", "origin/main"], { cwd })).stderr).toContain("type-changed");
+});
+
+test("the pre-commit hook passes the first commit, and stops a break", async () => {
+  const [{ entry, args }] = parse(readFileSync(".pre-commit-hooks.yaml", "utf8"));
+  const command = [...entry.split("rowcast ")[1].split(" "), ...args];
+  const cwd = workspace({ "job.yaml": base });
+  git(cwd, "init");
+  expect((await rowcast(command, { cwd })).status).toBe(0);
+  commit(cwd);
+  writeFiles(cwd, { "job.yaml": spec("") });
+  expect((await rowcast(command, { cwd })).status).toBe(1);
 });
 
 test("outside a repository, it says so", async () => {

@@ -25,7 +25,10 @@ export class Commit {
       );
     }
     this.root = resolve(folder, up);
-    const id = gitLine(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`);
+    const id =
+      gitLine(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`) ??
+      // Before the first commit there is no HEAD, and a hook must still pass.
+      (ref === "HEAD" ? gitLine(folder, "hash-object", "-t", "tree", "--stdin") : undefined);
     if (id === undefined) throw new UserError(missingRef(folder, ref), EXIT.usage);
     this.id = id;
   }
@@ -65,7 +68,7 @@ function missingRef(folder: string, ref: string): string {
   const branch = ref.replace(/^origin\//, "");
   const fetch = /^[\da-f]{40}$/.test(ref)
     ? `\`git fetch --depth=1 origin ${ref}\``
-    : /[~^]|^HEAD$/.test(ref)
+    : /[~^]/.test(ref)
       ? "`git fetch --unshallow`"
       : `\`git fetch --depth=1 origin ${branch}:refs/remotes/origin/${branch}\`, and compare with origin/${branch}`;
   const shallow = gitLine(folder, "rev-parse", "--is-shallow-repository") === "true" ? " shallow" : "";

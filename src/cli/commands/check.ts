@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { compile, type Diagnostic } from "../../compiler/compile.ts";
 import { isError } from "../../compiler/diagnostics/diagnostic.ts";
 import { EXIT } from "../../kernel/errors.ts";
+import { plural } from "../../runtime/counts.ts";
 import { shownPath } from "../check/shown-path.ts";
 import { findSomeSpecs, showDiagnostics } from "../load-specs.ts";
 
@@ -32,8 +33,6 @@ async function check(paths: string[], { against, format }: Options): Promise<voi
   if (format === "text") process.stderr.write(`${summary(plans.length, diagnostics)}\n`);
 }
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 function someOf(files: readonly string[]): string {
   const shown = files.slice(0, 10).map((file) => shownPath(file));
   return shown.join(", ") + (files.length > shown.length ? ` and ${files.length - shown.length} more` : "");
@@ -43,9 +42,9 @@ function summary(passed: number, diagnostics: readonly Diagnostic[]): string {
   const errors = diagnostics.filter(isError).length;
   const warnings = diagnostics.length - errors;
   const parts = [
-    errors > 0 && counted(errors, "error"),
-    warnings > 0 && counted(warnings, "warning"),
-    passed > 0 && `${counted(passed, "job")} passed`,
+    errors > 0 && plural(errors, "error"),
+    warnings > 0 && plural(warnings, "warning"),
+    passed > 0 && `${plural(passed, "job")} passed`,
   ];
   return `${parts.filter(Boolean).join(", ")}.`;
 }

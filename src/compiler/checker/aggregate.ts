@@ -3,6 +3,7 @@ import { parseDuration, parseSize } from "../../kernel/units.ts";
 import { quote } from "../diagnostics/near.ts";
 import type { Aggregate, Field } from "../plan.ts";
 import type { AggregateSpec } from "../spec/types.generated.ts";
+import { entriesOf } from "../yaml/parse.ts";
 import { checkNames } from "./declarations.ts";
 import { readExplode } from "./explode.ts";
 import { readMeasures } from "./measures.ts";
@@ -31,7 +32,7 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
     return type ? { name, type, mode: "nullable", ...(description !== undefined && { description }) } : [];
   });
   const measures = readMeasures(spec.measures, site.at("measures"), rows, pieces);
-  if (keys.length + Object.keys(spec.measures ?? {}).length === 0 && !site.at("measures").node) {
+  if (keys.length === 0 && !entriesOf(site.at("measures").node)?.size && !site.at("group_by").excused) {
     site.at("measures").report("missing-key", 'an aggregate needs "measures" or "group_by"');
   }
   if (keys.length === 0 && !site.at("group_by").excused)

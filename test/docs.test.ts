@@ -1,0 +1,39 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { expect, test } from "vitest";
+import { generatedPages } from "../scripts/docs/reference.ts";
+import { readFile } from "../src/cli/find-specs.ts";
+import { compileText } from "../src/compiler/compile.ts";
+import { looksLikeSpec } from "../src/compiler/looks-like-spec.ts";
+import { aggregate } from "../src/compiler/spec/aggregate.ts";
+
+test.each(Object.entries(generatedPages()))("%s is up to date", (path, text) => {
+  expect(readFileSync(path, "utf8"), "run: npx tsx scripts/write-docs.ts").toBe(text);
+});
+
+const pages = [...readdirSync("docs").map((name) => `docs/${name}`), "README.md", "CONTRIBUTING.md"];
+
+/** A snippet may be a list of sinks, or the inside of an aggregate. */
+function inContext(snippet: string) {
+  const parent = snippet.startsWith("- type:") ? "sinks" : /^\w*/.exec(snippet)[0] in aggregate.properties && "aggregate";
+  return parent ? `${parent}:\n${snippet.replace(/^/gm, "  ")}` : snippet;
+}
+
+function specsIn(page: string) {
+  const blocks = readFileSync(page, "utf8").matchAll(/^( *)```ya?ml\n([^]*?)^ *```/gm);
+  const texts = Array.from(blocks, ([, indent, text]) => text.replace(new RegExp(`^${indent}`, "gm"), ""));
+  // A block that begins with a comment such as `# _base.yaml` can be extended by the others.
+  const files = new Map(texts.map((text) => [/^# (\S+)\n/.exec(text)?.[1], text]));
+  const specs = texts.filter((text) => !text.startsWith("# _")).map(inContext).filter(looksLikeSpec);
+  return specs.map((text, index) => ({ page, number: index + 1, text, read: (path) => files.get(basename(path)) ?? readFile(path) }));
+}
+
+test.each(pages.filter((page) => page.endsWith(".md") && existsSync(page)).flatMap(specsIn))(
+  "spec $number in $page compiles",
+  ({ text, read }) => {
+    const declaresColumns = /^(field|schema_file|extends)/m.test(text);
+    const excused = declaresColumns ? [] : ["no-columns", "unknown-column"];
+    const { diagnostics } = compileText(text, "specs/example.yaml", read);
+    expect(diagnostics.filter(({ code }) => !excused.includes(code)).map(({ message }) => message), text).toEqual([]);
+  },
+);
