@@ -94,15 +94,29 @@ export function ordering({ value, type }: Operand, descending = false): Sql {
 
 const DAY = 86_400;
 
-/** The rule of the kernel's `windowStarts`: windows follow the zone's wall clock, and weeks start on Monday. */
-export function windowStart(time: Sql, seconds: number, timezone: string): Sql {
-  const origin = seconds % (7 * DAY) === 0 ? 4 * DAY : 0;
-  const local = sql`UNIX_SECONDS(TIMESTAMP(DATETIME(${time}, ${timezone})))`;
-  const elapsed = sql`MOD(MOD(${local} - ${origin}, ${seconds}) + ${seconds}, ${seconds})`;
-  const sameOffset = sql`TIMESTAMP_SECONDS(UNIX_SECONDS(${time}) - ${elapsed})`;
-  if (timezone === "UTC") return sameOffset;
-  const wallClock = sql`DATETIME(TIMESTAMP_SECONDS(${local} - ${elapsed}))`;
-  const byWallClock = sql`TIMESTAMP(${wallClock}, ${timezone})`;
-  if (seconds >= DAY) return byWallClock;
-  return sql`IF(DATETIME(${sameOffset}, ${timezone}) = ${wallClock}, ${sameOffset}, ${byWallClock})`;
+/** Gives `value` a name within `body`, so that it is written once. */
+function named(name: string, value: Sql, body: (name: Sql) => Sql): Sql {
+  return sql`(SELECT ${body(sql.raw(name))} FROM UNNEST([${value}]) AS ${sql.raw(name)})`;
+}
+
+/** The rule of the kernel's `windowStarts`, in epoch seconds. */
+export function windowStart(timestamp: Sql, size: number, zone: string): Sql {
+  const time = sql`UNIX_SECONDS(${timestamp})`;
+  const origin = size % (7 * DAY) === 0 ? 4 * DAY : 0;
+  const floor = (at: Sql): Sql => sql`${at} - MOD(MOD(${at} - ${origin}, ${size}) + ${size}, ${size})`;
+  const offsetAt = (at: Sql): Sql =>
+    sql`(UNIX_SECONDS(TIMESTAMP(DATETIME(TIMESTAMP_SECONDS(${at}), ${zone}))) - ${at})`;
+  if (zone === "UTC") return sql`TIMESTAMP_SECONDS(${floor(time)})`;
+  return named("shift", offsetAt(time), (offset) => {
+    const localStart = (by: Sql): Sql => floor(sql`${time} + ${by}`);
+    if (size >= DAY) return sql`TIMESTAMP(DATETIME(TIMESTAMP_SECONDS(${localStart(offset)})), ${zone})`;
+    const startUnder = (by: Sql): Sql => sql`(${localStart(by)} - ${by})`;
+    // Where the clocks changed since the window began, it began by the earlier offset.
+    return named("earlier", offsetAt(startUnder(offset)), (earlier) =>
+      named("start", startUnder(earlier), (start) => {
+        const tooLate = sql`${earlier} != ${offset} AND ${offsetAt(start)} = ${offset}`;
+        return sql`TIMESTAMP_SECONDS(${start} - IF(${tooLate}, ${size}, 0))`;
+      }),
+    );
+  });
 }

@@ -132,7 +132,7 @@ class QueryWriter {
   /** SQL can keep no rejects, so a row that would be one fails the query. */
   private requirements(): Sql[] {
     return this.plan.columns
-      .filter(({ name, mode }) => mode === "required" || name === this.aggregate.window?.field)
+      .filter(({ mode }) => mode === "required")
       .map(({ name }) => sql`IF(${inputName(name)} IS NULL, ERROR(${`a row has no value for "${name}"`}), TRUE)`);
   }
 

@@ -1,22 +1,16 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
+import { distFile } from "../dist-file.ts";
 import { messageOf, UserError } from "../errors.ts";
 import { type Dictionary, DICTIONARY_FILE, unpackDictionary } from "./dictionary-format.ts";
 
 const SHARED = "rowcast.dictionary";
 
-/** Where the build put the dictionary, whether this code runs from there or from its source. */
-export function dictionaryFolder(): string {
-  return join(dirname(createRequire(import.meta.url).resolve("rowcast/package.json")), "dist");
-}
-
 /** Reads the file once. Workers that this thread starts afterwards get the same memory. */
-export function loadDictionary(folder?: string): Dictionary {
+export function loadDictionary(path?: string): Dictionary {
   let memory = getEnvironmentData(SHARED) as SharedArrayBuffer | undefined;
   if (!memory) {
-    memory = readShared(join(folder ?? dictionaryFolder(), DICTIONARY_FILE));
+    memory = readShared(path ?? distFile(DICTIONARY_FILE));
     setEnvironmentData(SHARED, memory);
   }
   return unpackDictionary(memory);

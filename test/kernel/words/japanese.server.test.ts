@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { seeded } from "../../support/random.ts";
 import { agreement } from "./mecab.ts";
 
-const prose = readFileSync(new URL("prose.txt", import.meta.url), "utf8");
+const prose = readFileSync(new URL("../../support/japanese-prose.txt", import.meta.url), "utf8");
 
 test("words, parts of speech and base forms are MeCab's", () => {
   const { words, missed, share } = agreement(prose);

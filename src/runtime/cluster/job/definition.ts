@@ -4,14 +4,13 @@ import type { Converter } from "../../../kernel/chunk.ts";
 import type { JobShape } from "../../aggregate/shape.ts";
 import type { Layout } from "../../sources/chunker.ts";
 
-export const RESULT_FORMATS = ["ndjson", "csv", "tsv"] as const;
-export type ResultFormat = (typeof RESULT_FORMATS)[number];
-
 /** All that a bundle says of its job. Plain JSON, with no path, no sink and no value from the environment. */
 export interface JobFacts extends Pick<Plan, "name" | "maxRejects" | "rejects"> {
   /** Tells this job's partials from any other's. */
   readonly fingerprint: string;
   readonly layout: Layout;
+  /** Why a mapper must get a file from its start, if it must. */
+  readonly unsplittable?: string;
   readonly shape: JobShape;
   /** The names of the result's columns. */
   readonly columns: readonly string[];

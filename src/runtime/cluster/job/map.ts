@@ -1,21 +1,29 @@
 import { createReadStream } from "node:fs";
 import { CHUNK_BYTES, type Converter } from "../../../kernel/chunk.ts";
+import { UserError } from "../../../kernel/errors.ts";
 import type { Aggregation } from "../../aggregate/portable.ts";
-import { addCounts } from "../../counts.ts";
 import { chunkStream } from "../../sources/chunker.ts";
 import { gunzipped } from "../../sources/gunzip.ts";
 import { rawFields } from "../../state/rejects.ts";
 import type { JobFacts } from "./definition.ts";
 import { Channel } from "./protocol.ts";
 
-export interface MapInput {
+interface MapInput {
   readonly name: string;
   /** Whether it begins where its file does, so that its lines can be numbered. */
   readonly whole: boolean;
   open(): AsyncIterable<Uint8Array>;
 }
 
-export function fileInput(path: string): MapInput {
+/** Hadoop says in the environment which part of which file a mapper gets, and our Spark driver does the same. */
+function standardInput({ unsplittable }: JobFacts): MapInput {
+  const { mapreduce_map_input_file: name = "stdin", mapreduce_map_input_start: start = "0" } = process.env;
+  const whole = start === "0";
+  if (!whole && unsplittable) throw new UserError(`${name} was split between mappers, but ${unsplittable}`);
+  return { name, whole, open: () => process.stdin };
+}
+
+function fileInput(path: string): MapInput {
   return {
     name: path,
     whole: true,
@@ -31,20 +39,20 @@ export async function* map(
   job: JobFacts,
   converter: Converter,
   aggregation: Aggregation,
-  inputs: readonly MapInput[],
+  files: readonly string[],
 ): AsyncGenerator<string> {
   const channel = new Channel(job.fingerprint, aggregation);
   const { summary } = channel;
-  for (const { name, whole, open } of inputs) {
+  for (const { name, whole, open } of files.length > 0 ? files.map(fileInput) : [standardInput(job)]) {
     let firstLine = 1;
     for await (const { chunk, origin } of chunkStream(open(), job.layout, { name, path: name })) {
       firstLine += origin?.skippedLines ?? 0;
       if (!chunk) continue;
       const converted = converter.convert(chunk);
-      const { read, kept, filtered, rejects } = converted;
+      const { read, kept, filtered, rejects, nulled, absent } = converted;
       aggregation.add(converted);
-      addCounts(summary.counts, { read, kept, filtered, rejected: rejects.length });
-      if (kept + filtered > 0) summary.absent = converted.absent;
+      const counts = { read, kept, filtered, rejected: rejects.length, refused: 0 };
+      channel.add({ counts, nulled, absent: kept + filtered > 0 ? absent : undefined, mappers: 0, unread: 0 });
       const lines = rejects.map(({ start, end, line, column, reason }) => {
         const raw = rawFields(chunk.bytes.subarray(start, end), job.rejects);
         return channel.rejectLine({ source: name, line: whole ? firstLine + line : undefined, column, reason, ...raw });

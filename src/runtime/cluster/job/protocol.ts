@@ -3,7 +3,7 @@
 // engine repeats is still counted once.
 import { UserError } from "../../../kernel/errors.ts";
 import type { Aggregation } from "../../aggregate/portable.ts";
-import { addCounts, type Counts, noCounts } from "../../counts.ts";
+import { addCounts, type Counts, increase, noCounts, plural } from "../../counts.ts";
 import type { StoredReject } from "../../state/rejects.ts";
 
 const REJECT = "!reject";
@@ -21,6 +21,8 @@ export interface Summary {
   unread: number;
   /** The columns that no record had. Unknown until a record has been read. */
   absent?: string[];
+  /** How many bad values `on_error: set_null` replaced in each column. */
+  nulled: [column: string, count: number][];
 }
 
 /** One step's side of the protocol. */
@@ -32,7 +34,7 @@ export class Channel {
     fingerprint: string,
     private readonly aggregation: Aggregation,
   ) {
-    this.summary = { job: fingerprint, counts: noCounts(), mappers: 0, unread: 0 };
+    this.summary = { job: fingerprint, counts: noCounts(), mappers: 0, unread: 0, nulled: [] };
   }
 
   /** The number in the key spreads the rejects over the reducers. */
@@ -79,25 +81,40 @@ export class Channel {
     }
     const note = line.startsWith(REJECT) || line.startsWith(SUMMARY) ? valueOf(line) : undefined;
     if (!note) throw new UserError(`${name}:${number}: this line did not come from \`map\` or \`reduce\``);
-    if (line.startsWith(SUMMARY)) return void this.addSummary(note as Summary, name);
-    this.summary.unread--;
-    return note as CarriedReject;
+    if (line.startsWith(REJECT)) {
+      this.summary.unread--;
+      return note as CarriedReject;
+    }
+    if ((note as Summary).job !== this.summary.job) {
+      throw new UserError(`${name} was written by another job, or another bundle of this one`);
+    }
+    this.add(note as Summary);
+    return undefined;
   }
 
-  private addSummary({ job, counts, mappers, unread, absent }: Summary, name: string): void {
+  add({ counts, mappers, unread, absent, nulled }: Omit<Summary, "job">): void {
     const { summary } = this;
-    if (job !== summary.job) throw new UserError(`${name} was written by another job, or another bundle of this one`);
+    const totals = new Map(summary.nulled);
+    for (const [column, count] of nulled) increase(totals, column, count);
+    summary.nulled = [...totals];
     addCounts(summary.counts, counts);
     summary.mappers += mappers;
     summary.unread += unread;
     if (absent) summary.absent = summary.absent?.filter((column) => absent.includes(column)) ?? absent;
   }
 
+  warnings(): string[] {
+    const { absent = [], nulled } = this.summary;
+    return [
+      ...absent.map((column) => `no record had the column ${column}`),
+      ...nulled.map(([column, count]) => `${plural(count, "bad value")} of ${column} became null`),
+    ];
+  }
+
   /** A result from only some of the parts would look right and be wrong. */
   checkWhole(): void {
-    const { mappers, unread } = this.summary;
-    if (mappers === 0) throw new UserError("there is no result, since no mapper's output is here in full");
-    if (unread !== 0) throw new UserError("there is no result, since a part is missing, cut short or given twice");
+    if (this.summary.unread !== 0)
+      throw new UserError("there is no result, since a part is missing, cut short or given twice");
   }
 }
 

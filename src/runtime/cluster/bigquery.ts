@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import { dirname } from "node:path";
+import { aggregateQuery } from "../../compiler/aggregate-sql/query.ts";
+import { tablePath } from "../../compiler/emit/googlesql.ts";
+import type { Plan } from "../../compiler/plan.ts";
+import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
+import { readBigQuerySchema } from "../../compiler/schema-file.ts";
+import type { BigQuerySourceSpec } from "../../compiler/spec/types.generated.ts";
+import { UserError } from "../../kernel/errors.ts";
+import { parseSize } from "../../kernel/units.ts";
+import { FINITE_RETRY, retry } from "../retry.ts";
+import type { ComputedResult } from "../run.ts";
+import { failureOf, type Job, type JobReference, submitJob, waitForJob } from "../sinks/bigquery/jobs.ts";
+import { RestClient } from "../sinks/bigquery/rest.ts";
+import { SinkError } from "../sinks/sink.ts";
+import { type ResultRow, rowLine } from "./bigquery-rows.ts";
+
+interface Table {
+  readonly type?: string;
+  readonly numRows?: string;
+  readonly streamingBuffer?: { readonly estimatedRows?: string };
+  readonly location?: string;
+  readonly schema?: { readonly fields?: unknown };
+  readonly tableReference: { readonly projectId: string };
+}
+
+interface ResultPage {
+  readonly rows?: readonly ResultRow[];
+  readonly totalRows: string;
+  readonly pageToken?: string;
+}
+
+/** A query that BigQuery has accepted in a dry run. */
+export interface CheckedQuery {
+  readonly text: string;
+  /** How much of the table it reads, which is what BigQuery bills for. */
+  readonly bytes: number;
+  run(): Promise<ComputedResult>;
+}
+
+export async function checkedQuery(plan: Plan, env: Env, signal?: AbortSignal): Promise<CheckedQuery> {
+  const { options } = resolveOptions("source", plan.source?.options as BigQuerySourceSpec, plan, env);
+  const { dataset, table: name, max_bytes_billed: cap } = options;
+  const rest = new RestClient(options, dirname(plan.file));
+  // Each request has a deadline of its own, and a query may run for hours.
+  const policy = { ...FINITE_RETRY, deadlineMs: 24 * 3_600_000 };
+  const isPassing = (error: unknown): boolean => error instanceof SinkError && error.verdict === "retry";
+  const ask = <T>(request: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+    retry(request, { policy, signal, isPassing }).catch((error: unknown) => {
+      throw error instanceof SinkError ? new UserError(error.message) : error;
+    });
+
+  const path = `datasets/${encodeURIComponent(dataset)}/tables/${encodeURIComponent(name)}`;
+  const table = await ask((signal) => rest.call<Table>({ what: `reading table ${dataset}.${name}`, path }, signal));
+  const source = {
+    path: tablePath([table.tableReference.projectId, dataset, name]),
+    // No aggregate can use a json column, so that type stands in for those that we do not know.
+    fields: readBigQuerySchema(table.schema?.fields ?? [], "json"),
+  };
+  const { text, parameters } = aggregateQuery(plan, source, env);
+  const query = {
+    query: text,
+    useLegacySql: false,
+    maximumBytesBilled: cap === undefined ? undefined : String(parseSize(cap)),
+    parameterMode: parameters.size > 0 ? "NAMED" : undefined,
+    queryParameters: Array.from(parameters, ([name, value]) => ({
+      name,
+      parameterType: { type: "STRING" },
+      parameterValue: { value },
+    })),
+  };
+  const newReference = (): JobReference => ({
+    jobId: `rowcast_${randomUUID()}`,
+    location: options.location ?? table.location,
+  });
+  const submit = (reference: JobReference, what: string, dryRun: boolean): Promise<Job | undefined> =>
+    ask((signal) => submitJob(rest, reference, { what, configuration: { dryRun, query } }, signal));
+
+  const bytes = Number((await submit(newReference(), "checking the query", true))?.statistics?.totalBytesProcessed);
+  return {
+    text,
+    bytes,
+    async run() {
+      const reference = newReference();
+      await submit(reference, "starting the query", false);
+      const failure = failureOf(await ask((signal) => waitForJob(rest, reference, signal)), "the query failed");
+      if (failure) throw new UserError(failure.message);
+      const pageAt = (pageToken?: string): Promise<ResultPage> => {
+        const params = { location: reference.location, pageToken, "formatOptions.useInt64Timestamp": "true" };
+        return ask((signal) =>
+          rest.call({ what: "reading the result", path: `queries/${reference.jobId}`, params }, signal),
+        );
+      };
+      const first = await pageAt();
+      async function* rows(): AsyncGenerator<Uint8Array> {
+        for (let page = first; ; page = await pageAt(page.pageToken)) {
+          if (page.rows) yield Buffer.from(page.rows.map((row) => rowLine(plan.schema, row)).join(""));
+          if (!page.pageToken) return;
+        }
+      }
+      // A view does not know its size, but one that gave a result was not empty.
+      const stored = Number(table.numRows ?? 0) + Number(table.streamingBuffer?.estimatedRows ?? 0);
+      const read = table.type === "TABLE" ? stored : Number(first.totalRows);
+      return { counts: { read, kept: read, filtered: 0 }, rejects: [], rows: rows() };
+    },
+  };
+}

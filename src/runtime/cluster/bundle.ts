@@ -1,0 +1,95 @@
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { converterSource, envNames, schemaConversion } from "../../compiler/converter/index.ts";
+import { oneLine } from "../../compiler/emit/builder.ts";
+import type { Plan } from "../../compiler/plan.ts";
+import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
+import type { StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
+import { distFile } from "../../kernel/dist-file.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
+import { havingOf, inputOf, shapeOf } from "../aggregate/shape.ts";
+import { fingerprint } from "../hash.ts";
+import type { Layout } from "../sources/chunker.ts";
+import type { JobConverters, JobFacts } from "./job/definition.ts";
+import { whyUnsplittable } from "./splitting.ts";
+
+export const JOB_FILE = "job.mjs";
+
+export interface Bundle {
+  readonly facts: JobFacts;
+  /** The files that a mapper needs. */
+  readonly files: readonly string[];
+  /** The environment variables that a mapper reads. */
+  readonly variables: readonly string[];
+  write(folder: string): void;
+}
+
+export function bundleOf(plan: Plan, env: Env): Bundle {
+  if (!plan.aggregate) throw new UserError(`${plan.name} has no \`aggregate\` to run on a cluster`, EXIT.checkFailed);
+  const { name, maxRejects, rejects } = plan;
+  const shape = shapeOf(plan);
+  const layout = layoutOf(plan, env);
+  const converters = convertersOf(plan);
+  const program = readFileSync(distFile("job-runtime.js"), "utf8");
+  const facts: JobFacts = {
+    name,
+    fingerprint: fingerprint([program, shape, converters.input]),
+    layout,
+    unsplittable: whyUnsplittable(layout),
+    shape,
+    columns: plan.schema.map((field) => field.name),
+    maxRejects,
+    rejects,
+  };
+  const japanese = shape.explode?.by.kind === "japanese";
+  const keys = shape.explode?.normalize.flatMap((step) => (step.kind === "hmac" ? step.key : [])) ?? [];
+  const keyNames = keys.flatMap((part) => (part.kind === "env" ? part.name : []));
+  return {
+    facts,
+    files: japanese ? [JOB_FILE, DICTIONARY_FILE] : [JOB_FILE],
+    variables: [...new Set([...envNames(plan, [inputOf(plan)]), ...keyNames])],
+    write(folder) {
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, JOB_FILE), scriptOf(program, facts, converters));
+      if (!japanese) return;
+      for (const file of [DICTIONARY_FILE, DICTIONARY_NOTICE]) copyFileSync(distFile(file), join(folder, file));
+    },
+  };
+}
+
+function layoutOf(plan: Plan, env: Env): Layout {
+  const { encoding, skip_lines } = (plan.source?.options ?? {}) as StdinSourceSpec;
+  // Only these options, since the others may name variables that a bundle has no use for.
+  const { options } = resolveOptions("source", { type: "stdin", encoding } as StdinSourceSpec, plan, env);
+  return { format: plan.format, skipLines: skip_lines, encoding: options.encoding };
+}
+
+function convertersOf(plan: Plan): JobConverters<string> {
+  const having = havingOf(plan);
+  const table = (encoding: "csv" | "tsv"): string =>
+    converterSource(schemaConversion(plan, plan.schema), [{ encoding, destination: [], nameRule: "none" }]);
+  return {
+    input: converterSource(plan, [inputOf(plan)]),
+    ...(having && { having: converterSource(having.conversion, having.outputs) }),
+    csv: table("csv"),
+    tsv: table("tsv"),
+  };
+}
+
+function scriptOf(program: string, facts: JobFacts, converters: JobConverters<string>): string {
+  return `// The Rowcast job ${oneLine(facts.name)}, written by \`rowcast bundle\`. See \`node ${JOB_FILE} --help\`.
+import { createRequire } from "node:module";
+
+const runtime = {};
+(function (exports, require, __filename) {
+${program}
+})(runtime, createRequire(import.meta.url), process.argv[1]);
+
+runtime.main(${JSON.stringify(facts, undefined, 2)}, {
+${Object.entries(converters)
+  .map(([role, source]) => `${role}: ${source},`)
+  .join("\n")}
+});
+`;
+}

@@ -1,0 +1,73 @@
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { JOB_FILE } from "./bundle.ts";
+import type { EngineSteps, Submission } from "./engine.ts";
+
+export const VARIABLES_FILE = "variables.json";
+const LARGER_THAN_ANY_FILE = "9223372036854775807";
+
+interface Streaming extends Pick<Submission, "bundle" | "splits" | "node" | "reducers" | "extra"> {
+  readonly settings: Submission["inputs"]["settings"];
+  readonly inputs: readonly string[];
+  readonly output: string;
+  /** The URI of one of the bundle's files. */
+  locate(file: string): string;
+}
+
+/** The arguments of Hadoop Streaming. Its generic options must come before its own. */
+export function streamingArguments(job: Streaming): string[] {
+  const { bundle, splits, node, reducers } = job;
+  // A file, since `-cmdenv` would show the values in the job's configuration.
+  const variables = bundle.variables.length > 0 ? [VARIABLES_FILE] : [];
+  const settings = {
+    "mapreduce.job.name": `rowcast ${bundle.facts.name}`,
+    "mapreduce.input.fileinputformat.input.dir.recursive": "true",
+    "mapreduce.output.fileoutputformat.compress": "false",
+    ...(!splits && { "mapreduce.input.fileinputformat.split.minsize": LARGER_THAN_ANY_FILE }),
+    ...(reducers && { "mapreduce.job.reduces": String(reducers) }),
+    ...job.settings,
+  };
+  return [
+    Object.entries(settings).flatMap(([name, value]) => ["-D", `${name}=${value}`]),
+    ["-files", [...bundle.files, ...variables].map(job.locate).join()],
+    job.extra,
+    job.inputs.flatMap((input) => ["-input", input]),
+    ["-output", job.output],
+    ["-mapper", [node, JOB_FILE, "map", ...variables.flatMap((file) => ["--variables", file])].join(" ")],
+    ["-reducer", `${node} ${JOB_FILE} reduce`],
+  ].flat();
+}
+
+export function hadoopSteps(submission: Submission): EngineSteps {
+  const { bundle, inputs, folder, parts } = submission;
+  // In the user's home on the cluster's file system.
+  const work = basename(folder);
+  const staged = join(folder, "input");
+  const uploads = inputs.files.length > 0;
+  const streaming = streamingArguments({
+    ...submission,
+    settings: inputs.settings,
+    inputs: [...(uploads ? [`${work}/input`] : []), ...inputs.uris],
+    output: `${work}/output`,
+    locate: (file) => pathToFileURL(join(folder, file)).href,
+  });
+  return {
+    prepare(env) {
+      const variables = Object.fromEntries(bundle.variables.map((name) => [name, env[name]]));
+      writeFileSync(join(folder, VARIABLES_FILE), JSON.stringify(variables), { mode: 0o600 });
+      mkdirSync(staged);
+      // Numbered, since names may repeat, and since Hadoop passes over those that start with "_" or ".".
+      inputs.files.forEach((path, index) => {
+        symlinkSync(path, join(staged, `${index + 1}-${basename(path).replace(/[^\p{L}\p{N}.-]/gu, "_")}`));
+      });
+    },
+    commands: [
+      ["hadoop", "fs", "-D", "fs.permissions.umask-mode=077", "-mkdir", "-p", work],
+      ...(uploads ? [["hadoop", "fs", "-put", pathToFileURL(staged).href, `${work}/input`]] : []),
+      ["mapred", "streaming", ...streaming],
+      ["hadoop", "fs", "-getmerge", `${work}/output`, parts],
+    ],
+    cleanUp: ["hadoop", "fs", "-rm", "-r", "-f", "-skipTrash", work],
+  };
+}

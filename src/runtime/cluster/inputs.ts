@@ -1,0 +1,45 @@
+import { dirname } from "node:path";
+import type { Plan } from "../../compiler/plan.ts";
+import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
+import { EXIT, UserError } from "../../kernel/errors.ts";
+import { Lister } from "../sources/file/listing.ts";
+
+/** What a cluster is to read. */
+export interface Inputs {
+  /** Absolute paths on this machine. */
+  readonly files: readonly string[];
+  /** Hadoop's globs, such as `hdfs:///logs/*.gz`. A folder stands for all that is below it. */
+  readonly uris: readonly string[];
+  /** Hadoop settings that it takes to reach them. */
+  readonly settings: Readonly<Record<string, string>>;
+}
+
+export const isUri = (path: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(path);
+export const escapeGlob = (path: string): string => path.replace(/[\\*?[\]{}]/g, "\\$&");
+
+/** The job's own input, or the paths that stand in for it. */
+export async function inputsOf(plan: Plan, standIns: readonly string[], env: Env): Promise<Inputs> {
+  if (standIns.length > 0) return listed(process.cwd(), standIns);
+  const options = plan.source && resolveOptions("source", plan.source.options, plan, env).options;
+  if (options?.type === "file") return listed(dirname(plan.file), [options.path].flat());
+  if (options?.type !== "s3") {
+    throw new UserError(`a cluster reads only a file or s3 source: name the input with --input`, EXIT.usage);
+  }
+  const { bucket, prefix = "", region, endpoint } = options;
+  return {
+    files: [],
+    uris: [`s3a://${bucket}/${escapeGlob(prefix)}*`],
+    settings: {
+      ...(region && { "fs.s3a.endpoint.region": region }),
+      ...(endpoint && { "fs.s3a.endpoint": endpoint, "fs.s3a.path.style.access": "true" }),
+    },
+  };
+}
+
+async function listed(folder: string, paths: readonly string[]): Promise<Inputs> {
+  const local = paths.filter((path) => !isUri(path));
+  const { files, pipes, unmatched } = await new Lister(folder, local).list();
+  if (pipes.length > 0) throw new UserError(`a cluster cannot read the pipe ${pipes[0]}`, EXIT.usage);
+  if (unmatched.length > 0) throw new UserError(`no file matches ${unmatched[0].pattern}`);
+  return { files: files.map(({ path }) => path).sort(), uris: paths.filter(isUri), settings: {} };
+}

@@ -1,0 +1,58 @@
+import { expect, test } from "vitest";
+import { aggregateQuery } from "../../../src/compiler/aggregate-sql/query.ts";
+import { compileText } from "../../../src/compiler/compile.ts";
+import { identifier } from "../../../src/compiler/emit/googlesql.ts";
+import { readBigQuerySchema } from "../../../src/compiler/schema-file.ts";
+
+function compiled({ aggregate = {}, fields = {}, ...job }) {
+  return compileText(
+    JSON.stringify({
+      source: { type: "bigquery", dataset: "logs", table: "t" },
+      fields: { text: "string", score: "float", ...fields },
+      aggregate: { group_by: ["text"], measures: { n: "count" }, ...aggregate },
+      ...job,
+    }),
+  );
+}
+
+const refusals = (job) =>
+  compiled(job)
+    .diagnostics.filter(({ code }) => code === "not-in-sql")
+    .map(({ message }) => message);
+
+test.each([
+  ["by: japanese", { aggregate: { explode: { field: "text", as: "word", by: "japanese" }, group_by: ["word"] } }],
+  ["by: words", { aggregate: { explode: { field: "text", as: "word", by: "words" }, group_by: ["word"] } }],
+  ["matches", { where: { not: { text: { matches: "a" } } } }],
+  ["matches", { aggregate: { measures: { n: { count: true, where: { text: { matches: "a" } } } } } }],
+  ["hmac", { fields: { text: { type: "string", transform: [{ hmac: "$<env.KEY>" }] } } }],
+  ["a `value`", { fields: { text: { type: "string", value: "x" } } }],
+  ["a `format`", { fields: { text: { type: "date", format: "%Y%m%d" } } }],
+  ["the sum of a float", { aggregate: { measures: { n: { sum: "score" } } } }],
+  ["spells a float", { aggregate: { group_by: ["score"], total: "all" } }],
+])("a bigquery source refuses %s", (what, job) => {
+  expect(refusals(job)).toEqual([expect.stringContaining(what)]);
+});
+
+test("a column that the aggregate does not use may be anything, and is not read", () => {
+  const { plans } = compiled({ fields: { extra: "json" } });
+  const fields = readBigQuerySchema([{ name: "text", type: "string" }]);
+  expect(aggregateQuery(plans[0], { path: identifier("t"), fields }, {}).text).not.toMatch(/extra|score/);
+});
+
+test.each([
+  ["is not in the table", [{ name: "other", type: "string" }]],
+  ["is declared as string, but the table has integer", [{ name: "a_b", type: "int64" }]],
+  ["is declared as string, but the table has repeated string", [{ name: "a_b", type: "string", mode: "repeated" }]],
+  [
+    "matches 2 fields",
+    [
+      { name: "a_b", type: "string" },
+      { name: "a", type: "record", fields: [{ name: "b", type: "string" }] },
+    ],
+  ],
+])("a column that %s is named", (fault, schema) => {
+  const { plans } = compiled({ fields: { a_b: "string" }, aggregate: { group_by: ["a_b"] } });
+  const table = { path: identifier("t"), fields: readBigQuerySchema(schema) };
+  expect(() => aggregateQuery(plans[0], table, {})).toThrow(`the column "a_b" ${fault}`);
+});
