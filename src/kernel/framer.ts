@@ -53,7 +53,9 @@ export function createFramer(format: Format, skipLines = 0): Framer {
     if (opening < 0) return passed(0);
     const at = opening < input.length ? (cutter.preamble?.(input, opening, frame, atEnd) ?? opening) : opening;
     if (at < 0 && input.length - opening > MAX_RECORD_BYTES) {
-      throw new UserError(`no header ends within its first ${MAX_RECORD_BYTES >> 20} MiB`);
+      throw new UserError(
+        `no header ends within its first ${MAX_RECORD_BYTES >> 20} MiB: lines must end in LF or CRLF`,
+      );
     }
     if (at < 0 || at === input.length) return passed(Math.max(at, opening));
 

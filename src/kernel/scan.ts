@@ -67,9 +67,8 @@ export function isBlank(start: number, end: number): boolean {
 }
 
 export function countLines(input: Uint8Array, start: number, end: number): number {
-  const range = input.subarray(start, end);
   let lines = 0;
-  for (let at = range.indexOf(10); at >= 0; at = range.indexOf(10, at + 1)) lines++;
+  for (let at = start; at < end; at++) if (input[at] === 10) lines++;
   return lines;
 }
 

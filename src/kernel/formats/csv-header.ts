@@ -99,7 +99,7 @@ export function findHeader(format: Delimited, input: Buffer, at: number, frame: 
     const end = start < input.length ? rowEnd(input, start, atEnd) : -1;
     if (end < 0 && !atEnd) return -1;
     if (end < 0) break;
-    if (/^[^\n"]*\r[^\r\n]/.test(input.toString("latin1", start, Math.min(end, start + 65_536)))) {
+    if (/^[^\n\r]*\r[^\r\n][^\n]*$/.test(input.toString("latin1", start, Math.min(end, start + 65_536)))) {
       throw new UserError("its lines end in a bare carriage return, as on the classic Mac OS: save it with LF or CRLF");
     }
     const row = readCandidate(format, input, start, end);

@@ -33,14 +33,21 @@ export function cutValues(input: Buffer, at: number): number {
   while (cut > at && (cut === input.length || !startsAfresh(input, cut, at))) {
     cut = cut - 1 > at ? Math.max(at, input.lastIndexOf(10, cut - 2) + 1) : at;
   }
-  // What follows is whole once its brackets balance. A live source must not wait for the next line to learn that.
+  // A live source must not wait for the next line to learn that the last record is whole.
   for (let start = skipBlanks(input, cut, limit); start < limit;) {
-    const walk = walkFrom(0);
-    const end = endOfValue(input, start, limit, walk);
-    if (end < 0 || walk.broken) return cut;
+    let end = start;
+    if (input[start] === 123) {
+      const walk = walkFrom(0);
+      end = endOfValue(input, start, limit, walk);
+      if (end < 0 || walk.broken) return cut;
+      const lastLine = input.lastIndexOf(10, end - 1) + 1;
+      const closesAtMargin = skipBlanks(input, lastLine, end) === end - 1 && end - 1 - lastLine <= start - cut;
+      if (lastLine > start && (!closesAtMargin || input[end - 1] !== 125)) return cut;
+    }
     start = skipBlanks(input, end, limit);
-    const newline = input.subarray(end, start).indexOf(10);
-    if (newline >= 0) cut = end + newline + 1;
+    if (input[start] === 123 && !input.subarray(end, start).includes(10)) continue;
+    start = skipBlanks(input, input.indexOf(10, end) + 1, limit);
+    cut = input.lastIndexOf(10, start - 1) + 1;
   }
   return limit;
 }
@@ -85,7 +92,7 @@ export function jsonCutter(keys: readonly string[] | undefined): Cutter {
       if (!frame.values) {
         const first = skipBlanks(input, at, input.length);
         const isArray = first < input.length ? opensArray(input, first, input.length) : undefined;
-        if (isArray === undefined) return atEnd ? input.length : first;
+        if (isArray === undefined) return atEnd ? input.length : wholeLinesEnd(input.subarray(0, first), at);
         if (isArray) {
           const cut = first > at ? first : cutDocuments(input, at, [], frame);
           return cut === at && atEnd ? input.length : cut;

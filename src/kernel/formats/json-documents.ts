@@ -66,8 +66,10 @@ function openDocument(
     return { kind: "passed", end: value + 1 };
   }
   const isContainer = input[at] === 123 || input[at] === 91;
-  const end = isContainer ? endOfValue(input, at, limit, walkFrom(0)) : input.subarray(0, limit).indexOf(10, at);
-  return end < 0 ? undefined : { kind: "bad", end, reason: `the document has no array at "${keys.join(".")}"` };
+  const walk = walkFrom(0);
+  const end = isContainer ? endOfValue(input, at, limit, walk) : input.subarray(0, limit).indexOf(10, at);
+  const reason = walk.broken ? CUT_OFF : `the document has no array at "${keys.join(".")}"`;
+  return end < 0 ? undefined : { kind: "bad", end, reason };
 }
 
 /** Where the value of `key` starts in the object at `at`, or -1. */

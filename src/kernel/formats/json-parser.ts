@@ -3,6 +3,7 @@ import { bytes } from "../heap.ts";
 import { jsonFault, scanned, skipValue } from "../json/scan.ts";
 import { countLines, isBlank, lineEnd, withoutReturn } from "../scan.ts";
 import { found, malformed, NOTHING, RECORD, report, type Parser } from "./format.ts";
+import { endOfValue, walkFrom } from "./json-bounds.ts";
 import { opensArray, startsAfresh } from "./json-cutter.ts";
 import { CUT_OFF, nextStep } from "./json-documents.ts";
 
@@ -14,6 +15,8 @@ function skipIndent(at: number): number {
 /** Finds each record of JSON lines, values in a row, or an array. What is read from a record is a subclass's job. */
 export abstract class JsonRecords implements Parser {
   private frame: FrameState = {};
+  /** The last thing reported was a document or part of one, not a record in it. */
+  private inDocument = false;
 
   constructor(private readonly keys?: readonly string[]) {}
 
@@ -28,9 +31,6 @@ export abstract class JsonRecords implements Parser {
     return this.inDocument ? {} : { values: true };
   }
 
-  /** The last thing reported was a document or part of one, not a record in it. */
-  private inDocument = false;
-
   finish(): string | undefined {
     return this.frame.last && this.frame.within ? "the input ends before its array is closed" : undefined;
   }
@@ -39,20 +39,15 @@ export abstract class JsonRecords implements Parser {
     const { frame } = this;
     this.inDocument = false;
     if (frame.values || frame.whole) return this.nextValue(at, limit);
-    if (this.keys || frame.within || opensArray(bytes, at, limit)) return this.nextInDocument(at, limit);
+    if (this.keys || frame.within || opensArray(bytes, at, limit) !== false) return this.nextInDocument(at, limit);
     const start = skipIndent(at);
-    if (bytes[start] === 91 && start > at && opensArray(bytes, start, limit)) return this.pass(at, start);
+    if (start > at && opensArray(bytes, start, limit) !== false) return this.pass(at, start);
     frame.values = bytes[start] !== 10;
     return this.nextValue(at, limit);
   }
 
   private pass(at: number, end: number): number {
-    report(
-      NOTHING,
-      at,
-      end,
-      end - at > 2 ? countLines(bytes, at, end) : +(bytes[at] === 10) + +(end - at > 1 && bytes[at + 1] === 10),
-    );
+    report(NOTHING, at, end, countLines(bytes, at, end));
     return end;
   }
 
@@ -93,7 +88,8 @@ export abstract class JsonRecords implements Parser {
     const step = nextStep(bytes, at, limit, this.keys ?? [], frame);
     if (step?.kind === "passed") return this.pass(at, step.end);
     const end = step?.end ?? limit;
-    if (!step) frame.within = undefined;
+    // With no step, the value was cut off: by the end of the input, or by the next chunk's first line.
+    if (!step && (frame.last || this.keys)) frame.within = undefined;
     this.refuse(at, at, end);
     this.inDocument = !wasInArray;
     if (!wasInArray) found.reason = step?.reason ?? CUT_OFF;
@@ -101,7 +97,9 @@ export abstract class JsonRecords implements Parser {
   }
 
   private refuse(at: number, start: number, end: number): void {
-    report(RECORD, at, end, countLines(bytes, at, end));
+    const lines = countLines(bytes, at, end);
+    while (end > start && (bytes[end - 1] === 10 || bytes[end - 1] === 13)) end--;
+    report(RECORD, at, end, lines);
     // Scanned alone, so that the reason does not depend on what follows in the chunk.
     const following = bytes[end];
     bytes[end] = 0;
@@ -116,7 +114,7 @@ export abstract class JsonRecords implements Parser {
 /** A bad record is its line, unless it is pretty-printed: then its inner objects must not pass for records. */
 function endOfBadValue(at: number, start: number, limit: number): number {
   let end = lineEnd(start);
-  if (bytes[start] !== 123 || end >= limit - 1) return end;
+  if (bytes[start] !== 123 || end >= limit - 1 || endOfValue(bytes, start, end, walkFrom(0)) >= 0) return end;
   const second = skipIndent(end + 1);
   if (!isBlank(start + 1, end) && (bytes[second] !== 34 || second - end - 1 <= start - at)) return end;
   while (end < limit - 1 && !startsAfresh(bytes, end + 1, at)) {

@@ -35,8 +35,28 @@ export function logFormatFault(kind: Server, logFormat: string): string | undefi
 }
 
 /** Spaces that a field's own text holds, and which so do not end it. */
-function ownSpaces(token: LogToken): number {
-  return token.names?.[0] === "time_local" ? 1 : 0;
+const [NO_SPACES, ONE_SPACE, LIST_SPACES] = [0, 1, 2];
+
+function ownSpaces({ names: [name] = [""] }: LogToken): number {
+  return name === "time_local" ? ONE_SPACE : /^upstream_|_forwarded_for$/.test(name) ? LIST_SPACES : NO_SPACES;
+}
+
+/** nginx joins the answers of several upstreams with ", " or " : ". */
+function isInList(space: number): boolean {
+  const before = bytes[space - 1];
+  return (
+    before === 44 || (before === 58 && bytes[space - 2] === 32) || (bytes[space + 1] === 58 && bytes[space + 2] === 32)
+  );
+}
+
+/** The end of an unquoted field, or -1. */
+function fieldEnd(at: number, end: number, following: Buffer, spaces: number): number {
+  for (; (at = nextInLine(at, following[0])) < end; at++) {
+    if (following[0] === 32 && spaces === ONE_SPACE) spaces = NO_SPACES;
+    else if (following[0] === 32 && spaces === LIST_SPACES && isInList(at)) continue;
+    else if (startsWithBytes(at, end, following)) return at;
+  }
+  return -1;
 }
 
 export function logFormatParser(kind: Server, logFormat: string, wanted: readonly Wanted[]): Parser {
@@ -52,16 +72,6 @@ export function logFormatParser(kind: Server, logFormat: string, wanted: readonl
   const texts = tokens.map((token) => (token.names ? undefined : Buffer.from(token.text)));
   const spaces = Int32Array.from(tokens, ownSpaces);
 
-  /** The end of an unquoted field. nginx joins the answers of several upstreams with ", " or " : ". */
-  function fieldEnd(at: number, end: number, following: Buffer | undefined, passes: number): number {
-    if (!following) return end;
-    for (; (at = nextInLine(at, following[0])) < end; at++) {
-      if (following[0] === 32 && (passes-- > 0 || joinsUpstreams(at))) continue;
-      if (startsWithBytes(at, end, following)) return at;
-    }
-    return -1;
-  }
-
   function readLine(at: number, end: number): string | undefined {
     for (let index = 0; index < texts.length; index++) {
       const text = texts[index];
@@ -73,7 +83,10 @@ export function logFormatParser(kind: Server, logFormat: string, wanted: readonl
       }
       const start = at;
       if (following?.[0] === 34) at = readQuoted(slotOf[index], start);
-      else if ((at = fieldEnd(start, end, following, spaces[index])) >= 0) fillField(slotOf[index], TEXT, start, at);
+      else {
+        at = following ? fieldEnd(start, end, following, spaces[index]) : end;
+        fillField(slotOf[index], TEXT, start, at);
+      }
       if (at < 0) return `"${names[index][0]}" has no end`;
     }
     if (request >= 0)
@@ -92,12 +105,4 @@ export function logFormatParser(kind: Server, logFormat: string, wanted: readonl
       return next;
     },
   };
-}
-
-function joinsUpstreams(space: number): boolean {
-  return (
-    bytes[space - 1] === 44 ||
-    (bytes[space + 1] === 58 && bytes[space + 2] === 32) ||
-    (bytes[space - 1] === 58 && bytes[space - 2] === 32)
-  );
 }

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { convert, reading } from "../../support/converter.ts";
+
+const FIELDS = { order_id: "integer", note: "string" };
+const CSV = reading({ format: "csv" }, FIELDS);
+const CLEAN = [
+  { order_id: 1, note: "a,b" },
+  { order_id: 2, note: 'say "hi"' },
+];
+
+test.each([
+  ["plain", 'order_id,note\n1,"a,b"\n2,"say ""hi"""\n'],
+  ["a BOM, CRLF and no last line end", '\ufefforder_id,note\r\n1,"a,b"\r\n2,"say ""hi"""'],
+  ["semicolons", 'order_id;note\n1;a,b\n2;say "hi"\n'],
+  ["a sep line", 'sep=;\norder_id;note\n1;a,b\n2;say "hi"\n'],
+  ["tabs", 'order_id\tnote\n1\ta,b\n2\tsay "hi"\n'],
+  ["titles", 'Orders,,\n"Made on",Monday,\nNote:,final,\n,,\n\norder_id,note,\n1,"a,b",\n2,say "hi"\n'],
+  ["other spellings of the names", '" Order ID ",NOTE\n1,"a,b"\n2,say "hi"\n'],
+  ["a line end in a header cell", '"order\nid",note\n1,"a,b"\n2,say "hi"\n'],
+  ["space before quotes", 'order_id, note\n1, "a,b"\n2, "say ""hi""" \n'],
+  ["empty rows", '\norder_id,note\n,\n1,"a,b"\n\n , \n"",""\n2,say "hi"\n,,\n'],
+  ["columns in another order", 'x,note,order_id\n0,"a,b",1\n0,say "hi",2\n'],
+  ["two files joined", 'order_id,note\n1,"a,b"\norder_id,note\n2,say "hi"\n'],
+])("%s gives the clean rows", (_, input) => {
+  for (const reads of [[Infinity], [1]])
+    expect(convert(CSV, input, { reads })).toMatchObject({ rows: CLEAN, rejects: [] });
+});
+
+test("`columns` names a file with no header, and passes over a header that says the same", () => {
+  const spec = reading({ format: "csv", columns: ["order_id", "note"] }, FIELDS);
+  expect(convert(spec, '2;say "hi"\n1;a,b\n').rows).toEqual(CLEAN.toReversed());
+  expect(convert(spec, 'Order_ID,note\n1,"a,b"\n2,say "hi"\n').rows).toEqual(CLEAN);
+});
+
+test("a short, long or cut row is rejected alone, at its line", () => {
+  const { rows, rejects } = convert(CSV, 'order_id,note\n1,"two\nlines"\n2\n3,a,b\n4,"cut\n5,"whole"\n');
+  expect(rows.map((row) => row.order_id)).toEqual([1, 5]);
+  expect(rejects.map(({ line, raw }) => [line, raw])).toEqual([
+    [4, "2"],
+    [5, "3,a,b"],
+    [6, '4,"cut'],
+  ]);
+});
+
+test("in TSV, a quote that closes nothing is text", () => {
+  expect(convert(reading({ format: "tsv" }, FIELDS), 'order_id\tnote\n1\t"a" b\n').rows).toEqual([
+    { order_id: 1, note: '"a" b' },
+  ]);
+});
+
+test.each([
+  ["1,a\n2,b\n", "set `columns`"],
+  ["order_id,note,Note ,note\n1,a,b,c\n", '"note" twice'],
+  ["order_id,note\r1,a\r", "carriage return"],
+  [Buffer.from("\x94\xd4\x8d\x86,\x96\xbc\n1,a\n", "latin1"), "`encoding`"],
+])("%j is refused with its cause", (input, cause) => {
+  expect(() => convert(CSV, input)).toThrow(cause);
+});
+
+test("`skip_lines` counts towards line numbers", () => {
+  const { rejects } = convert(CSV, "order_id,note\norder_id,note\nx,y\n", { skipLines: 1, reads: [2] });
+  expect(rejects).toMatchObject([{ line: 3, column: "order_id" }]);
+});

@@ -1,0 +1,91 @@
+import { compileText } from "../../src/compiler/compile.ts";
+import { createConverter } from "../../src/compiler/converter/index.ts";
+import type { Output } from "../../src/compiler/plan.ts";
+import type { ChunkContext, FrameState } from "../../src/kernel/chunk.ts";
+import { createFramer } from "../../src/kernel/framer.ts";
+
+export function planOf(spec: string | object) {
+  const { plans, diagnostics } = compileText(typeof spec === "string" ? spec : JSON.stringify(spec));
+  if (!plans[0]) throw new Error(diagnostics.map(({ code, message }) => `${code}: ${message}`).join("\n"));
+  return plans[0];
+}
+
+interface Options {
+  /** How many bytes arrive at a time, in turn. By default all come at once. */
+  reads?: number[];
+  env?: Record<string, string>;
+  context?: ChunkContext;
+  skipLines?: number;
+}
+
+const ROWS: Output = { encoding: "ndjson", destination: [], nameRule: "none" };
+
+/** Frames and converts an input as a source and a worker would. Output 0 is the rows, and the spec's sinks follow. */
+export function converterFor(spec: string | object, { env = {}, context, skipLines }: Options = {}) {
+  const plan = planOf(spec);
+  const converter = createConverter(plan, [ROWS, ...plan.sinks], env);
+  const framer = createFramer(plan.format, skipLines);
+
+  return (given: string | Uint8Array, reads = [Infinity]) => {
+    const input = Buffer.from(given);
+    const outputs = [ROWS, ...plan.sinks].map((): Record<string, string> => ({}));
+    const rejects = [];
+    const nulled: Record<string, number> = {};
+    let [at, arrived, turn, lines, filtered] = [0, 0, 0, 0, 0];
+    let frame: FrameState = {};
+    let absent: string[] = [];
+    for (let needsMore = true; at < input.length;) {
+      const atEnd = needsMore && arrived === input.length;
+      if (needsMore) arrived = Math.min(input.length, arrived + reads[turn++ % reads.length]);
+      const cut = framer(input.subarray(at, arrived), frame, atEnd);
+      if (atEnd && cut.consumed === 0) throw new Error("the framer is stuck at the end of its input");
+      frame = JSON.parse(JSON.stringify(cut.frame));
+      needsMore = cut.consumed === 0 || (at += cut.consumed) === arrived;
+      lines += cut.skippedLines;
+      if (!cut.chunk) continue;
+      const { bytes } = cut.chunk;
+      const result = converter.convert({ bytes, context: { ...context, ...cut.chunk.context } });
+      for (const { output, destination, start, end } of result.pieces) {
+        outputs[output][destination] =
+          (outputs[output][destination] ?? "") + Buffer.from(result.bytes.subarray(start, end));
+      }
+      for (const { start, end, line, ...rest } of result.rejects) {
+        rejects.push({ ...rest, line: lines + line + 1, raw: String(Buffer.from(bytes.subarray(start, end))) });
+      }
+      for (const [column, count] of result.nulled) nulled[column] = (nulled[column] ?? 0) + count;
+      lines += result.lines;
+      filtered += result.filtered;
+      absent = result.absent;
+    }
+    const text = outputs[0][""] ?? "";
+    const rowLines = text.split("\n").slice(0, -1);
+    return {
+      text,
+      rowLines,
+      rows: rowLines.map((line) => JSON.parse(line)),
+      rejects,
+      filtered,
+      nulled,
+      absent,
+      lines,
+      sinks: outputs.slice(1),
+    };
+  };
+}
+
+export function convert(spec: string | object, input: string | Uint8Array, options: Options = {}) {
+  return converterFor(spec, options)(input, options.reads);
+}
+
+/** The spec of a job that reads standard input in some format. */
+export const reading = (source: object, fields: object, rest: object = {}) => ({
+  source: { type: "stdin", ...source },
+  fields,
+  ...rest,
+});
+
+/** Settings for fast-check: the same cases on every run, and more of them on request. */
+export const seededRuns = (runs: number) => ({
+  seed: Number(process.env.ROWCAST_SEED ?? 1),
+  numRuns: runs * Number(process.env.ROWCAST_SEEDS ?? 1),
+});
