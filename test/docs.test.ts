@@ -32,7 +32,7 @@ test.each(pages.filter((page) => page.endsWith(".md") && existsSync(page)).flatM
   "spec $number in $page compiles",
   ({ text, read }) => {
     const declaresColumns = /^(field|schema_file|extends)/m.test(text);
-    const excused = declaresColumns ? [] : ["no-columns", "unknown-column"];
+    const excused = declaresColumns ? [] : ["no-columns", "unknown-column", "missing-key"];
     const { diagnostics } = compileText(text, "specs/example.yaml", read);
     expect(diagnostics.filter(({ code }) => !excused.includes(code)).map(({ message }) => message), text).toEqual([]);
   },

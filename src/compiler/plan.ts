@@ -165,6 +165,10 @@ export interface SpecTest {
   readonly line: number;
   readonly input: string;
   readonly env?: Readonly<Record<string, string>>;
+  /** What `$<source.path>`, `$<source.tag>`, and `$<ingest_time>` or `$<source.time>` give. */
+  readonly path?: string;
+  readonly tag?: string;
+  readonly time?: string;
   /** Numbers are kept as the text that was written, so that they stay exact. */
   readonly expect: {
     readonly rows?: readonly Json[];

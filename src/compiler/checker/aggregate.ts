@@ -4,7 +4,7 @@ import { quote } from "../diagnostics/near.ts";
 import type { Aggregate, Field } from "../plan.ts";
 import type { AggregateSpec } from "../spec/types.generated.ts";
 import { entriesOf } from "../yaml/parse.ts";
-import { checkNames } from "./declarations.ts";
+import { checkNames } from "./column-names.ts";
 import { readExplode } from "./explode.ts";
 import { readMeasures } from "./measures.ts";
 import { readUnit } from "./options.ts";

@@ -6,6 +6,7 @@ import { readBigQuerySchema } from "../schema-file.ts";
 import type { ColumnSpec, FieldsSpec, Spec } from "../spec/types.generated.ts";
 import { entriesOf } from "../yaml/parse.ts";
 import { MAX_SCHEMA_FILE_BYTES, openFile, type ReadFile } from "../yaml/spec-file.ts";
+import { checkNames } from "./column-names.ts";
 import { namesAt, type Site } from "./site.ts";
 
 /** A column's name and shape, gathered from whichever keys declare it. Its other options are not yet checked. */
@@ -17,11 +18,8 @@ export interface Declaration extends Field {
   readonly nameSite: Site;
 }
 
-const MAX_NAME_LENGTH = 300;
 const MAX_DESCRIPTION_LENGTH = 1024;
 const MAX_NESTING = 15;
-const RESERVED_PREFIX =
-  /^(?:_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(?:SEQUENCE_NUMBER|TYPE|TIMESTAMP))/i;
 
 /** The job's columns in the order in which they are written. `excuses` tells which may be missing by a mistake. */
 export function declareColumns(
@@ -120,38 +118,4 @@ function declareFields(
   };
   const refined = imported.flatMap((field) => declare(field.name, field));
   return { refined, added: [...pending.keys()].flatMap((name) => declare(name, undefined)) };
-}
-
-/** Applies BigQuery's rules to the names of columns that stand side by side. */
-export function checkNames(columns: readonly { name: string; nameSite: Site }[]): void {
-  const seen = new Map<string, string>();
-  for (const { name, nameSite } of columns) {
-    checkName(name, nameSite);
-    const earlier = seen.get(name.toLowerCase());
-    if (earlier === undefined) seen.set(name.toLowerCase(), name);
-    else if (earlier === name) nameSite.report("duplicate-column", `the column ${quote(name)} is declared twice`);
-    else {
-      const message = `the columns ${quote(earlier)} and ${quote(name)} differ only in letter case, which BigQuery ignores`;
-      nameSite.report("duplicate-column", message, 'rename one, and give it a "from"');
-    }
-  }
-}
-
-function checkName(name: string, site: Site): void {
-  const illegal = /\W/u.exec(name)?.[0];
-  const reserved = RESERVED_PREFIX.exec(name)?.[0];
-  let fault;
-  if (illegal) fault = `holds ${quote(illegal)}, but only ASCII letters, digits and "_" are allowed`;
-  else if (!/^\D/.test(name)) fault = 'must begin with a letter or "_"';
-  else if (reserved) fault = `begins with ${quote(reserved)}, which BigQuery reserves`;
-  else if (name.length > MAX_NAME_LENGTH) fault = `is longer than ${MAX_NAME_LENGTH} characters`;
-  else return;
-  const legal =
-    name
-      .slice(0, 40)
-      .replace(/\W+/g, "_")
-      .replace(/^_+|_+$/g, "")
-      .replace(/^\d/, "_$&") || "name";
-  const help = `give it another name, as in ${legal}: {type: …, from: ${quote(name)}} under "fields"`;
-  site.report("bad-column-name", `the column name ${quote(name)} ${fault}`, help);
 }

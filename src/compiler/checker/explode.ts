@@ -2,7 +2,7 @@ import { PARTS_OF_SPEECH, wordFault } from "../../kernel/words/parts-of-speech.t
 import { nearest, quote } from "../diagnostics/near.ts";
 import type { Explode, Field } from "../plan.ts";
 import type { ExplodeSpec } from "../spec/types.generated.ts";
-import { checkNames } from "./declarations.ts";
+import { checkNames } from "./column-names.ts";
 import { describeType, findColumn, hasType, type Scope } from "./scope.ts";
 import { forbid, listOf, type Site } from "./site.ts";
 import { readTransforms } from "./transforms.ts";

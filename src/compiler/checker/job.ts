@@ -16,7 +16,7 @@ import { byName, type Scope } from "./scope.ts";
 import { readSinks } from "./sinks.ts";
 import type { Site } from "./site.ts";
 import { readSource } from "./source.ts";
-import { checkSupply, withExpectations } from "./supply.ts";
+import { checkRetiredFields, checkSupply, withExpectations } from "./supply.ts";
 import { readTests } from "./tests.ts";
 import { readWhere } from "./where.ts";
 
@@ -47,6 +47,7 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
     ...(where && { where }),
   };
   checkSupply(conversion, declarations, root.at("source"));
+  if (source?.options.type === "twitter") checkRetiredFields(conversion, declarations);
 
   const schema = result?.schema ?? schemaOf(columns);
   const scope = result?.scope ?? (root.at("aggregate").node ? { ...rows, excuses: () => true } : rows);
@@ -107,7 +108,7 @@ function checkWidth(schema: readonly Field[], root: Site): void {
   if (width > MAX_COLUMNS)
     root.report("table-limit", `the table has ${width} columns, but BigQuery allows ${MAX_COLUMNS}`);
   // Another mistake may have cost the job its columns.
-  if (width === 0 && root.ledger.findings.length === 0) {
+  if (width === 0 && !root.ledger.findings.some(isError)) {
     root.report(
       "no-columns",
       "the job has no columns to write",

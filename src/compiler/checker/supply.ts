@@ -1,6 +1,7 @@
 import { flatName } from "../../kernel/formats/binding.ts";
 import { headerMatcher } from "../../kernel/formats/csv-header.ts";
 import { knownFields } from "../../kernel/formats/fields.ts";
+import { RETIRED_FIELDS } from "../../kernel/formats/twitter-v2.ts";
 import type { Format } from "../../kernel/types.ts";
 import { quote, suggest } from "../diagnostics/near.ts";
 import type { Column, Conversion } from "../plan.ts";
@@ -66,5 +67,16 @@ export function checkSupply(
     if (column.origin.kind !== "name")
       fieldsReadBy(column).forEach((name, at) => check(name, ".", site.at("from", at)));
     else if (!site.at("from").excused) check(column.name, separator, nameSite);
+  });
+}
+
+/** Saved posts may be old enough to have these fields, but what X sends today does not. */
+export function checkRetiredFields({ separator, columns }: Conversion, declarations: readonly Declaration[]): void {
+  columns.forEach((column, index) => {
+    const spell = (path: string): string => (column.origin.kind === "name" ? path.replaceAll(".", separator) : path);
+    const retired = fieldsReadBy(column).map((name) => RETIRED_FIELDS.find((path) => spell(path) === name));
+    if (!retired[0] || retired.includes(undefined)) return;
+    const message = `X no longer sends ${quote(retired[0])}, so ${quote(column.name)} will always be null`;
+    declarations[index].nameSite.report("retired-field", message, 'to keep the column without this warning, give it "value: null"');
   });
 }

@@ -1,3 +1,5 @@
+import { parseLiteral } from "../../kernel/literal.ts";
+import { quote } from "../diagnostics/near.ts";
 import type { SpecTest } from "../plan.ts";
 import type { TestSpec } from "../spec/types.generated.ts";
 import type { Site } from "./site.ts";
@@ -6,14 +8,17 @@ import type { Site } from "./site.ts";
 export function readTests(specs: readonly (TestSpec | undefined)[], site: Site): SpecTest[] {
   return specs.flatMap((spec, index): SpecTest | [] => {
     if (!spec) return [];
-    const { name = `test ${index + 1}`, input, env, expect } = spec;
+    const { name = `test ${index + 1}`, input, expect, ...context } = spec;
+    if (context.time !== undefined && "fault" in parseLiteral("timestamp", context.time, "UTC")) {
+      site.at(index, "time").report("invalid-value", `${quote(context.time)} is not a timestamp`);
+    }
     const { file, start } = site.at(index).place;
     return {
       name,
       file: file.path,
       line: file.lineAt(start).number,
       input: typeof input === "string" ? input : input.map((line) => `${line}\n`).join(""),
-      ...(env && { env }),
+      ...context,
       expect: (Array.isArray(expect) ? { rows: expect } : expect) as SpecTest["expect"],
     };
   });

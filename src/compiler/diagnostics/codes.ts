@@ -27,6 +27,7 @@ export const CODES = {
   "bad-path": error("A path in `from` or `records` cannot be read."),
   "bad-format": error("The source's format cannot work as it is set up."),
   "unknown-field": error("The source's format has no such field, so the column would always be null."),
+  "retired-field": warning("The X API no longer sends this field, so the column will always be null."),
   "unknown-column": error("A condition, template, aggregate or sink names a column that does not exist there."),
   "type-mismatch": error("A column's type does not suit the way it is used."),
   "bad-constant": error("A constant is not a value of its column's type."),
