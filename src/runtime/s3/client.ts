@@ -34,6 +34,7 @@ const PASSING = new Set([
   "RequestTimeout",
   "TimeoutError",
   "BadDigest",
+  "XAmzContentSHA256Mismatch",
   "IncompleteBody",
   "ExpiredToken",
   "NoSuchUpload",

@@ -14,7 +14,8 @@ const RECORDED_AFTER_MS = 60_000;
 
 export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>): Sink {
   const database = { path: resolve(folder, options.database), scratch };
-  const rowsNameTables = /\$[<{]\s*(?!env\.|job\.)/.test(options.table);
+  // A trial has no `table`, and stands for a warehouse in which case matters.
+  const caseMatters = !options.table || /\$[<{]\s*(?!env\.|job\.)/.test(options.table);
   let landed: { id: string; at: number }[] = [];
 
   async function insert(connection: DuckDBConnection, tables: Tables, delivery: Delivery): Promise<void> {
@@ -32,7 +33,7 @@ export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>):
   function clashOf(tables: Tables, delivery: Delivery): string | undefined {
     const { table } = parseDestination(delivery.destination);
     const spelling = tables.spellingOf(table) ?? table;
-    if (!rowsNameTables || spelling === table) return undefined;
+    if (!caseMatters || spelling === table) return undefined;
     return `the table names ${table} and ${spelling} differ only in letter case, which DuckDB ignores: give the column in the table's name \`transform: [lower]\``;
   }
 

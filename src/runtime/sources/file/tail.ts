@@ -22,14 +22,15 @@ import type { FileReader } from "./reader.ts";
 import { type Survey, type Tracked, Tracker } from "./tracker.ts";
 import { Watcher } from "./watcher.ts";
 
-/** The position's entry for the time of the newest file at the first run. Older generations are left unread. */
-const SINCE = "since";
 const LISTING_TRIES = 5;
 
 /** Reads what is new in a source's files, once or for as long as the job follows. */
 export class Tail {
   private readonly tracker: Tracker;
   private readonly watcher: Watcher;
+  /** The position's entry for `since`. A backfill by `--input` is not the first run of a job that follows. */
+  private readonly sinceKey: string;
+  /** The time of the newest file at the first run. Generations that were rotated before it are left unread. */
   private since: number | undefined;
   /** Whether what is there is being passed over, for `start: end` or `--from now`. */
   private skipping: boolean;
@@ -47,7 +48,8 @@ export class Tail {
       step().catch((error: unknown) => void this.noteUnreadable(file, error)),
     );
     this.watcher = new Watcher(context.signal);
-    this.since = context.position.get(SINCE) as number | undefined;
+    this.sinceKey = context.options.follow ? "following-since" : "since";
+    this.since = context.position.get(this.sinceKey) as number | undefined;
     this.skipping = context.fromNow || (context.options.start === "end" && this.since === undefined);
   }
 
@@ -122,7 +124,7 @@ export class Tail {
     this.since = since;
     this.skipping = false;
     // Until this is on disk, a restart would take whatever has been written meanwhile for old.
-    return { position: { [SINCE]: since }, acknowledge: this.context.follow ? () => {} : undefined };
+    return { position: { [this.sinceKey]: since }, acknowledge: this.context.follow ? () => {} : undefined };
   }
 
   /** Lists until two listings agree, since a rotation in the middle of one hides a file or shows it twice. */
