@@ -58,6 +58,24 @@ export function restServer(store: Store, jobs: Jobs, faults: Faults) {
     ],
     ["jobs.insert", /^POST jobs$/, insertJob],
     ["jobs.get", /^GET jobs\/([^/]+)$/, ({ url }, id) => jobs.get(id, url.searchParams.get("location") ?? undefined)],
+    [
+      "jobs.getQueryResults",
+      /^GET queries\/([^/]+)$/,
+      ({ url }, id) => {
+        if (url.searchParams.get("formatOptions.useInt64Timestamp") !== "true")
+          throw invalid("Timestamps would be rounded");
+        // The rows are those that `onQuery` returned, as lists of cells.
+        const { rows } = jobs.get(id, url.searchParams.get("location") ?? undefined);
+        const start = Number(url.searchParams.get("pageToken"));
+        const page = rows.slice(start, start + 2).map((cells) => ({ f: cells.map((v) => ({ v })) }));
+        return {
+          jobComplete: true,
+          totalRows: String(rows.length),
+          ...(page.length > 0 && { rows: page }),
+          ...(start + 2 < rows.length && { pageToken: `${start + 2}` }),
+        };
+      },
+    ],
   ];
 
   return createServer(async (request, response) => {

@@ -1,0 +1,42 @@
+/** Searches as CSV with a header, in which keys need escaping and one record spans two lines. */
+export const SEARCHES =
+  'query,user,seconds\nテント 軽量,1,0.1\n"a\\b ""c""\nテント",2,0.2\n!summary テント,1,0.3\n軽量,3,1e100\n';
+
+export function rankingJob({ source = {}, ...job } = {}) {
+  return JSON.stringify({
+    source: { type: "file", path: "data/*", format: "csv", ...source },
+    fields: { query: "string", user: "integer", seconds: "float" },
+    aggregate: {
+      explode: { field: "query", as: "keyword", by: "whitespace" },
+      group_by: ["keyword"],
+      measures: {
+        count: "count",
+        users: { count_distinct: "user" },
+        time: { sum: "seconds" },
+        median: { percentile: "seconds", p: 50 },
+      },
+      total: "ALL",
+      having: { keyword: { ne: "hidden" } },
+      order_by: ["count desc"],
+    },
+    sinks: [{ type: "file", path: "out.ndjson" }],
+    ...job,
+  });
+}
+
+/** Needs the dictionary, and a secret from the environment. */
+export const NOUNS_JOB = JSON.stringify({
+  source: { type: "file", path: "data/*", format: "text" },
+  fields: { line: "string", author: { type: "string", from: "line", transform: [{ hmac: "$<env.PEPPER>" }] } },
+  aggregate: {
+    explode: { field: "line", as: "word", by: "japanese", pos: ["noun"], words: ["令和"] },
+    group_by: ["word"],
+    measures: { count: "count", first: { min: "author" } },
+    order_by: ["count desc"],
+  },
+  max_rejects: 1,
+  sinks: [{ type: "file", path: "out.ndjson" }],
+});
+
+export const POSTS = Buffer.concat([Buffer.from("令和の猫😺😺犬\n猫と鳥\n"), Buffer.of(0xff, 0x0a), Buffer.from("猫")]);
+export const PEPPER = "pepper-that-must-not-show";
