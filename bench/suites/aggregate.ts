@@ -96,10 +96,11 @@ export default async function aggregate(bench: Bench): Promise<void> {
       COPY (${sql}) TO 'theirs.tsv' (DELIMITER '\t', HEADER false)`;
     for (const size of bench.sizes) {
       const isLarge = size === "large";
-      writeRecords(join(folder, "input"), isLarge ? { records: large[0] } : SIZES[size], lines(seeded(bench.seed)));
+      const line = lines(seeded(bench.seed));
+      const count = writeRecords(join(folder, "input"), isLarge ? large[0] * meanSize(line) : SIZES[size], line);
       await bench.race({
         name,
-        input: isLarge ? `${large[0] / 1e6} million ${large[1]}` : sizeLabel(size),
+        input: isLarge ? `${Math.round(count / 1e6)} million ${large[1]}` : sizeLabel(size),
         ours: rowcastRun(folder, spec, ["ours.tsv"]),
         peers: [duckdb(folder, query, ["theirs.tsv"])],
         target: isLarge ? target : 1,
@@ -113,4 +114,9 @@ export default async function aggregate(bench: Bench): Promise<void> {
 
 function inOrder(path: string): string {
   return `(SELECT row_number() OVER (), * FROM read_csv('${path}', delim = '\t', header = false, sample_size = -1))`;
+}
+
+function meanSize(line: (index: number) => string): number {
+  const sample = Array.from({ length: 100_000 }, (_, index) => Buffer.byteLength(line(index)) + 1);
+  return sample.reduce((sum, size) => sum + size) / sample.length;
 }

@@ -1,10 +1,11 @@
 import type { ScalarType } from "../types.ts";
-import { firstMarked, marks } from "../scan.ts";
 import { NOTE_BYTES } from "./arena.ts";
 import { Writer } from "./bytes.ts";
 import type { Emit, Splitter } from "./splitter.ts";
 import { Table } from "./table.ts";
 
+const STRIDE = 24;
+const ONES = 0x01010101;
 const TOPS = 0x80808080 | 0;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -21,33 +22,40 @@ function spaceAt(bytes: Uint8Array, at: number): number {
 }
 
 /**
- * Sets the top bit of the first of four bytes that hints at white space, and perhaps of later ones. Every such character
- * has a byte below 0x21, a lead of 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any of those.
+ * Marks the bytes that hint at white space, and perhaps others. Every such character has a byte below 0x21, a lead of
+ * 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any of those.
  */
 function hints(word: number): number {
-  return ((word - 0x21212121) & ~word & TOPS) | marks(word, TOPS) | marks(word | 0x20202020, 0xe2e2e2e2 | 0);
+  const ending = word ^ TOPS;
+  const lead = (word | 0x20202020) ^ (0xe2e2e2e2 | 0);
+  return (((word - 0x21212121) & ~word) | ((ending - ONES) & ~ending) | ((lead - ONES) & ~lead)) & TOPS;
+}
+
+/** A bit for each of `STRIDE` bytes. The loop always takes as many turns, so its branch is predicted. */
+function hintBits(text: DataView, start: number): number {
+  let bits = 0;
+  for (let at = 0; at < STRIDE; at += 8) {
+    const from = (start + at) | 0;
+    const marked = (hints(text.getInt32(from, true)) >>> 7) | (hints(text.getInt32((from + 4) | 0, true)) >>> 3);
+    bits |= (Math.imul(marked, 0x01020408) >>> 24) << at;
+  }
+  return bits;
 }
 
 export const splitAtWhitespace: Splitter = (text, start, end, emit) => {
   const { bytes, view } = text;
-  for (let at = start; at < end;) {
-    const found = hints(view.getInt32(at, true));
-    if (found === 0) {
-      at = (at + 4) | 0;
-      continue;
-    }
-    at = (at + firstMarked(found)) | 0;
-    if (at >= end) break;
-    let lead = at;
-    let size = 1;
-    if (bytes[at] !== 0x20) {
-      while ((bytes[lead] & 0xc0) === 0x80) lead--;
-      size = spaceAt(bytes, lead);
-    }
-    if (size === 0) at++;
-    else {
+  for (let from = start; from < end; from = (from + STRIDE) | 0) {
+    const left = (end - from) | 0;
+    for (let bits = hintBits(view, from) & (left < STRIDE ? ~(-1 << left) : -1); bits !== 0; bits &= bits - 1) {
+      let lead = (from + 31 - Math.clz32(bits & (0 - bits))) | 0;
+      let size = 1;
+      if (bytes[lead] !== 0x20) {
+        while ((bytes[lead] & 0xc0) === 0x80) lead--;
+        size = spaceAt(bytes, lead);
+        if (size === 0) continue;
+      }
       if (lead > start) emit(text, start, lead);
-      start = at = lead + size;
+      start = (lead + size) | 0;
     }
   }
   if (start < end) emit(text, start, end);
