@@ -1,5 +1,7 @@
 import type { RecordJob } from "../kernel/standalone/record-converter.ts";
+import type { Format } from "../kernel/types.ts";
 import type { Column, Field, Output, Plan } from "./plan.ts";
+import type { StdinSourceSpec } from "./spec/types.generated.ts";
 
 /** Every kept row, as NDJSON, before any aggregate. */
 export const ALL_ROWS: Output = { encoding: "ndjson", destination: [], nameRule: "none" };
@@ -17,9 +19,14 @@ export function rowFields(columns: readonly Column[]): Field[] {
     }));
 }
 
+/** How the job's input is laid out, whatever it is read from. */
+export function layoutOf({ format, source }: Plan): { format: Format; encoding?: string; skipLines?: number } {
+  const { encoding, skip_lines } = (source?.options ?? {}) as Partial<StdinSourceSpec>;
+  return { format, encoding, skipLines: skip_lines };
+}
+
 /** What it takes to convert a job's records one at a time. */
-export function recordJob({ format, source, columns }: Plan): RecordJob {
-  const options = source?.options;
-  const encoding = options && "encoding" in options ? options.encoding : undefined;
-  return { format, encoding, schema: rowFields(columns) };
+export function recordJob(plan: Plan): RecordJob {
+  const { format, encoding } = layoutOf(plan);
+  return { format, encoding, schema: rowFields(plan.columns) };
 }

@@ -1,5 +1,103 @@
-import { UserError } from "../../kernel/errors.ts";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, isAbsolute, relative, sep } from "node:path";
+import { type Command, Option } from "commander";
+import { compileText } from "../../compiler/compile.ts";
+import { oneLine } from "../../compiler/emit/builder.ts";
+import { draftColumns, POST_COLUMNS, readableName } from "../../compiler/infer/columns.ts";
+import { layoutOfSample, type SampleLayout } from "../../compiler/infer/layout.ts";
+import { specText } from "../../compiler/infer/spec-text.ts";
+import { layoutOf } from "../../compiler/records.ts";
+import { codeOf, EXIT, messageOf, UserError } from "../../kernel/errors.ts";
+import { convertRecords } from "../../runtime/convert.ts";
+import { plural } from "../../runtime/counts.ts";
+import { describeReject } from "../../runtime/describe-reject.ts";
+import { printable } from "../../runtime/log.ts";
+import { openSample, type Sample } from "../init/sample.ts";
+import { survey } from "../init/survey.ts";
+import { showDiagnostics } from "../load-specs.ts";
+import { parsedBy } from "../run-options.ts";
 
-export function define(): void {
-  throw new UserError("`init` is not built yet");
+interface Flags {
+  format?: SampleLayout["format"];
+  records?: string;
+  encoding?: string;
+  out?: string;
+}
+
+const FORMATS = ["json", "twitter", "apache", "nginx", "container", "csv", "tsv", "ltsv", "text"];
+const MAX_NAMED_REJECTS = 20;
+
+export function define(command: Command): void {
+  const encodingOf = parsedBy((label) => new TextDecoder(label).encoding);
+  command
+    .argument("<sample>", "a file of records, which may be gzipped, or - for standard input")
+    .addOption(new Option("--format <format>", "default: what the sample looks like").choices(FORMATS))
+    .option("--records <path>", "for json: the array of records inside each document")
+    .option("--encoding <label>", "such as shift_jis or utf-16 (default: UTF-8)", encodingOf)
+    .option("--out <file>", "write the spec to a new file, with the sample's path as seen from there")
+    .action(async (path: string, flags: Flags) => {
+      const { out } = flags;
+      if (out && existsSync(out)) throw new UserError(`${out} exists already`, EXIT.usage);
+      const text = await init(path, flags).catch((error: unknown) => {
+        if (!(error instanceof UserError) && codeOf(error) === undefined) throw error;
+        throw new UserError(`${path}: ${messageOf(error)}`, error instanceof UserError ? error.status : undefined);
+      });
+      if (!out) return void process.stdout.write(text);
+      mkdirSync(dirname(out), { recursive: true });
+      writeFileSync(out, text, { flag: "wx" });
+    });
+}
+
+async function init(path: string, { format, records, encoding, out = "job.yaml" }: Flags): Promise<string> {
+  const sample = await openSample(path, encoding);
+  if (sample.head.trim() === "") throw new UserError("it is empty");
+  const layout: SampleLayout = records
+    ? { format: "json", records: records.split(".") }
+    : layoutOfSample(sample.head, basename(path), format);
+  const { table } = layout;
+  const columns = layout.isV2
+    ? POST_COLUMNS
+    : draftColumns(await survey(sample, layout, encoding), table?.delimiter === ";");
+  if (columns.length === 0) throw new UserError(`it holds no record that reads as ${layout.format}`);
+
+  const fromSpec = isAbsolute(path) ? path : relative(dirname(out), path).replaceAll(sep, "/");
+  const unnamed = table && !table.isNamed ? table : undefined;
+  const text = specText({
+    note: oneLine(
+      `Inferred from ${basename(sample.name)}.${table?.hasHeader === false ? " It has no header, so its columns are numbered." : ""}`,
+    ),
+    source: {
+      ...(sample.isFile ? { type: "file", path: fromSpec.replaceAll("$", "$$$$") } : { type: "stdin" }),
+      format: layout.format,
+      records: layout.records?.join("."),
+      encoding,
+      skip_lines: unnamed?.linesAboveRows || undefined,
+      columns: unnamed?.names,
+    },
+    columns,
+    sink: {
+      type: "duckdb",
+      database: "warehouse.duckdb",
+      table: readableName(basename(sample.name).split(".")[0]) || "rows",
+    },
+  });
+  await tryOut(text, sample);
+  return text;
+}
+
+/** Converts the sample by its new spec, and says how that went. */
+async function tryOut(text: string, sample: Sample): Promise<void> {
+  const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
+  const { plans, diagnostics } = compileText(text);
+  await showDiagnostics(diagnostics);
+  if (plans.length === 0) throw new UserError("no valid spec could be made of it");
+  let named = 0;
+  const { read, kept, filtered, rejected } = await convertRecords(plans[0], {
+    input: sample.chunks(layoutOf(plans[0])),
+    onRows() {},
+    onReject: (reject) => named++ < MAX_NAMED_REJECTS && say(describeReject(reject)),
+  });
+  if (rejected > MAX_NAMED_REJECTS) say(`and ${rejected - MAX_NAMED_REJECTS} more, which \`rowcast convert\` lists`);
+  if (kept === 0 && read > 0) throw new UserError("none of its records can be read: try --format or --encoding");
+  say(`${plural(read, "record")} read: ${kept} kept, ${filtered} filtered, ${rejected} rejected`);
 }

@@ -1,3 +1,4 @@
+import { asBuffer } from "../heap.ts";
 import type { ScalarType } from "../types.ts";
 
 /** An integer is a `bigint`. Decimals, times, bytes and JSON are their canonical text, which loses nothing. */
@@ -94,5 +95,19 @@ export function rowReader(schema: readonly RowField[]): (line: string) => Row {
     at = 0;
     nextBackslash = -1;
     return top();
+  };
+}
+
+/** Reads a block of whole lines. */
+export function rowsReader(schema: readonly RowField[]): (block: Uint8Array) => Row[] {
+  const readRow = rowReader(schema);
+  return (block) => {
+    const bytes = asBuffer(block);
+    const rows: Row[] = [];
+    // A string for each line, since a value keeps alive the text that it was cut from.
+    for (let start = 0, end; (end = bytes.indexOf(10, start)) >= 0; start = end + 1) {
+      rows.push(readRow(bytes.toString("utf8", start, end)));
+    }
+    return rows;
   };
 }

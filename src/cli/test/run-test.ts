@@ -1,0 +1,112 @@
+import { Readable } from "node:stream";
+import { envNames, schemaConversion } from "../../compiler/converter/index.ts";
+import type { Plan, SpecTest } from "../../compiler/plan.ts";
+import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
+import type { Env } from "../../compiler/resolve-options.ts";
+import { UserError } from "../../kernel/errors.ts";
+import { parseLiteral } from "../../kernel/literal.ts";
+import { type Row, rowsReader } from "../../kernel/standalone/row-reader.ts";
+import { convertRecords, type LocatedReject } from "../../runtime/convert.ts";
+import { increase, plural } from "../../runtime/counts.ts";
+import { describeReject } from "../../runtime/describe-reject.ts";
+import { chunkStream } from "../../runtime/sources/chunker.ts";
+import type { SourceItem } from "../../runtime/sources/source.ts";
+import { compareRows } from "./compare-rows.ts";
+
+interface Outcome {
+  readonly rows: Row[];
+  readonly rejects: LocatedReject[];
+  readonly destinations: Map<string, number>;
+  readonly filtered: number;
+}
+
+/** Why a test fails, as lines to show. None if it passes. */
+export async function runTest(plan: Plan, test: SpecTest): Promise<string[]> {
+  let outcome;
+  try {
+    outcome = await outcomeOf(plan, test);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return [error.message + (error.message.includes("environment variable") ? ": give it in the test's `env`" : "")];
+  }
+  const { rows, rejects = 0, filtered = outcome.filtered, destinations } = test.expect;
+  return [
+    ...(rows ? compareRows(rows, outcome.rows, plan.schema, plan.timezone) : []),
+    ...compareRejects(rejects, outcome.rejects),
+    ...(filtered === outcome.filtered
+      ? []
+      : ["the count of filtered records differs", `- ${filtered}`, `+ ${outcome.filtered}`]),
+    ...(destinations
+      ? compareDestinations(destinations as string[] | Record<string, number>, outcome.destinations)
+      : []),
+  ];
+}
+
+async function outcomeOf(plan: Plan, test: SpecTest): Promise<Outcome> {
+  const readRows = rowsReader(plan.schema);
+  const rows: Row[][] = [];
+  const rejects: LocatedReject[] = [];
+  const destinations = new Map<string, number>();
+  const { filtered } = await convertRecords(plan, {
+    input: inputOf(plan, test),
+    outputs: [ALL_ROWS, ...plan.sinks],
+    env: envOf(plan, test),
+    workers: 1,
+    onRows(bytes, piece) {
+      if (piece.output === 0) rows.push(readRows(bytes));
+      else increase(destinations, piece.destination || plan.sinks[piece.output - 1].name, piece.rows);
+    },
+    onReject: (reject) => rejects.push(reject),
+  });
+  return { rows: rows.flat(), rejects, destinations, filtered };
+}
+
+/** Where a variable only names a destination, its own name stands in for it, so that a test needs no settings. */
+function envOf(plan: Plan, test: SpecTest): Env {
+  const needed = envNames(plan, []);
+  const standIns = envNames(plan.aggregate ? schemaConversion(plan, plan.schema) : plan, plan.sinks).filter(
+    (name) => !needed.includes(name),
+  );
+  return { ...process.env, ...Object.fromEntries(standIns.map((name) => [name, name])), ...test.env };
+}
+
+async function* inputOf(plan: Plan, { input, path = "input", tag, time }: SpecTest): AsyncGenerator<SourceItem> {
+  const parsed = parseLiteral("timestamp", time ?? new Date().toISOString(), plan.timezone);
+  if ("fault" in parsed) throw new UserError(`the test's \`time\` ${parsed.fault}`);
+  const ingestTime = Date.parse(parsed.canonical);
+  const times = input.split("\n").map(() => ingestTime * 1000);
+  const layout = { ...layoutOf(plan), encoding: undefined };
+  for await (const item of chunkStream(Readable.from([Buffer.from(input)]), layout, { name: "input", path })) {
+    if (item.chunk) Object.assign(item.chunk.context, { tag, ingestTime, times });
+    yield item;
+  }
+}
+
+/** A reject that a test does not expect fails it. */
+function compareRejects(
+  expected: NonNullable<SpecTest["expect"]["rejects"]>,
+  rejects: readonly LocatedReject[],
+): string[] {
+  const wanted = typeof expected === "number" ? [] : expected;
+  const count = typeof expected === "number" ? expected : expected.length;
+  const agrees = ({ column, reason = "" }: (typeof wanted)[number], index: number): boolean =>
+    (column === undefined || column === rejects[index].column) && rejects[index].reason.includes(reason);
+  if (count === rejects.length && wanted.every(agrees)) return [];
+  return [
+    count === rejects.length ? "the rejects differ" : `expected ${plural(count, "reject")}, got ${rejects.length}`,
+    ...wanted.map(({ column = null, reason = "(any reason)" }) => `- ${describeReject({ column, reason })}`),
+    ...rejects.map((reject) => `+ ${describeReject(reject)}`),
+  ];
+}
+
+function compareDestinations(expected: string[] | Record<string, number>, found: Map<string, number>): string[] {
+  const withCounts = (counts: [string, number][]): string[] =>
+    counts.filter(([, rows]) => rows > 0).map(([name, rows]) => `${name}: ${plural(rows, "row")}`);
+  const wanted = Array.isArray(expected) ? expected : withCounts(Object.entries(expected));
+  const got = Array.isArray(expected) ? [...found.keys()] : withCounts([...found]);
+  const lines = [
+    ...wanted.filter((line) => !got.includes(line)).map((line) => `- ${line}`),
+    ...got.filter((line) => !wanted.includes(line)).map((line) => `+ ${line}`),
+  ];
+  return lines.length > 0 ? ["the destinations differ", ...lines] : [];
+}

@@ -1,0 +1,121 @@
+import type { Json } from "../../kernel/types.ts";
+import { legalColumnName } from "../checker/column-names.ts";
+import { spellPath } from "../explain/spell.ts";
+import type { Shape } from "./shape.ts";
+
+export interface DraftColumn {
+  readonly name: string;
+  readonly type: string;
+  readonly options?: Readonly<Record<string, Json | undefined>>;
+  readonly fields?: readonly DraftColumn[];
+  readonly doubt?: string;
+}
+
+/** Objects are opened for as long as this many columns allow. The others are kept whole, as JSON. */
+const MAX_COLUMNS = 100;
+const MAX_DEPTH = 8;
+
+interface Leaf {
+  readonly keys: readonly string[];
+  readonly shape: Shape;
+}
+
+export function draftColumns(root: Shape, commaMayBeDecimal = false): DraftColumn[] {
+  return columnsOf(root, objectsToOpen(root), commaMayBeDecimal);
+}
+
+/** The object, or the element of a list of objects, if the path never held anything else. */
+function objectIn(shape: Shape): Shape | undefined {
+  const object = shape.keys || shape.scalar ? shape : shape.element;
+  return object?.keys?.size && !object.scalar && !object.element && !object.hasTooManyKeys ? object : undefined;
+}
+
+/** Those that lie highest go first, and of those the ones that most records have. */
+function objectsToOpen(root: Shape): Set<Shape> {
+  const membersOf = (object: Shape | undefined): Shape[] => [...(object?.keys?.values() ?? [])];
+  const opened = new Set<Shape>();
+  let level = membersOf(root);
+  let columns = level.length;
+  for (let depth = 1; depth < MAX_DEPTH; depth++) {
+    level = level
+      .sort((a, b) => b.count - a.count)
+      .flatMap((shape) => {
+        const members = membersOf(objectIn(shape));
+        if (members.length === 0 || columns + members.length > MAX_COLUMNS) return [];
+        columns += members.length;
+        opened.add(shape);
+        return members;
+      });
+  }
+  return opened;
+}
+
+function leavesOf(object: Shape, opened: ReadonlySet<Shape>, path: readonly string[] = []): Leaf[] {
+  return [...(object.keys ?? [])].flatMap(([key, shape]) =>
+    opened.has(shape) && shape.keys ? leavesOf(shape, opened, [...path, key]) : { keys: [...path, key], shape },
+  );
+}
+
+function columnsOf(object: Shape, opened: ReadonlySet<Shape>, commaMayBeDecimal: boolean): DraftColumn[] {
+  const taken = new Set<string>();
+  return leavesOf(object, opened).map((leaf, index) => {
+    const flattened = leaf.keys.join("_");
+    const stem = readableName(flattened) || `column_${index + 1}`;
+    let name = stem;
+    for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${stem}_${number}`;
+    taken.add(name.toLowerCase());
+    const isFoundByName = name === flattened && pathsNamed(object, name) === 1;
+    const from = isFoundByName
+      ? undefined
+      : spellPath(leaf.keys.map((key) => ({ kind: "key", key }))).replaceAll("$", "$$$$");
+
+    const { scalar, keys, element } = leaf.shape;
+    if (element && opened.has(leaf.shape)) {
+      const fields = columnsOf(element, opened, commaMayBeDecimal);
+      return { name, type: "record", options: { from, repeated: true }, fields };
+    }
+    const isPlainList = !scalar && element?.scalar && !element.keys && !element.element;
+    if (keys || (element && !isPlainList)) return { name, type: "json", options: { from } };
+    const { type, options, doubt } = (element ?? leaf.shape).scalar?.conclude(commaMayBeDecimal) ?? { type: "string" };
+    return { name, type, options: { from, repeated: element && true, ...options }, doubt };
+  });
+}
+
+/** Empty if nothing of the key can stay. */
+export function readableName(key: string): string {
+  if (/^\w+$/.test(key)) return legalColumnName(key);
+  const words = key
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+  return words ? legalColumnName(words.join("_")) : "";
+}
+
+/** How many paths of the sample flatten to this name. */
+function pathsNamed(shape: Shape, name: string): number {
+  let count = 0;
+  for (const { index } of `${name}_`.matchAll(/_/g)) {
+    const step = name.slice(0, index);
+    const inner = [shape.keys?.get(step), /^\d+$/.test(step) ? shape.element : undefined];
+    for (const next of inner) if (next) count += index === name.length ? 1 : pathsNamed(next, name.slice(index + 1));
+  }
+  return count;
+}
+
+/** What most people want of a post. The `twitter` format finds these in v1.1 and v2 alike. */
+export const POST_COLUMNS: readonly DraftColumn[] = [
+  ...Object.entries({
+    id: "integer",
+    id_str: "string",
+    created_at: "timestamp",
+    text: "string",
+    lang: "string",
+    retweet_count: "integer",
+    favorite_count: "integer",
+    user_id: "integer",
+    user_screen_name: "string",
+    user_followers_count: "integer",
+  }).map(([name, type]) => ({ name, type })),
+  { name: "hashtags", type: "string", options: { from: "entities.hashtags[*].text", repeated: true } },
+];

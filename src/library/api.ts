@@ -1,0 +1,77 @@
+// What the package promises. These types are all that a user's program sees, so they need nothing from Node's.
+import type { BigQueryField } from "../compiler/emit/bigquery-schema.ts";
+import type { ConvertOptions, ConvertResult } from "../kernel/standalone/result.ts";
+import type { Row, Value } from "../kernel/standalone/row-reader.ts";
+
+export type { BigQueryField, ConvertOptions, ConvertResult, Row, Value };
+
+export interface CompileOptions {
+  /** For `$<env.NAME>`, which is read only when records are converted. Default: the process's. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+}
+
+export interface Diagnostic {
+  readonly code: string;
+  readonly severity: "error" | "warning" | "note";
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  readonly message: string;
+  readonly help?: string;
+}
+
+export interface Compiled {
+  /** The jobs that have no error. */
+  readonly jobs: readonly Job[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** `Shape` may be the `Row` that `rowcast generate` or `rowcast schema --format typescript` wrote. */
+export interface Job<Shape = Row> {
+  readonly name: string;
+  /** What the sinks get, as `bq mk` takes it. */
+  readonly schema: readonly BigQueryField[];
+  /** What `rowcast schema --format` prints. */
+  emit(format: "json" | "ddl" | "terraform" | "jsonschema" | "typescript" | "maxcompute"): Promise<string>;
+  /** Converts one raw record. For a job that aggregates, it gives the row before aggregation. */
+  convert(record: string | Uint8Array, options?: ConvertOptions): ConvertResult<Shape>;
+  /** Converts files, or a stream of bytes, as `rowcast convert` does. For a job that aggregates, it gives the result. */
+  read(input: ReadInput): AsyncGenerator<ReadResult<Shape>, void>;
+  /** Runs the job as `rowcast run` does. It throws only if the job could not start. */
+  run(options?: RunOptions): Promise<RunResult>;
+}
+
+export type ReadInput = { readonly files: readonly string[] } | Uint8Array | AsyncIterable<Uint8Array>;
+
+export interface Rejected {
+  readonly source?: string;
+  readonly line?: number;
+  readonly column: string | null;
+  readonly reason: string;
+}
+
+export type ReadResult<Shape = Row> = { row: Shape; rejected?: undefined } | { rejected: Rejected; row?: undefined };
+
+/** Those without a comment are the flags of `rowcast run`. */
+export interface RunOptions {
+  readonly once?: boolean;
+  readonly local?: boolean;
+  readonly input?: readonly string[];
+  readonly replace?: boolean;
+  readonly from?: "beginning" | "now";
+  readonly state?: string;
+  readonly workers?: number;
+  /** Commits what was read, and stops. */
+  readonly signal?: AbortSignal;
+  /** Default: standard error. */
+  log?(entry: { level: "info" | "warn" | "error"; message: string }): void;
+}
+
+export interface RunResult {
+  /** The exit status of `rowcast run`: 0 done, 3 too many rejects, 4 could not finish. */
+  readonly status: number;
+  readonly read: number;
+  readonly kept: number;
+  readonly filtered: number;
+  readonly rejected: number;
+}

@@ -1,0 +1,25 @@
+import { createConverter } from "../compiler/converter/index.ts";
+import { bigQuerySchema } from "../compiler/emit/bigquery-schema.ts";
+import { schemaFormats } from "../compiler/emit/formats.ts";
+import type { Plan } from "../compiler/plan.ts";
+import { ALL_ROWS, recordJob } from "../compiler/records.ts";
+import type { Env } from "../compiler/resolve-options.ts";
+import { recordConverter } from "../kernel/standalone/record-converter.ts";
+import type { Job } from "./api.ts";
+import { readRows } from "./read.ts";
+
+export function jobOf(plan: Plan, env: Env = process.env): Job {
+  return {
+    name: plan.name,
+    schema: bigQuerySchema(plan.schema),
+    emit: async (format) => schemaFormats[format](plan),
+    convert: recordConverter(() => createConverter(plan, [ALL_ROWS], env), recordJob(plan)),
+    read: (input) => readRows(plan, input, env),
+    async run(options) {
+      const { runJobs } = await import("../runtime/run.ts");
+      const { status, jobs } = await runJobs([plan], { ...options, env });
+      const { read, kept, filtered, rejected } = jobs[0].counts;
+      return { status, read, kept, filtered, rejected };
+    },
+  };
+}

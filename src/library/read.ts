@@ -1,0 +1,38 @@
+import { Readable } from "node:stream";
+import type { Plan } from "../compiler/plan.ts";
+import { layoutOf } from "../compiler/records.ts";
+import type { Env } from "../compiler/resolve-options.ts";
+import { rowsReader } from "../kernel/standalone/row-reader.ts";
+import type { ReadInput, ReadResult } from "./api.ts";
+
+/** Input is read only as fast as results are taken, and no further once the caller stops. */
+export async function* readRows(plan: Plan, input: ReadInput, env: Env): AsyncGenerator<ReadResult, void> {
+  const { convertRecords } = await import("../runtime/convert.ts");
+  const { chunkStream } = await import("../runtime/sources/chunker.ts");
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const streamOf = (bytes: Uint8Array | AsyncIterable<Uint8Array>): Readable =>
+    Readable.from(bytes instanceof Uint8Array ? [bytes] : bytes, { objectMode: false, signal });
+  if (typeof input === "string") throw new TypeError("read takes { files: [path] }, bytes or a stream of bytes");
+
+  const rowsIn = rowsReader(plan.schema);
+  const { readable, writable } = new TransformStream<ReadResult[], ReadResult[]>();
+  const batches = writable.getWriter();
+  const rejects: ReadResult[] = [];
+  const converting = convertRecords(plan, {
+    input: "files" in input ? input.files : chunkStream(streamOf(input), layoutOf(plan), { name: "input" }),
+    env,
+    signal,
+    onRows: (bytes) => batches.write([...rejects.splice(0), ...rowsIn(bytes).map((row) => ({ row }))]),
+    onReject: ({ source, line, column, reason }) => rejects.push({ rejected: { source, line, column, reason } }),
+  })
+    .then(() => batches.close())
+    .catch((error: unknown) => batches.abort(error));
+  try {
+    for await (const batch of readable) for (const result of batch) yield result;
+    yield* rejects;
+  } finally {
+    stopping.abort();
+    await converting;
+  }
+}
