@@ -12,6 +12,7 @@ export interface TableOptions {
 type Row = readonly (string | null)[];
 
 const NUMBER_TYPES = new Set(["integer", "float", "numeric", "bignumeric"]);
+const TIME_TYPES = new Set(["timestamp", "datetime", "date", "time"]);
 const GAP = "  ";
 const NARROWEST_TEXT = 12;
 const [SHORTEST_BAR, LONGEST_BAR] = [10, 40];
@@ -21,7 +22,7 @@ export function isNumberType(type: string): boolean {
   return NUMBER_TYPES.has(type);
 }
 
-/** Rows as aligned lines under a heading. Long text is cut to fit the terminal; numbers never are. */
+/** Rows as aligned lines under a heading. Long text is cut to fit the terminal; numbers and times never are. */
 export function renderTable(
   schema: readonly { readonly name: string; readonly type: string }[],
   rows: readonly Row[],
@@ -31,7 +32,8 @@ export function renderTable(
   const isNumber = schema.map(({ type }) => isNumberType(type));
   const lines = [schema.map(({ name }) => name), ...rows].map((row) => row.map((cell) => visible(cell ?? "null")));
   const widths = schema.map((_, column) => lines.reduce((most, line) => Math.max(most, stringWidth(line[column])), 0));
-  const spare = narrow(widths, isNumber, width - (values.length > 0 ? GAP.length + SHORTEST_BAR : 0));
+  const isText = schema.map(({ type }) => !isNumberType(type) && !TIME_TYPES.has(type));
+  const spare = narrow(widths, isText, width - (values.length > 0 ? GAP.length + SHORTEST_BAR : 0));
   const bars = barsOf(values, Math.min(LONGEST_BAR, SHORTEST_BAR + Math.max(0, spare)));
 
   const draw = (line: readonly string[], style: (text: string, column: number) => string): string[] =>
@@ -57,10 +59,10 @@ function visible(text: string): string {
 }
 
 /** Takes room from the widest text columns until all fit, and returns what is then left over. */
-function narrow(widths: number[], isNumber: readonly boolean[], room: number): number {
+function narrow(widths: number[], isText: readonly boolean[], room: number): number {
   const spare = (): number => room - widths.reduce((sum, size) => sum + size + GAP.length, -GAP.length);
   for (let cap = room; spare() < 0 && cap >= NARROWEST_TEXT; cap--) {
-    for (const column of widths.keys()) if (!isNumber[column]) widths[column] = Math.min(widths[column], cap);
+    for (const column of widths.keys()) if (isText[column]) widths[column] = Math.min(widths[column], cap);
   }
   return spare();
 }

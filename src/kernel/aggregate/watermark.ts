@@ -20,8 +20,9 @@ export class Watermark {
   /** How far the furthest input has got. While all are idle, it goes on at the clock's pace. */
   private latest: number;
   private readonly inputs = new Map<string, { latest: number; heardAt: number }>();
-  /** The first and the last tick since the source was last held up. */
-  private live?: { readonly since: number; readonly until: number };
+  /** The clock when `latest` was last brought up to date, and when the source was last held up. */
+  private latestAt = -Infinity;
+  private liveSince?: number;
   private readonly grace: number;
   private readonly windowOf: (time: number) => number;
 
@@ -42,7 +43,7 @@ export class Watermark {
     for (const other of this.inputs.values()) if (other !== input) others = Math.min(others, other.latest);
     return (time) => {
       if (time > now + SKEW) return;
-      input.heardAt = now;
+      input.heardAt = this.latestAt = now;
       input.latest = Math.max(input.latest, Math.min(time, now));
       this.latest = Math.max(this.latest, input.latest);
       this.advance(Math.min(input.latest, others));
@@ -55,16 +56,18 @@ export class Watermark {
 
   /** Call it regularly while the source is live, and with no time while it is held up. */
   tick(now: number | undefined, hasOpenWindows: boolean): void {
-    const { live } = this;
-    this.live = now === undefined ? undefined : { since: live?.since ?? now, until: now };
+    if (now === undefined) return void (this.liveSince = undefined);
+    this.liveSince ??= now;
     // After a stop, every input looks idle until the source has had time to show its backlog.
-    if (now === undefined || !live || now - live.since < LEAST_IDLE) return;
+    if (now - this.liveSince < LEAST_IDLE) return;
     this.dropIdle(now);
     if (this.inputs.size > 0)
       return this.advance(Math.min(...Array.from(this.inputs.values(), ({ latest }) => latest)));
     // With nothing to close, moving on could only make rows late.
     if (!hasOpenWindows) return;
-    this.latest = this.latest === -Infinity ? now : Math.min(now, this.latest + Math.max(0, now - live.until));
+    const silence = now - Math.max(this.latestAt, this.liveSince);
+    this.latestAt = now;
+    this.latest = this.latest === -Infinity ? now : Math.min(now, this.latest + Math.max(0, silence));
     this.advance(this.latest);
   }
 

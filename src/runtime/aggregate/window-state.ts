@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Plan } from "../../compiler/plan.ts";
 import type { SavedWatermark } from "../../kernel/aggregate/watermark.ts";
+import { timestampText } from "../../kernel/aggregate/window.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Json } from "../../kernel/types.ts";
 import { aggregateOf, shapeOf } from "./shape.ts";
 
 /** Of this state, and of the keys, partials and files that it names. */
 export const FORMAT = 1;
+
+export const STATE_KEY = "windows";
 
 export type WindowState = {
   format: number;
@@ -17,6 +20,12 @@ export type WindowState = {
   earliest: number | null;
   watermark: SavedWatermark;
 };
+
+/** When the first window starts whose rows are saved but not yet appended. `stored` is the aggregator's state. */
+export function openSince(stored: ReadonlyMap<string, Json>): string | undefined {
+  const earliest = (stored.get(STATE_KEY) as WindowState | undefined)?.earliest;
+  return typeof earliest === "number" ? timestampText(earliest) : undefined;
+}
 
 /** The options that shape a partial. Names, `p`, `grace` and whatever acts on finished rows are free to change. */
 export function definitionOf(plan: Plan): Record<string, Json> {

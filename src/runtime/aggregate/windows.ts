@@ -11,9 +11,8 @@ import { openAggregation } from "./index.ts";
 import type { Aggregation } from "./portable.ts";
 import { aggregateOf, shapeOf } from "./shape.ts";
 import { WindowFiles } from "./window-files.ts";
-import { checkState, definitionOf, FORMAT, type WindowState } from "./window-state.ts";
+import { checkState, definitionOf, FORMAT, STATE_KEY, type WindowState } from "./window-state.ts";
 
-const STATE_KEY = "windows";
 /** Each commit adds a run. At this many, the smaller half are merged. */
 const MOST_RUNS = FAN_IN / 3;
 

@@ -65,7 +65,7 @@ describe("the watermark", () => {
   });
 
   test("goes on at the clock's pace once all inputs are idle", () => {
-    const [soon, later] = [60, 90].map((seconds) => {
+    const [soon, later] = [69, 70].map((seconds) => {
       const watermark = new Watermark(shape);
       watermark.follow("a", [], NOW)(600);
       tickThrough(watermark, seconds);
