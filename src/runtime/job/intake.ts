@@ -87,7 +87,10 @@ export class Intake {
     for (const { raw, writtenTo, context, source, line, offset, column, reason } of step.rejects) {
       const lacking = owed.filter((id) => !writtenTo.some((output) => targets[output].id === id));
       const reject = { time, stage, source, line, offset, column, reason: job.mask(reason) };
-      const replay = { targets: lacking, context: { ...context, skipOutputs: undefined } };
+      const replay = {
+        targets: lacking,
+        context: job.plan.rejects.raw ? { ...context, skipOutputs: undefined } : undefined,
+      };
       this.keepReject({ ...reject, ...rawFields(raw, job.plan.rejects), replay });
       if (this.rejectsShown++ < REJECTS_SHOWN)
         job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });

@@ -9,6 +9,8 @@ interface SourceKind<Options> {
   load(): Promise<{ read: Source<Options> }>;
   /** Whether what was read can be read again, by a second reader that is less far on. */
   readonly replayable: boolean;
+  /** Entries of its position that say when a reader began, and not how far it has got. */
+  readonly startMarks?: readonly string[];
   /** What its saved positions refer to. They mean nothing once that changes. */
   identity?(options: Options): unknown;
 }
@@ -21,7 +23,7 @@ export function serverOf(url: string | undefined): string | undefined {
 }
 
 const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options> } = {
-  file: { load: () => import("./file/index.ts"), replayable: true },
+  file: { load: () => import("./file/index.ts"), replayable: true, startMarks: ["since"] },
   stdin: { load: () => import("./stdin/index.ts"), replayable: false },
   s3: {
     load: () => import("./s3/index.ts"),

@@ -15,8 +15,9 @@ export function checkedLine(record: unknown): Buffer {
 /** The records at the front of `bytes`, each with the size of its line, up to the first that is cut short or wrong. */
 export function* checkedRecords(bytes: Buffer): Iterable<[record: unknown, size: number]> {
   for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
-    const text = bytes.subarray(start + CHECKSUM_LENGTH + 1, end);
-    if (text.length === 0 || bytes.toString("latin1", start, start + CHECKSUM_LENGTH) !== checksum(text)) return;
+    const textStart = start + CHECKSUM_LENGTH + 1;
+    const text = bytes.subarray(textStart, end);
+    if (text.length === 0 || bytes.toString("latin1", start, textStart) !== `${checksum(text)} `) return;
     yield [JSON.parse(text.toString()), end + 1 - start];
   }
 }

@@ -6,21 +6,28 @@ function tablesOf(state: State, lane: number): string[] {
   return state.tableNames().filter((name) => name.startsWith(lanePrefix(lane)));
 }
 
-function contentsOf(state: State, lane: number): Map<string, ReadonlyMap<string, unknown>> {
-  return new Map(tablesOf(state, lane).map((name) => [name.slice(lanePrefix(lane).length), state.entries(name)]));
-}
-
 export function hasProgress(state: State, lane: number): boolean {
   return tablesOf(state, lane).some((name) => name.endsWith("/position"));
 }
 
-export function areLevel(state: State, a: number, b: number): boolean {
-  return a === b || isDeepStrictEqual(contentsOf(state, a), contentsOf(state, b));
+/** Whether two lanes have got equally far, whatever their entries under the `ignored` keys. */
+export function areLevel(state: State, a: number, b: number, ignored: readonly string[]): boolean {
+  const placeOf = (lane: number): Map<string, unknown> =>
+    new Map(
+      copyLane(state, lane, 0).flatMap(([table, key, value]) =>
+        ignored.includes(key) ? [] : [[`${table}/${key}`, value]],
+      ),
+    );
+  return a === b || isDeepStrictEqual(placeOf(a), placeOf(b));
 }
 
 export function copyLane(state: State, from: number, to: number): Change[] {
-  return [...contentsOf(state, from)].flatMap(([name, entries]) =>
-    Array.from(entries, ([key, value]): Change => [lanePrefix(to) + name, key, value]),
+  return tablesOf(state, from).flatMap((name) =>
+    Array.from(state.entries(name), ([key, value]): Change => [
+      name.replace(lanePrefix(from), lanePrefix(to)),
+      key,
+      value,
+    ]),
   );
 }
 

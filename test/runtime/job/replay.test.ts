@@ -1,0 +1,45 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { expect, test } from "vitest";
+import { until } from "../../support/cli.ts";
+import { fileSink, jobFolder } from "../../support/job.ts";
+
+test("a replay sends mended records only where they are missing, and retires them", async () => {
+  const job = jobFolder(
+    {
+      source: { type: "file", path: "in.csv", format: "csv" },
+      sinks: [fileSink("out.jsonl"), fileSink("raw.log", { format: "raw" })],
+    },
+    { "in.csv": Buffer.from("note,id\na,1\nb,2.5\nc,\xff\n", "latin1") },
+  );
+  await job.run();
+  expect(await job.rejects()).toMatchObject([
+    { source: "in.csv", line: 3, offset: 12, column: "id", raw: "b,2.5" },
+    { line: 4, raw_base64: Buffer.from("c,\xff", "latin1").toString("base64") },
+  ]);
+  expect(statSync(job.stateFile("rejects/1.records")).mode & 0o777).toBe(0o600);
+  const raw = job.text("raw.log");
+  job.edit({ fields: { id: "float" } });
+  for (let turn = 0; turn < 2; turn++) {
+    expect((await job.command("rejects", "--replay")).status).toBe(3);
+    expect(job.ids()).toEqual([1, 2.5]);
+    expect(job.text("raw.log")).toBe(raw);
+    expect(await job.rejects()).toMatchObject([{ source: "in.csv", line: 4 }]);
+    expect(readdirSync(job.stateFile("rejects"))).toHaveLength(1);
+  }
+});
+
+test("without raw records, a reject holds none of its input and outlasts a replay", async () => {
+  const job = jobFolder({ rejects: { raw: false } }, { "in.jsonl": '{"id":[],"card":"4111"}\n' });
+  await job.run();
+  expect(readFileSync(job.stateFile("rejects/1.records"), "utf8")).not.toContain('4111\\"');
+  expect((await job.command("rejects", "--replay")).stderr).toContain("raw record was not kept");
+  expect(await job.rejects()).toMatchObject([{ line: 1, column: "id" }]);
+});
+
+test("rejects are removed once they are older than `keep`", async () => {
+  const job = jobFolder({ rejects: { keep: "50ms" } }, { "in.jsonl": "bad\n" });
+  await job.run();
+  await until(async () => (await job.rejects()).length === 0);
+  await job.run();
+  expect(readdirSync(job.stateFile("rejects"))).toEqual([]);
+});
