@@ -18,6 +18,8 @@ await build({
     // CommonJS starts faster, and keeps the kernel's buffers constants in the eyes of V8.
     format: "cjs",
     dynamicImportInCjs: false,
+    // Across chunks those buffers would be reached through getters.
+    codeSplitting: { groups: [{ name: "kernel", test: /src\/kernel\/(?!aggregate|words|errors|units)/ }] },
     entryFileNames: "[name].cjs",
     chunkFileNames: "chunks/[name].cjs",
   },
