@@ -29,7 +29,21 @@ test("plan changes nothing; apply makes the safe changes to each table of a temp
   );
 
   const plan = await rowcast(["plan"], { cwd });
-  expect(plan.stdout).toMatchInlineSnapshot();
+  expect(plan.stdout).toMatchInlineSnapshot(`
+    "job: logs.hits_202401
+      safe     "id" changes from required to nullable
+      safe     "path" is new
+      safe     partitions expire later
+    job: logs.hits_202402
+      refused  "id" changes type from string to integer
+      safe     "path" is new
+      refused  partitioning changes from none to days of time
+    job: logs.hits_202403
+      safe     "id" changes from required to nullable
+      safe     "path" is new
+      refused  partitions expire sooner, which deletes rows
+    "
+  `);
   expect([plan.status, fake.faults.count("tables.patch")]).toEqual([1, 0]);
 
   fake.faults.plan("tables.patch", "lose-reply");

@@ -1,16 +1,14 @@
+import { heap } from "../../../kernel/heap.ts";
 import { DAY } from "../../../kernel/time/calendar.ts";
 import { daysAt } from "../warehouse/canonical.ts";
 import { CellRows } from "../warehouse/cell-rows.ts";
 import type { Refusals } from "../warehouse/ledger.ts";
-import { Wire } from "../warehouse/wire.ts";
+import { AppendBody } from "./append-body.ts";
 import type { Progress } from "./progress.ts";
-import { rowEncoder } from "./proto.ts";
 
 const BATCH_BYTES = 4 << 20;
 /** A request must stay under 10 MB, with its schema. */
 const MAX_ROW_BYTES = 9 << 20;
-/** What a request spends on a row's tag and length. */
-const ROW_OVERHEAD = 5;
 /** Streaming takes partitions from ten years back to one ahead. The margin covers clocks and retries. */
 const [DAYS_BACK, DAYS_AHEAD] = [3600, 350];
 
@@ -18,8 +16,8 @@ const [DAYS_BACK, DAYS_AHEAD] = [3600, 350];
 export interface Batch {
   /** It covers the delivery's rows up to this place. */
   readonly until: number;
-  readonly rows: Uint8Array[];
-  /** Each row's place in the delivery. */
+  readonly body: AppendBody;
+  /** The place in the delivery of each row in the body. */
   readonly places: number[];
   /** Rows that it covers, but that no request can carry. */
   readonly refusals: Refusals;
@@ -37,46 +35,44 @@ export async function* batchesOf(
   const column = schema.findIndex(({ name }) => name.toLowerCase() === partitionColumn?.toLowerCase());
   const today = Date.now() / 1000 / DAY;
   const rows = new CellRows(schema);
-  const wire = new Wire();
-  const encode = rowEncoder(schema, wire);
-  let [ends, places, refusals]: [number[], number[], Refusals] = [[], [], new Map()];
+  const body = new AppendBody(schema);
+  let places: number[] = [];
+  let refusals: Refusals = new Map();
 
-  const take = (until: number): Batch => {
-    const { buffer } = wire.bytes;
-    const view = (end: number, index: number, start = ends[index - 1] ?? 0): Uint8Array =>
-      new Uint8Array(buffer, start, end - start);
-    const batch = { until, rows: ends.map((end, index) => view(end, index)), places, refusals };
-    [ends, places, refusals] = [[], [], new Map()];
-    wire.length = 0;
-    return batch;
-  };
-  /** Adds the row to the batch, unless the batch is full. */
-  const add = (): boolean => {
-    const start = wire.length;
-    if (rows.fault === undefined) encode(rows);
-    const size = wire.length - start;
-    if (rows.fault !== undefined || size > MAX_ROW_BYTES) {
-      refusals.set(
-        rows.place,
-        rows.fault ?? `the row takes ${size} bytes, and a stream carries at most ${MAX_ROW_BYTES}`,
-      );
-      wire.length = start;
-      return true;
+  function isOutsideWindow(): boolean {
+    const day = column >= 0 && rows.starts[column] >= 0 ? daysAt(heap, rows.starts[column]) : today;
+    return day < today - DAYS_BACK || day > today + DAYS_AHEAD;
+  }
+
+  /** Adds the run's rows, until it ends or one cannot be added. */
+  function fill(): "done" | "full" | "outside" {
+    while (rows.next()) {
+      if (rows.fault !== undefined) {
+        refusals.set(rows.place, rows.fault);
+        continue;
+      }
+      if (isOutsideWindow()) return "outside";
+      const size = body.addRow(rows);
+      if (size > MAX_ROW_BYTES) {
+        body.dropRow();
+        refusals.set(rows.place, `the row takes ${size} bytes, and a stream carries at most ${MAX_ROW_BYTES}`);
+      } else if (places.length > 0 && body.size > BATCH_BYTES) {
+        body.dropRow();
+        return "full";
+      } else places.push(rows.place);
     }
-    if (ends.length > 0 && wire.length + ends.length * ROW_OVERHEAD > BATCH_BYTES) return false;
-    ends.push(wire.length);
-    places.push(rows.place);
-    return true;
-  };
+    return "done";
+  }
 
   for await (const run of progress.runs(progress.notes.next, until)) {
-    for (rows.begin(run); rows.next();) {
-      if (column >= 0 && rows.fault === undefined && rows.starts[column] >= 0) {
-        const day = daysAt(rows.cells, rows.starts[column]);
-        if (day < today - DAYS_BACK || day > today + DAYS_AHEAD) return;
-      }
-      while (!add()) yield take(rows.place);
+    rows.begin(run);
+    for (let state = fill(); state !== "done"; state = fill()) {
+      if (state === "outside") return;
+      yield { until: rows.place, body, places, refusals };
+      [places, refusals] = [[], new Map()];
+      body.clear();
+      rows.rewind();
     }
   }
-  yield take(until);
+  yield { until, body, places, refusals };
 }

@@ -1,6 +1,6 @@
 // Walks our own compact JSON on the kernel's heap. A record there has every field, in the schema's order.
 import type { Field } from "../../../compiler/plan.ts";
-import { bytes, heap, terminate, transfer } from "../../../kernel/heap.ts";
+import { bytes } from "../../../kernel/heap.ts";
 import { skipString } from "../../../kernel/json/scan.ts";
 
 /** Gets where a value begins, and returns where it ends. */
@@ -8,11 +8,6 @@ export type Visit = (at: number) => number;
 
 const NULL = 0x6e;
 const END_OF_LIST = 0x5d;
-
-/** Puts JSON at the start of the heap, where it stays until the next conversion or `await`. */
-export function placeOnHeap(json: Uint8Array): void {
-  terminate(transfer(json, heap, 0));
-}
 
 /** Visits a column's value unless it is null, or each of its elements. */
 export function columnVisit(field: Field, visit: Visit): Visit {

@@ -1,7 +1,8 @@
 import type { Field } from "../../../compiler/plan.ts";
 import { bytes, heap } from "../../../kernel/heap.ts";
 import { skipValue } from "../../../kernel/json/scan.ts";
-import { columnVisit, placeOnHeap, recordVisit, type Visit } from "./json-walk.ts";
+import { placeOnHeap } from "../warehouse/cell-rows.ts";
+import { columnVisit, recordVisit, type Visit } from "./json-walk.ts";
 
 /** A load job reads a bare number as a double, which is exact up to this many digits. */
 const EXACT_DIGITS = 15;

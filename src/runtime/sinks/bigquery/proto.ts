@@ -1,15 +1,15 @@
 // Rows as the Storage Write API takes them: protocol buffers, whose field numbers are the columns' places from 1.
 import type { protos } from "@google-cloud/bigquery-storage";
 import type { Field } from "../../../compiler/plan.ts";
-import { heap, scratch, SCRATCH_START } from "../../../kernel/heap.ts";
+import { heap, scratch } from "../../../kernel/heap.ts";
 import { skipValue } from "../../../kernel/json/scan.ts";
 import { unescape } from "../../../kernel/json/text.ts";
 import { booleanAt, bytesAt, daysAt, floatAt, integerAt, microsAt } from "../warehouse/canonical.ts";
 import type { CellRows } from "../warehouse/cell-rows.ts";
 import type { Wire } from "../warehouse/wire.ts";
-import { columnVisit, placeOnHeap, recordVisit, type Visit } from "./json-walk.ts";
+import { columnVisit, recordVisit, type Visit } from "./json-walk.ts";
 
-export type Descriptor = protos.google.protobuf.IDescriptorProto;
+type Descriptor = protos.google.protobuf.IDescriptorProto;
 
 /** Writes a value, given as a range of canonical text. */
 type Write = (wire: Wire, text: Buffer, start: number, end: number) => void;
@@ -72,14 +72,11 @@ export function rowEncoder(schema: readonly Field[], wire: Wire): (rows: CellRow
   const writers = schema.map((field, index): Write => {
     if (field.type !== "record" && field.mode !== "repeated") return scalarWriter(field, index);
     const visit = nestedColumn(field, index, wire);
-    return (_wire, text, start, end) => {
-      placeOnHeap(text.subarray(start, end));
-      visit(0);
-    };
+    return (_wire, _text, start) => void visit(start);
   });
-  return ({ cells, starts, ends }) => {
+  return ({ starts, ends }) => {
     for (let column = 0; column < writers.length; column++) {
-      if (starts[column] >= 0) writers[column](wire, cells, starts[column], ends[column]);
+      if (starts[column] >= 0) writers[column](wire, heap, starts[column], ends[column]);
     }
   };
 }
@@ -101,11 +98,9 @@ function nestedColumn(field: Field, index: number, wire: Wire): Visit {
 function nestedRecord(fields: readonly Field[], index: number, wire: Wire): Visit {
   const visit = recordVisit(fields.map((field, place) => nestedColumn(field, place, wire)));
   return (at) => {
-    wire.reserve(FIELD_ROOM);
-    wire.varint(numberOf(index) * 8 + 2);
-    const start = wire.length;
+    const start = wire.beginMessage(numberOf(index));
     const end = visit(at);
-    wire.sizeFrom(start);
+    wire.endMessage(start);
     return end;
   };
 }
@@ -114,10 +109,8 @@ function nestedScalar(field: Field, index: number, wire: Wire): Visit {
   const write = scalarWriter(field, index);
   return (at) => {
     const end = skipValue(at, 0);
-    if (heap[at] === 0x22 && field.type !== "json") {
-      scratch.top = SCRATCH_START;
-      write(wire, heap, SCRATCH_START, unescape(at + 1, end - 1));
-    } else write(wire, heap, at, end);
+    if (heap[at] === 0x22 && field.type !== "json") write(wire, heap, scratch.top, unescape(at + 1, end - 1));
+    else write(wire, heap, at, end);
     return end;
   };
 }

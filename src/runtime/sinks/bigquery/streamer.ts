@@ -2,7 +2,6 @@ import { status } from "@grpc/grpc-js";
 import { FINITE_RETRY, retry } from "../../retry.ts";
 import { type Batch, batchesOf } from "./batches.ts";
 import { type Append, doubtAbout, type Progress } from "./progress.ts";
-import { descriptorOf } from "./proto.ts";
 import { newStreams } from "./quotas.ts";
 import type { Tables } from "./tables.ts";
 import { WriteClient, WriteError } from "./write-client.ts";
@@ -77,12 +76,12 @@ export class Streamer {
   /** Returns false if the service refused some rows, which are now rejected, and so wrote none. */
   async #sendBatch(progress: Progress, batch: Batch, signal: AbortSignal): Promise<boolean> {
     const { destination } = progress.delivery;
-    if (batch.rows.length === 0) {
+    if (batch.places.length === 0) {
       await progress.save({ next: batch.until }, batch.refusals);
       return true;
     }
     const { name, offset } = await this.#streamFor(destination, signal);
-    const append = { stream: name, offset, rows: batch.rows.length, until: batch.until };
+    const append = { stream: name, offset, rows: batch.places.length, until: batch.until };
     await progress.save({ append }, batch.refusals);
     this.#moveTo(destination, name, undefined);
     try {
@@ -107,7 +106,7 @@ export class Streamer {
   async #resend(progress: Progress, append: Append, signal: AbortSignal): Promise<boolean> {
     for await (const batch of batchesOf(progress, { until: append.until })) {
       // Another release may have cut the batch elsewhere.
-      if (batch.rows.length !== append.rows || batch.until !== append.until) return false;
+      if (batch.places.length !== append.rows || batch.until !== append.until) return false;
       try {
         await this.#append(progress, append, batch, signal);
       } catch (error) {
@@ -135,9 +134,9 @@ export class Streamer {
     throw doubtAbout(progress, append.until, table, why);
   }
 
-  #append({ delivery }: Progress, { stream, offset }: Append, { rows }: Batch, signal: AbortSignal): Promise<void> {
+  #append({ delivery }: Progress, { stream, offset }: Append, { body }: Batch, signal: AbortSignal): Promise<void> {
     const what = `streaming to ${this.#tables.dataset.label(delivery.destination)}`;
-    return this.#client.append({ what, stream, offset, rows, descriptor: descriptorOf(delivery.schema) }, signal);
+    return this.#client.append({ what, stream, offset, body }, signal);
   }
 
   async #streamFor(table: string, signal: AbortSignal): Promise<{ name: string; offset: number }> {

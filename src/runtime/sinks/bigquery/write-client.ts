@@ -1,13 +1,16 @@
-import { type protos, v1 } from "@google-cloud/bigquery-storage";
-import { credentials, status } from "@grpc/grpc-js";
+import { protos, v1 } from "@google-cloud/bigquery-storage";
+import { type Client, type ClientDuplexStream, credentials, Metadata, status } from "@grpc/grpc-js";
 import { messageOf } from "../../../kernel/errors.ts";
 import { SinkError } from "../sink.ts";
 import { baseUrl, exchange } from "../warehouse/exchange.ts";
-import type { Descriptor } from "./proto.ts";
+import type { AppendBody } from "./append-body.ts";
 import type { RestClient } from "./rest.ts";
 
 type Response = protos.google.cloud.bigquery.storage.v1.IAppendRowsResponse;
 type ClientOptions = NonNullable<ConstructorParameters<typeof v1.BigQueryWriteClient>[0]>;
+
+const { AppendRowsResponse } = protos.google.cloud.bigquery.storage.v1;
+const APPEND_ROWS = "/google.cloud.bigquery.storage.v1.BigQueryWrite/AppendRows";
 
 /** Far below a region's quota, which every writer in the project shares. */
 const MAX_CONNECTIONS = 64;
@@ -46,13 +49,12 @@ export interface AppendRequest {
   readonly what: string;
   readonly stream: string;
   readonly offset: number;
-  readonly descriptor: Descriptor;
-  readonly rows: Uint8Array[];
+  readonly body: AppendBody;
 }
 
 interface Connection {
-  readonly call: ReturnType<v1.BigQueryWriteClient["appendRows"]>;
-  readonly descriptor: string;
+  readonly call: ClientDuplexStream<Buffer, Response>;
+  readonly schemaKey: string;
   answer?: (response: Response) => void;
 }
 
@@ -97,14 +99,12 @@ export class WriteClient {
     return Number(answer.rowCount);
   }
 
-  async append({ what, stream, offset, descriptor, rows }: AppendRequest, signal: AbortSignal): Promise<void> {
+  async append({ what, stream, offset, body }: AppendRequest, signal: AbortSignal): Promise<void> {
     try {
       const response = await exchange({ what, timeoutMs: this.#timeoutMs }, signal, async (signal) => {
-        await this.#client.initialize();
-        const { connection, isNew } = this.#connect(stream, JSON.stringify(descriptor));
-        const writerSchema = isNew ? { protoDescriptor: descriptor } : undefined;
-        const protoRows = { writerSchema, rows: { serializedRows: rows } };
-        connection.call.write({ writeStream: stream, offset: { value: offset }, protoRows });
+        const stub = (await this.#client.initialize()) as unknown as Client;
+        const { connection, isNew } = this.#connect(stub, stream, body.schemaKey);
+        connection.call.write(body.finish(stream, offset, isNew));
         return new Promise<Response>((resolve, reject) => {
           connection.answer = resolve;
           signal.addEventListener("abort", () => reject(signal.reason));
@@ -130,11 +130,11 @@ export class WriteClient {
     await this.#client.close();
   }
 
-  #connect(stream: string, descriptor: string): { connection: Connection; isNew: boolean } {
+  #connect(stub: Client, stream: string, schemaKey: string): { connection: Connection; isNew: boolean } {
     const known = this.#connections.get(stream);
-    const isNew = known?.descriptor !== descriptor;
+    const isNew = known?.schemaKey !== schemaKey;
     if (isNew) this.disconnect(stream);
-    const connection = known && !isNew ? known : this.#open(stream, descriptor);
+    const connection = known && !isNew ? known : this.#open(stub, stream, schemaKey);
     this.#connections.delete(stream);
     this.#connections.set(stream, connection);
     for (const [name, { answer }] of this.#connections) {
@@ -144,9 +144,12 @@ export class WriteClient {
     return { connection, isNew };
   }
 
-  #open(stream: string, descriptor: string): Connection {
-    const headers = { "x-goog-request-params": `write_stream=${encodeURIComponent(stream)}` };
-    const connection: Connection = { call: this.#client.appendRows({ otherArgs: { headers } }), descriptor };
+  #open(stub: Client, stream: string, schemaKey: string): Connection {
+    const routing = new Metadata();
+    routing.set("x-goog-request-params", `write_stream=${encodeURIComponent(stream)}`);
+    const decode = (bytes: Buffer): Response => AppendRowsResponse.decode(bytes);
+    const call = stub.makeBidiStreamRequest(APPEND_ROWS, (bytes: Buffer) => bytes, decode, routing);
+    const connection: Connection = { call, schemaKey };
     const answer = (response: Response): void => {
       connection.answer?.(response);
       connection.answer = undefined;

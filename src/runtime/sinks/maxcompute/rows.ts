@@ -1,4 +1,5 @@
 import type { Field } from "../../../compiler/plan.ts";
+import { heap } from "../../../kernel/heap.ts";
 import type { CellRows } from "../warehouse/cell-rows.ts";
 import type { BlockWriter } from "./block.ts";
 import type { SessionState } from "./tunnel.ts";
@@ -20,14 +21,14 @@ export function rowWriter(
     const limit = column.type === "binary" ? Math.floor(maxFieldSize / 3) * 4 : maxFieldSize;
     return { ...column, cell, limit, field: index + 1, write: valueWriter(schema[cell], column.type) as WriteValue };
   });
-  return ({ cells, starts, ends }) => {
+  return ({ starts, ends }) => {
     for (const column of columns) {
       const start = starts[column.cell];
       const end = ends[column.cell];
       let fault: string | undefined;
       if (start < 0) fault = column.nullable ? undefined : "is null";
       else if (end - start > column.limit) fault = `is longer than ${maxFieldSize} bytes`;
-      else fault = column.write(block, column.field, cells, start, end);
+      else fault = column.write(block, column.field, heap, start, end);
       if (fault !== undefined) {
         block.dropRow();
         return `the table's column ${column.name} (${column.type}${column.nullable ? "" : " not null"}) cannot hold the value, which ${fault}`;

@@ -1,68 +1,90 @@
-import { createConverter, schemaConversion } from "../../../compiler/converter/index.ts";
 import type { Field } from "../../../compiler/plan.ts";
-import type { Converter } from "../../../kernel/chunk.ts";
+import { bytes, heap, INPUT_BYTES, scratch, SCRATCH_START, terminate, transfer } from "../../../kernel/heap.ts";
+import { scanned, skipString, skipValue } from "../../../kernel/json/scan.ts";
+import { unescape } from "../../../kernel/json/text.ts";
 import type { Run } from "./ledger.ts";
 
-/** Reads spooled rows one by one, as the canonical text of each column. */
+const QUOTE = 0x22;
+const NULL = 0x6e;
+
+/** Puts JSON at the start of the kernel's heap, where it stays until the next conversion or `await`. */
+export function placeOnHeap(json: Uint8Array): void {
+  terminate(transfer(json, heap, 0));
+}
+
+/**
+ * Reads spooled rows one by one, as the canonical text of each column. We wrote them, compact and with every column in
+ * order, so no key is matched and no value is checked again: that would cost more than all the rest of a delivery.
+ */
 export class CellRows {
   /** The row's place in its delivery. */
   place = 0;
   /** Why the row could not be read, in which case it has no cells. */
   fault: string | undefined;
-  cells: Buffer = Buffer.alloc(0);
-  /** For each column, its range of `cells`. A null's start is -1. */
+  /** For each column, its range of the heap. A null's start is -1. A record or a list is its JSON. */
   readonly starts: Int32Array;
   readonly ends: Int32Array;
-  readonly #converter: Converter;
-  #faults = new Map<number, string>();
-  #at = 0;
-  #until = 0;
+  /** For each column, the length of what comes before its value: `,"name":`. */
+  readonly #keyLengths: Int32Array;
+  readonly #keepsQuotes: boolean[];
+  /** The rest of the run, of which the first `#placed` bytes are on the heap. */
+  #rows: Buffer = Buffer.alloc(0);
+  #placed = 0;
+  #rowStart = 0;
+  #rowEnd = 0;
 
   constructor(schema: readonly Field[]) {
-    this.#converter = converterFor(schema);
     this.starts = new Int32Array(schema.length);
     this.ends = new Int32Array(schema.length);
+    this.#keyLengths = Int32Array.from(schema, ({ name }) => Buffer.byteLength(JSON.stringify(name)) + 2);
+    this.#keepsQuotes = schema.map(({ type }) => type === "json");
   }
 
   /** Call `next` for the run's first row. */
-  begin({ first, count, bytes }: Run): void {
-    const { pieces, rejects } = this.#converter.convert({ bytes, context: {} }, (size) => {
-      if (size > this.cells.length) this.cells = Buffer.allocUnsafeSlow(size + (size >> 2));
-      return this.cells;
-    });
-    this.#faults = new Map(rejects.map(({ line, reason }) => [first + line, reason]));
-    this.#at = pieces[0]?.start ?? 0;
-    this.#until = first + count;
+  begin({ first, bytes }: Pick<Run, "first" | "bytes">): void {
     this.place = first - 1;
+    this.#rows = bytes;
+    this.#placed = this.#rowEnd = 0;
+  }
+
+  /** After an `await`, which may have reused the heap: makes `next` read this row again. */
+  rewind(): void {
+    this.begin({ first: this.place, bytes: this.#rows.subarray(this.#rowStart) });
   }
 
   next(): boolean {
-    if (++this.place >= this.#until) return false;
-    this.fault = this.#faults.size > 0 ? this.#faults.get(this.place) : undefined;
-    if (this.fault !== undefined) return true;
-    const { cells, starts, ends } = this;
-    let at = this.#at;
-    for (let column = 0; column < starts.length; column++) {
-      const length = cells[at] | (cells[at + 1] << 8) | (cells[at + 2] << 16) | (cells[at + 3] << 24);
-      at += 4;
-      starts[column] = length < 0 ? -1 : at;
-      ends[column] = length < 0 ? -1 : (at += length);
-    }
-    this.#at = at;
+    if (this.#rowEnd === this.#rows.length) return false;
+    this.place++;
+    if (this.#rowEnd >= this.#placed) this.#placeMore();
+    this.#rowStart = this.#rowEnd;
+    this.fault = this.#placed === 0 ? `the row takes more than ${INPUT_BYTES} bytes` : undefined;
+    this.#rowEnd = this.fault === undefined ? this.#locate(this.#rowStart) : this.#rows.indexOf(0x0a) + 1;
     return true;
   }
-}
 
-/** A job has few schemas and many deliveries, and a converter is fast only once it is warm. */
-const converters = new Map<string, Converter>();
-
-function converterFor(schema: readonly Field[]): Converter {
-  const key = JSON.stringify(schema);
-  let converter = converters.get(key);
-  if (!converter) {
-    const conversion = schemaConversion({ name: "delivery", timezone: "UTC" }, schema);
-    converter = createConverter(conversion, [{ encoding: "cells", destination: [], nameRule: "none" }], {});
-    converters.set(key, converter);
+  #placeMore(): void {
+    this.#rows = this.#rows.subarray(this.#rowEnd);
+    this.#rowEnd = 0;
+    this.#placed = this.#rows.lastIndexOf(0x0a, INPUT_BYTES - 1) + 1;
+    placeOnHeap(this.#rows.subarray(0, this.#placed));
   }
-  return converter;
+
+  /** Returns where the next row begins. */
+  #locate(at: number): number {
+    const { starts, ends } = this;
+    scratch.top = SCRATCH_START;
+    for (let column = 0; column < starts.length; column++) {
+      const start = at + this.#keyLengths[column];
+      if (bytes[start] === QUOTE && !this.#keepsQuotes[column]) {
+        scanned.escapes = false;
+        at = skipString(start);
+        starts[column] = scanned.escapes ? scratch.top : start + 1;
+        ends[column] = scanned.escapes ? (scratch.top = unescape(start + 1, at - 1)) : at - 1;
+      } else {
+        starts[column] = bytes[start] === NULL ? -1 : start;
+        ends[column] = at = skipValue(start, 0);
+      }
+    }
+    return at + "}\n".length;
+  }
 }

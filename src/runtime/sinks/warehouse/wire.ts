@@ -1,4 +1,6 @@
 const TWO_32 = 2 ** 32;
+/** The bytes that the length of most rows takes. */
+const USUAL_PREFIX = 2;
 
 /** A 64-bit integer: a number while that is exact, since bigints are slow. */
 export type Int64 = number | bigint;
@@ -63,13 +65,27 @@ export class Wire {
     this.length += end - start;
   }
 
-  /** Puts a length in front of what was written since `start`. */
-  sizeFrom(start: number): void {
+  append(source: Uint8Array): void {
+    this.reserve(source.length);
+    this.bytes.set(source, this.length);
+    this.length += source.length;
+  }
+
+  /** Begins a field whose length is not known yet. Returns what `endMessage` needs. */
+  beginMessage(field: number): number {
+    this.reserve(5 + USUAL_PREFIX);
+    this.varint(field * 8 + 2);
+    return (this.length += USUAL_PREFIX);
+  }
+
+  endMessage(start: number): void {
     const size = this.length - start;
-    const prefix = Math.max(1, Math.ceil((32 - Math.clz32(size)) / 7));
-    this.reserve(prefix);
-    this.bytes.copyWithin(start + prefix, start, this.length);
-    this.length = start;
+    const prefix = size < 128 ? 1 : Math.ceil((32 - Math.clz32(size)) / 7);
+    if (prefix !== USUAL_PREFIX) {
+      this.reserve(prefix);
+      this.bytes.copyWithin(start - USUAL_PREFIX + prefix, start, this.length);
+    }
+    this.length = start - USUAL_PREFIX;
     this.varint(size);
     this.length += size;
   }

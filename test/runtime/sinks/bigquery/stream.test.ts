@@ -13,6 +13,16 @@ test("requests are cut by their encoded size, and a row too large for any is rej
   expect(delivery.rejected).toEqual([{ id: 3, reason: expect.stringContaining("a stream carries at most") }]);
 });
 
+test("a row whose escapes make it too long even to read is rejected too", async () => {
+  const { sink, rows } = await setUp({ method });
+  const lines = ["", "\\u0000".repeat(9 << 20), "\\n"].map(
+    (text, id) => `{"id":${id},"text":"${text}","at":null,"spot":null}\n`,
+  );
+  const delivery = Object.assign(sink.deliveryOf(numbered(3)), { blocks: () => [Buffer.from(lines.join(""))] });
+  await sink.attempt(delivery);
+  expect([idsOf(rows()), idsOf(delivery.rejected)]).toEqual([[0, 2], [1]]);
+});
+
 test("rows too old or too new to stream arrive by a load job, in order", async () => {
   const { fake, sink, rows } = await setUp({ method, partition: { field: "at", by: "year" } });
   const now = new Date().toISOString();

@@ -83,12 +83,15 @@ describe.each(Object.entries(TARGETS))("%s", (_, connect) => {
     const landed = () => ({ a: rows("a").map(({ id }) => Number(id)), b: rows("b").map(({ id }) => Number(id)) });
 
     let id = 0;
+    let newest;
     function addRecords() {
+      newest = { a: [], b: [] };
       for (let count = 0; count < 8; count++, id++) {
         const [kind, oddity] = [random.pick(["a", "b"]), random.below(24)];
         const time = oddity === 0 ? "2001-01-01T00:00:00Z" : new Date().toISOString();
         appendFileSync(join(cwd, "in.jsonl"), `${JSON.stringify({ id, kind, time, ...(oddity === 1 && refused) })}\n`);
         due[oddity === 1 ? "refused" : kind].push(id);
+        newest[kind].push(id);
       }
     }
 
@@ -101,16 +104,20 @@ describe.each(Object.entries(TARGETS))("%s", (_, connect) => {
       clearTimeout(timer);
       expect(stderr).not.toMatch(/^\s+at /m);
       if (signal === null) expect([0, 4], stderr).toContain(status);
-      if (stderr.includes("may or may not")) await settleDoubt(stderr);
+      const doubts = Array.from(stderr.matchAll(/a delivery to (\S+) is in doubt/g), (match) => match[1]);
+      for (const destination of new Set(doubts)) await settleDoubt(destination);
       return status === 0;
     }
 
-    async function settleDoubt(message: string) {
-      expect(faults.dealt.join(), message).toMatch(/expire|forget(?!-)|table-modified/);
+    async function settleDoubt(destination: string) {
+      expect(faults.dealt.join()).toMatch(/expire|forget(?!-)|table-modified/);
       // As a user would: look whether the rows are there. Only the newest rows of a destination can be in doubt.
-      const kind = /(?:t_|part=)([ab])/.exec(message.slice(message.indexOf("may or may not")))[1];
-      const arrived = landed()[kind].at(-1) === due[kind].at(-1);
-      const { status, stderr } = await rowcast(["resolve", "job.yaml", arrived ? "--skip" : "--resend"], { cwd, env });
+      const kind = destination.at(-1);
+      const choice = newest[kind].some((id) => landed()[kind].includes(id)) ? "--skip" : "--resend";
+      const { status, stderr } = await rowcast(["resolve", "job.yaml", choice, "--destination", destination], {
+        cwd,
+        env,
+      });
       expect(status, stderr).toBe(0);
     }
 
