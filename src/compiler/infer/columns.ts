@@ -65,9 +65,7 @@ function columnsOf(object: Shape, opened: ReadonlySet<Shape>, commaMayBeDecimal:
     for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${stem}_${number}`;
     taken.add(name.toLowerCase());
     const isFoundByName = name === flattened && pathsNamed(object, name) === 1;
-    const from = isFoundByName
-      ? undefined
-      : spellPath(leaf.keys.map((key) => ({ kind: "key", key }))).replaceAll("$", "$$$$");
+    const from = isFoundByName ? undefined : spellPath(leaf.keys.map((key) => ({ kind: "key", key })));
 
     const { scalar, keys, element } = leaf.shape;
     if (element && opened.has(leaf.shape)) {
