@@ -40,7 +40,9 @@ export function shellText(command: CommandLine): string {
 
 /** All its output goes to stderr, since stdout is for the result. */
 export async function execute([program, ...args]: CommandLine, signal?: AbortSignal): Promise<void> {
-  const child = spawn(program, args, { stdio: ["ignore", 2, 2], signal });
+  // With no locale, as under cron, Java cannot open a file whose name is not ASCII.
+  const env = { LANG: "C.UTF-8", ...process.env };
+  const child = spawn(program, args, { env, stdio: ["ignore", 2, 2], signal });
   const [status, killer] = (await once(child, "close").catch((error: unknown) => {
     if (codeOf(error) === "ENOENT") throw new UserError(`${program} is not on the PATH`);
     throw signal?.aborted ? new UserError(`${program} was stopped`) : error;

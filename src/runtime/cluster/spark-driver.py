@@ -1,6 +1,7 @@
 """Runs a Rowcast bundle's `map` and `reduce` on Spark, and writes the reducers' output to one local file."""
 
 import argparse
+import atexit
 import itertools
 import os
 import subprocess
@@ -60,6 +61,7 @@ def map_partition(rows):
 
 
 spark = SparkSession.builder.getOrCreate()
+atexit.register(spark.stop)
 spark.sparkContext.setLogLevel("WARN")
 for path in options.ship:
     spark.sparkContext.addFile(path)
@@ -77,4 +79,3 @@ reduced = (
 )
 with open(options.output, "wb") as output:
     output.writelines(reduced.toLocalIterator(prefetchPartitions=True))
-spark.stop()
