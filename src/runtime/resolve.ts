@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Plan } from "../compiler/plan.ts";
+import { EXIT, UserError } from "../kernel/errors.ts";
 import { plural } from "./counts.ts";
 import { parcelsOf, pendingRows, sealParcel } from "./delivery/parcel.ts";
 import type { Parcel } from "./delivery/parcel.ts";
@@ -12,11 +13,14 @@ import type { StateOptions } from "./state/places.ts";
 import { withStore } from "./state/store.ts";
 import type { Change, Store } from "./state/store.ts";
 import { deliveries, sinkErrors, targets } from "./state/tables.ts";
+import type { TargetRecord } from "./state/tables.ts";
 
 export interface ResolveOptions extends StateOptions {
   readonly choice: "resend" | "skip";
   /** Only this sink's. */
   readonly sink?: string;
+  /** Only the delivery to this table, path or prefix. */
+  readonly destination?: string;
 }
 
 interface Settlement {
@@ -30,24 +34,54 @@ export async function resolveJob(plan: Plan, options: ResolveOptions): Promise<s
   if (!existsSync(folder)) return [];
   const unlock = await lockJob(folder, plan.name);
   return withStore(folder, async (store) => {
-    const settlements = [...settleTargets(store, options), ...(await settleFiles(store, options))];
+    const doubts = doubtsIn(store, options);
+    // What a person found out about one matter says nothing about another.
+    const settlements =
+      doubts.length > 0 || options.destination !== undefined
+        ? settleDoubts(store, doubts, options)
+        : [...settleOrphans(store, options), ...(await settleFiles(store, options))];
     await store.write(settlements.flatMap(({ changes }) => changes));
     return settlements.map(({ message }) => message);
   }).finally(unlock);
 }
 
-function* settleTargets(store: Store, { choice, sink }: ResolveOptions): Iterable<Settlement> {
-  for (const [id, target] of targets.in(store)) {
-    if (sink !== undefined && sink !== target.name) continue;
+interface Doubt {
+  readonly sink: string;
+  readonly parcel: Parcel;
+}
+
+function chosenTargets(store: Store, { sink }: ResolveOptions): [string, TargetRecord][] {
+  return [...targets.in(store)].filter(([, { name }]) => sink === undefined || sink === name);
+}
+
+function doubtsIn(store: Store, options: ResolveOptions): Doubt[] {
+  return chosenTargets(store, options).flatMap(([id, { name }]) =>
+    parcelsOf(store, id, backlogOf(store, id))
+      .filter(({ record }) => record.doubt && (options.destination ?? record.destination) === record.destination)
+      .map((parcel) => ({ sink: name, parcel })),
+  );
+}
+
+function settleDoubts(store: Store, doubts: readonly Doubt[], { choice }: ResolveOptions): Settlement[] {
+  if (doubts.length > 1) {
+    const choices = doubts.map(({ sink, parcel }) => `\n  --sink ${sink} --destination ${parcel.record.destination}`);
+    throw new UserError(
+      `${doubts.length} deliveries are in doubt. Look at each, and settle it alone:${choices.join("")}`,
+      EXIT.usage,
+    );
+  }
+  const fate = choice === "resend" ? "will be sent again" : "count as delivered";
+  return doubts.map(({ sink, parcel }) => ({
+    changes: [...settleDoubt(store, parcel, choice), sinkErrors.delete(parcel.record.target)],
+    message: `sink ${sink}: the rows in doubt for ${parcel.record.destination} ${fate}`,
+  }));
+}
+
+function* settleOrphans(store: Store, options: ResolveOptions): Iterable<Settlement> {
+  const { choice } = options;
+  for (const [id, target] of chosenTargets(store, options).filter(([, { orphaned }]) => orphaned)) {
     const backlog = backlogOf(store, id);
     const parcels = parcelsOf(store, id, backlog);
-    const doubtful = parcels.filter(({ record }) => record.doubt);
-    for (const parcel of doubtful) {
-      const fate = choice === "resend" ? "will be sent again" : "count as delivered";
-      const message = `sink ${target.name}: the rows in doubt for ${parcel.record.destination} ${fate}`;
-      yield { changes: [...settleDoubt(store, parcel, choice), sinkErrors.delete(id)], message };
-    }
-    if (doubtful.length > 0 || !target.orphaned) continue;
     const rows = `sink ${target.name}: the ${plural(pendingRows(backlog, parcels), "row")} for its old target`;
     if (choice === "skip") {
       const changes = [...dropBacklog(store, id), targets.set(id, { ...target, orphaned: undefined })];

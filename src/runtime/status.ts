@@ -1,5 +1,6 @@
 import type { Plan } from "../compiler/plan.ts";
 import type { Json } from "../kernel/types.ts";
+import { openSince } from "./aggregate/window-state.ts";
 import { exceedsMaxRejects, noCounts } from "./counts.ts";
 import type { Counts } from "./counts.ts";
 import { parcelsOf, pendingRows } from "./delivery/parcel.ts";
@@ -10,7 +11,7 @@ import type { StateOptions } from "./state/places.ts";
 import { countRejects } from "./state/rejects.ts";
 import { sumOf } from "./state/spool.ts";
 import { State } from "./state/store.ts";
-import { deliveredRows, health, positions, sinkErrors, targets, totals } from "./state/tables.ts";
+import { aggregateState, deliveredRows, health, positions, sinkErrors, targets, totals } from "./state/tables.ts";
 import type { Incident, TargetRecord } from "./state/tables.ts";
 
 export interface SinkStatus {
@@ -34,6 +35,8 @@ export interface JobStatus {
   readonly positions: readonly { source: string; sinks: string[]; entries: Record<string, Json> }[];
   readonly lag: { readonly bytes?: number; readonly seconds?: number };
   readonly sinks: readonly SinkStatus[];
+  /** When the first window starts whose rows are saved, but not appended yet. */
+  readonly openWindowsSince: string | null;
   readonly gapCount: number;
   readonly gaps: readonly Incident[];
   readonly trouble: Incident | null;
@@ -70,6 +73,7 @@ export function jobStatus(plan: Plan, options: StateOptions): JobStatus {
     ),
     lag,
     sinks,
+    openWindowsSince: openSince(aggregateState.in(state)) ?? null,
     gapCount,
     gaps,
     trouble: (running && trouble) || null,

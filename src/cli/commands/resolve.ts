@@ -8,6 +8,7 @@ import { withStateOptions } from "../run-options.ts";
 interface Flags extends StateOptions {
   job?: string;
   sink?: string;
+  destination?: string;
   resend?: boolean;
   skip?: boolean;
 }
@@ -17,6 +18,7 @@ export function define(command: Command): void {
     .addOption(new Option("--resend", "the rows are not there: send them again").conflicts("skip"))
     .option("--skip", "the rows are there, or not wanted: go on without sending them")
     .option("--sink <name>", "settle only this sink")
+    .option("--destination <name>", "settle only the delivery to this table or prefix")
     .action(async (spec: string, flags: Flags) => {
       if (!flags.resend && !flags.skip) command.error("error: give --resend or --skip");
       const plan = await loadPlan(spec, flags.job);

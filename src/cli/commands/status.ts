@@ -44,6 +44,7 @@ function describe(status: JobStatus): string {
     ["lag", behind.filter(Boolean).join(", ") || "unknown"],
     ...status.positions.flatMap((lane) => positionRows(lane, status.positions.length > 1)),
     ...status.sinks.flatMap(sinkRows),
+    ...(status.openWindowsSince ? [["windows", `open from ${status.openWindowsSince} on`] as Row] : []),
     ["gaps", String(gapCount)],
     ...gaps.flatMap((gap) => incidentRow("", gap)),
     ...incidentRow("not reading", status.trouble),

@@ -133,7 +133,7 @@ export class Outlet {
 
   /** Keeps the sink stopped, across restarts too, until `resolve`. */
   reportDoubt({ record }: Parcel): void {
-    const advice = "Look whether the rows are there, then run `rowcast resolve` with --skip if so, or --resend if not";
+    const advice = `Look whether the rows are there, then run \`rowcast resolve --destination ${record.destination}\` with --skip if so, or --resend if not`;
     this.setError(
       record.destination,
       `a delivery to ${record.destination} is in doubt: ${record.doubt?.message}. ${advice}`,

@@ -114,8 +114,7 @@ function chooseLanes(
 
   let lastLane = Math.max(own, ...lanesIn(store));
   const newLane = behind && job.options.from === "beginning" ? ++lastLane : own;
-  const marks = (job.source && sourceKind(job.source).startMarks) ?? [];
-  const leaderOf = (lane: number): number => known.find((other) => areLevel(store, other, lane, marks)) ?? lane;
+  const leaderOf = (lane: number): number => known.find((other) => areLevel(store, other, lane)) ?? lane;
   const lanes = matches.map((match) => (match ? leaderOf(match[1].lane) : newLane));
 
   // A target that is away keeps its place, while the others go on.

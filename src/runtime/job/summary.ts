@@ -2,6 +2,8 @@ import { EXIT } from "../../kernel/errors.ts";
 import type { ExitStatus } from "../../kernel/errors.ts";
 import { exceedsMaxRejects, plural } from "../counts.ts";
 import { trialFiles, trialWarehouse } from "../state/places.ts";
+import type { State } from "../state/store.ts";
+import { aggregateState } from "../state/tables.ts";
 import type { Job } from "./job.ts";
 import type { SinkReport } from "./report.ts";
 
@@ -36,6 +38,14 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
   }
   if (!follow && (stopped || stuck.length > 0)) return EXIT.unfinished;
   return tooMany ? EXIT.tooManyRejects : EXIT.done;
+}
+
+export async function mentionOpenWindows(job: Job, state: State): Promise<void> {
+  if (job.replaces || !job.plan.aggregate) return;
+  const { openSince } = await import("../aggregate/window-state.ts");
+  const since = openSince(aggregateState.in(state));
+  if (since)
+    job.log("info", `the windows from ${since} on are still open. Their rows are saved, and come once they close`);
 }
 
 function describeSink(job: Job, { name, destinations, delivered, refused, pending }: SinkReport): void {

@@ -16,7 +16,7 @@ import type { Job } from "./job.ts";
 import { assignTargets } from "./progress.ts";
 import { Session } from "./session.ts";
 import type { Feed } from "./feed.ts";
-import { conclude } from "./summary.ts";
+import { conclude, mentionOpenWindows } from "./summary.ts";
 
 /** A session that lasted this long was no part of a run of failures. */
 const STEADY_MS = 60_000;
@@ -35,6 +35,7 @@ export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool
         await new Session(job, store, targets).run(feed, pool);
         await recover(store);
         store.note(updateHealth(store, { lastError: undefined }));
+        await mentionOpenWindows(job, store);
       });
       return (report.status = conclude(job, undefined));
     } catch (error) {

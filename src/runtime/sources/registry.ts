@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Plan } from "../../compiler/plan.ts";
 import type { FileSourceSpec, SourceSpec, StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
+import type { Json } from "../../kernel/types.ts";
 import type { Source } from "./source.ts";
 
 export type ReadableSpec = Exclude<SourceSpec, { type: "bigquery" }>;
@@ -9,8 +10,8 @@ interface SourceKind<Options> {
   load(): Promise<{ read: Source<Options> }>;
   /** Whether what was read can be read again, by a second reader that is less far on. */
   readonly replayable: boolean;
-  /** Entries of its position that say when a reader began, and not how far it has got. */
-  readonly startMarks?: readonly string[];
+  /** What two readers have in common when they have got equally far. Default: the whole position. */
+  reach?(position: ReadonlyMap<string, Json>): unknown;
   /** What its saved positions refer to. They mean nothing once that changes. */
   identity?(options: Options): unknown;
 }
@@ -23,7 +24,13 @@ export function serverOf(url: string | undefined): string | undefined {
 }
 
 const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options> } = {
-  file: { load: () => import("./file/index.ts"), replayable: true, startMarks: ["since"] },
+  file: {
+    load: () => import("./file/index.ts"),
+    replayable: true,
+    // Each reader gives the files ids of its own, and notes when it began.
+    reach: (position) =>
+      new Set([...position].flatMap(([key, entry]) => (key === "since" ? [] : [JSON.stringify(entry)]))),
+  },
   stdin: { load: () => import("./stdin/index.ts"), replayable: false },
   s3: {
     load: () => import("./s3/index.ts"),
@@ -36,7 +43,7 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
   forward: { load: () => import("./forward/index.ts"), replayable: false },
 };
 
-export function sourceKind(options: ReadableSpec): SourceKind<ReadableSpec> {
+export function sourceKind(options: Pick<ReadableSpec, "type">): SourceKind<ReadableSpec> {
   return kinds[options.type] as SourceKind<ReadableSpec>;
 }
 

@@ -1,24 +1,29 @@
 import { isDeepStrictEqual } from "node:util";
+import { sourceKind } from "../sources/registry.ts";
+import type { ReadableSpec } from "../sources/registry.ts";
 import type { Change, State } from "./store.ts";
-import { lanePrefix, targets } from "./tables.ts";
+import { lanePrefix, positions, targets } from "./tables.ts";
 
 function tablesOf(state: State, lane: number): string[] {
   return state.tableNames().filter((name) => name.startsWith(lanePrefix(lane)));
 }
 
-export function hasProgress(state: State, lane: number): boolean {
-  return tablesOf(state, lane).some((name) => name.endsWith("/position"));
+/** The types of source in which a lane has a position. */
+function sourcesOf(state: State, lane: number): ReadableSpec["type"][] {
+  const types = tablesOf(state, lane).map((name) => name.split("/")[2] as ReadableSpec["type"]);
+  return [...new Set(types)].filter((type) => positions(lane, type).in(state).size > 0);
 }
 
-/** Whether two lanes have got equally far, whatever their entries under the `ignored` keys. */
-export function areLevel(state: State, a: number, b: number, ignored: readonly string[]): boolean {
-  const placeOf = (lane: number): Map<string, unknown> =>
-    new Map(
-      copyLane(state, lane, 0).flatMap(([table, key, value]) =>
-        ignored.includes(key) ? [] : [[`${table}/${key}`, value]],
-      ),
-    );
-  return a === b || isDeepStrictEqual(placeOf(a), placeOf(b));
+export function hasProgress(state: State, lane: number): boolean {
+  return sourcesOf(state, lane).length > 0;
+}
+
+/** Whether two lanes have got equally far. */
+export function areLevel(state: State, a: number, b: number): boolean {
+  return [...sourcesOf(state, a), ...sourcesOf(state, b)].every((type) => {
+    const { reach = (position) => position } = sourceKind({ type });
+    return a === b || isDeepStrictEqual(reach(positions(a, type).in(state)), reach(positions(b, type).in(state)));
+  });
 }
 
 export function copyLane(state: State, from: number, to: number): Change[] {

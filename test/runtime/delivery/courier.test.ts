@@ -54,7 +54,7 @@ function setUp(spec = {}, input = records(0, 3)) {
     log: () => messages.join("\n"),
     run: async (more = {}) => (await runJobs([plan()], { ...options, ...more })).status,
     replay: () => replayJob(plan(), options),
-    resolve: (choice) => resolveJob(plan(), { choice }),
+    resolve: (choice, destination?) => resolveJob(plan(), { choice, destination }),
     remoteStatus: () => jobStatus(plan(), {}).sinks[0],
   };
 }
@@ -127,6 +127,18 @@ test.each([
   await job.resolve(choice);
   expect(await job.run({ from: "now" })).toBe(0);
   expect([service.arrived, job.ids()]).toEqual([arrived, [0, 1, 2]]);
+});
+
+test("two doubts are settled one at a time", async () => {
+  const job = setUp({ sinks: [remote({ table: "t$<id>" })] }, records(0, 2));
+  fail("doubt");
+  await job.run();
+  recover();
+  await expect(job.resolve("skip")).rejects.toThrow(/--destination t0\n.*--destination t1/);
+  await job.resolve("skip", "t0");
+  await job.resolve("resend");
+  expect(await job.run()).toBe(0);
+  expect(service.arrived).toEqual([1]);
 });
 
 test("a refused row is a reject of that sink alone", async () => {
