@@ -1,12 +1,12 @@
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import mysql from "mysql2/promise";
 import pg from "pg";
+import { freePort, program } from "./programs.ts";
 
 export type Engine = "mariadb" | "postgres";
 export const ENGINES: Engine[] = ["mariadb", "postgres"];
@@ -33,21 +33,9 @@ interface Setup {
   tls?: { cert: string; key: string };
 }
 
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
-function program(name: string): string {
+function serverProgram(name: string): string {
   const debian = "/usr/lib/postgresql";
-  const versions = existsSync(debian) ? readdirSync(debian).map((version) => join(debian, version, "bin")) : [];
-  const folders = [...versions, "/usr/sbin", "/usr/bin", ...(process.env.PATH ?? "").split(delimiter)];
-  const path = folders.map((folder) => join(folder, name)).find(existsSync);
-  if (!path) throw new Error(`${name} is not installed`);
-  return path;
+  return program(name, existsSync(debian) ? readdirSync(debian).map((version) => join(debian, version, "bin")) : []);
 }
 
 // Neither server is meant to run as root.
@@ -60,7 +48,7 @@ const engines = {
     url: (port: number) => `mysql://rowcast@127.0.0.1:${port}/test`,
     prepare({ folder, port, tls }: Setup) {
       const common = ["--no-defaults", `--datadir=${folder}/data`, "--innodb-log-file-size=32M"];
-      execFileSync(program("mariadb-install-db"), [...common, "--skip-test-db"], {
+      execFileSync(serverProgram("mariadb-install-db"), [...common, "--skip-test-db"], {
         ...owner,
         cwd: folder,
         stdio: "pipe",
@@ -70,7 +58,7 @@ const engines = {
       const network = [`--port=${port}`, "--bind-address=127.0.0.1", `--socket=${folder}/socket`];
       const rest = [`--init-file=${folder}/init.sql`, "--innodb-flush-log-at-trx-commit=2"];
       const secure = tls ? [`--ssl-cert=${tls.cert}`, `--ssl-key=${tls.key}`] : [];
-      return [program("mariadbd"), ...common, ...network, ...rest, ...secure];
+      return [serverProgram("mariadbd"), ...common, ...network, ...rest, ...secure];
     },
     async connect(url: string): Promise<Client> {
       const client = await mysql.createConnection(url);
@@ -84,15 +72,19 @@ const engines = {
     prepare({ folder, port, tls }: Setup) {
       const data = ["-D", `${folder}/data`];
       const options = { ...owner, cwd: folder, stdio: "pipe" } as const;
-      execFileSync(program("initdb"), [...data, "-U", "rowcast", "-E", "UTF8", "--no-locale", "--no-sync"], options);
-      execFileSync(program("postgres"), ["--single", "-F", ...data, "postgres"], {
+      execFileSync(
+        serverProgram("initdb"),
+        [...data, "-U", "rowcast", "-E", "UTF8", "--no-locale", "--no-sync"],
+        options,
+      );
+      execFileSync(serverProgram("postgres"), ["--single", "-F", ...data, "postgres"], {
         ...options,
         input: "CREATE DATABASE test",
       });
       const rules = "host all rowcast 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n";
       writeFileSync(`${folder}/data/pg_hba.conf`, rules);
       const secure = tls ? ["--ssl=on", `--ssl-cert-file=${tls.cert}`, `--ssl-key-file=${tls.key}`] : [];
-      return [program("postgres"), ...data, "-F", "-h", "127.0.0.1", "-p", String(port), "-k", folder, ...secure];
+      return [serverProgram("postgres"), ...data, "-F", "-h", "127.0.0.1", "-p", String(port), "-k", folder, ...secure];
     },
     async connect(url: string): Promise<Client> {
       const client = new pg.Client(url).on("error", () => {});

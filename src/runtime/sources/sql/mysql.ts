@@ -58,6 +58,8 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   const path = url.searchParams.get("socket");
   const socket = openSocket(path ? { path } : { host, port: Number(url.port || 3306) });
   socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
+  // The driver does not pass an IP address on to TLS, which would then check the certificate against "localhost".
+  Object.assign(socket, { _host: host });
   const client = mysql.createConnection({
     stream: socket,
     host,

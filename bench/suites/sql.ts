@@ -1,0 +1,72 @@
+import { createRequire } from "node:module";
+import { ENGINES, startDatabase, type Engine } from "../../test/support/databases.ts";
+import { assertSameRows, jsonRows } from "../duckdb.ts";
+import { rowcastRun, type Bench, type Contender } from "../harness.ts";
+
+const ROWS = { small: 10, medium: 100_000, large: 3_000_000 };
+const FIELDS = {
+  id: "integer",
+  at: "timestamp",
+  customer: "string",
+  price: "numeric",
+  count: "integer",
+  note: "string",
+};
+const NAMES = { mariadb: "MariaDB", postgres: "PostgreSQL" };
+
+function fill(engine: Engine, rows: number): string[] {
+  const [time, at, series] =
+    engine === "mariadb"
+      ? ["DATETIME(6)", "'2024-01-01' + INTERVAL seq * 1234567 MICROSECOND", `seq_1_to_${rows}`]
+      : ["TIMESTAMP", "TIMESTAMP '2024-01-01' + seq * INTERVAL '1.234567 s'", `generate_series(1, ${rows}) AS seq`];
+  return [
+    "DROP TABLE IF EXISTS t",
+    `CREATE TABLE t (id BIGINT PRIMARY KEY, at ${time} NOT NULL, customer VARCHAR(40), price DECIMAL(12, 2), count INT, note TEXT)`,
+    `INSERT INTO t SELECT seq, ${at}, MD5(CONCAT(seq)), seq % 99991 / 100.0, seq % 50,
+      CASE WHEN seq % 3 > 0 THEN REPEAT('注文 "a" ', CAST(seq % 7 AS INTEGER)) END FROM ${series}`,
+    "CREATE INDEX by_time ON t (at, id)",
+    engine === "mariadb" ? "ANALYZE TABLE t" : "VACUUM ANALYZE t",
+  ];
+}
+
+/** Streams the whole table in one query, and does nothing with its rows. */
+function bareDriver(engine: Engine, url: string): Contender {
+  const name = engine === "mariadb" ? "mysql2" : "pg";
+  const script =
+    engine === "mariadb"
+      ? `const c = driver.createConnection(url); c.query("SELECT * FROM t").on("result", () => {}).on("end", () => c.end())`
+      : `const c = new driver.Client(url); c.connect(); c.query(new driver.Query("SELECT * FROM t")).on("row", () => {}).on("end", () => c.end())`;
+  const setUp = "const driver = require(process.argv[1]), url = process.argv[2];";
+  const library = createRequire(import.meta.url).resolve(name);
+  return { name: `bare ${name}`, command: [process.execPath, "-e", setUp + script, library, url] };
+}
+
+export default async function sql(bench: Bench): Promise<void> {
+  for (const engine of ENGINES) {
+    const title = (cursor: string): string => `${NAMES[engine]} by ${cursor === "id" ? "id" : "time"}`;
+    const cursors = ["id", "at"].filter((cursor) => bench.wants(title(cursor)));
+    if (cursors.length === 0) continue;
+    const db = await startDatabase(engine);
+    try {
+      for (const size of bench.sizes) {
+        await db.query(...fill(engine, ROWS[size]));
+        for (const cursor of cursors) {
+          const source = { type: "sql", url: db.url, table: "t", cursor };
+          const spec = { source, fields: FIELDS, sinks: [{ type: "file", path: "ours.jsonl" }] };
+          await bench.race({
+            name: title(cursor),
+            input: `${ROWS[size].toLocaleString("en")} rows`,
+            ours: rowcastRun(bench.folder, spec, ["ours.jsonl"]),
+            peers: [bareDriver(engine, db.url)],
+            target: size === "large" ? 0.7 : undefined,
+            rounds: size === "large" ? 1 : undefined,
+            agree: () =>
+              assertSameRows(bench.folder, jsonRows("ours.jsonl", { id: "integer" }), `range(1, ${ROWS[size] + 1})`),
+          });
+        }
+      }
+    } finally {
+      await db.stop();
+    }
+  }
+}

@@ -1,0 +1,289 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { read } from "../../../src/runtime/sources/sql/index.ts";
+import { certificate } from "../../support/certificates.ts";
+import { jsonLines, rowcast, until, workspace } from "../../support/cli.ts";
+import { ENGINES, startDatabase, type Database } from "../../support/databases.ts";
+import { drive } from "../../support/live-source.ts";
+
+const tls = certificate("IP:127.0.0.1");
+const ids = (job) => job.records().map((row) => row.id);
+
+// For each type: how a value is written in SQL, and the JSON that it must give.
+const VALUES = {
+  mariadb: [
+    ["BIGINT", "-9223372036854775807", "-9223372036854775807"],
+    ["BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615"],
+    ["TINYINT(1)", "2", "2"],
+    ["DECIMAL(38, 9)", "12345678901234567890123456789.123456789", "12345678901234567890123456789.123456789"],
+    ["DECIMAL(6, 2) ZEROFILL", "1.5", '"0001.50"'],
+    ["FLOAT", "0.1", "0.1"],
+    ["FLOAT", "16777216", "16777216"],
+    ["DOUBLE", "0.30000000000000004", "0.30000000000000004"],
+    ["BIT(10)", "b'1000000001'", "513"],
+    ["DATETIME(6)", "'2024-03-01 10:00:00.123456'", '"2024-03-01 10:00:00.123456"'],
+    ["DATETIME", "'2024-03-01 00:00:00'", '"2024-03-01 00:00:00"'],
+    ["TIMESTAMP(6) NULL", "'2024-03-01 10:00:00.000001'", '"2024-03-01T01:00:00.000001Z"'],
+    ["DATE", "'0000-00-00'", "null"],
+    ["DATETIME(3)", "'0000-00-00'", "null"],
+    ["TIMESTAMP NULL", "0", "null"],
+    ["TIME(6)", "'01:02:03.000004'", '"01:02:03.000004"'],
+    ["YEAR", "2024", "2024"],
+    ["TEXT", `'猫😺 "a"\\\\\\n'`, '"猫😺 \\"a\\"\\\\\\n"'],
+    ["VARCHAR(9) CHARACTER SET latin1", "'café'", '"café"'],
+    ["VARCHAR(9) COLLATE utf8mb4_bin", "'猫'", '"猫"'],
+    ["ENUM('b', 'a')", "'a'", '"a"'],
+    ["BLOB", "x'00ff10'", '"AP8Q"'],
+    ["JSON", `'{"a":\\n9007199254740993}'`, '{"a": 9007199254740993}'],
+    ["POINT", "ST_GeomFromText('POINT(139.7 35.6)')", '"POINT(139.7 35.6)"'],
+    ["UUID", "'123e4567-e89b-12d3-a456-426614174000'", '"123e4567-e89b-12d3-a456-426614174000"'],
+    ["INT", "NULL", "null"],
+  ],
+  postgres: [
+    ["BIGINT", "-9223372036854775807", "-9223372036854775807"],
+    ["NUMERIC", "12345678901234567890123456789.123456789", "12345678901234567890123456789.123456789"],
+    ["NUMERIC", "'NaN'", '"NaN"'],
+    ["MONEY", "1234.5", "1234.50"],
+    ["REAL", "0.1", "0.1"],
+    ["FLOAT8", "0.30000000000000004", "0.30000000000000004"],
+    ["FLOAT8", "'-Infinity'", '"-Infinity"'],
+    ["BOOLEAN", "false", "false"],
+    ["TIMESTAMP", "'2024-03-01 10:00:00.123456'", '"2024-03-01 10:00:00.123456"'],
+    ["TIMESTAMPTZ", "'2024-03-01 10:00:00.000001'", '"2024-03-01T01:00:00.000001Z"'],
+    ["TIMESTAMPTZ", "'infinity'", '"infinity"'],
+    ["DATE", "'2024-03-01'", '"2024-03-01"'],
+    ["INTERVAL", "'1 day 2 hours'", '"P1DT2H"'],
+    ["TEXT", `E'猫😺 "a"\\\\\\n'`, '"猫😺 \\"a\\"\\\\\\n"'],
+    ["BYTEA", "'\\x00ff10'", '"AP8Q"'],
+    ["JSON", `E'{"a":\\n9007199254740993}'`, '{"a": 9007199254740993}'],
+    ["JSONB", "'[1.10]'", "[1.10]"],
+    ["BIGINT[]", "'{9007199254740993,NULL}'", "[9007199254740993,null]"],
+    ["TEXT[]", `'{"a,b",""}'`, '["a,b",""]'],
+    ["BYTEA[]", "ARRAY['\\x00ff10'::bytea]", '["AP8Q"]'],
+    ["INT", "NULL", "null"],
+  ],
+};
+
+describe.each(ENGINES)("the sql source on %s", (engine) => {
+  const isMaria = engine === "mariadb";
+  const datetime = isMaria ? "DATETIME(6)" : "TIMESTAMP";
+  let db: Database;
+  beforeAll(async () => void (db = await startDatabase(engine, tls)));
+  afterAll(() => db.stop());
+  beforeEach(async () => void (await db.query("DROP TABLE IF EXISTS t")));
+
+  const start = (source = {}, more = {}) =>
+    drive(read, { type: "sql", url: db.url, table: "t", cursor: "id", interval: "10ms", ...source }, more);
+  const create = (columns: string, rows?: string) =>
+    db.query(`CREATE TABLE t (${columns})`, ...(rows ? [`INSERT INTO t VALUES ${rows}`] : []));
+  const insert = (rows: string) => db.query(`INSERT INTO t VALUES ${rows}`);
+
+  /** Each call is a new run, which goes on from the last one's position, and gives the ids that it read. */
+  function runs(source = {}) {
+    const position = new Map();
+    return Object.assign(async (more = {}) => ids(await start(source, { position, ...more }).done), { position });
+  }
+
+  test.each([{}, { table: undefined, query: "SELECT * FROM t -- all\n;" }])(
+    "writes every type exactly: %o",
+    async (source) => {
+      const cases = VALUES[engine];
+      await create(`id INT PRIMARY KEY, ${cases.map(([type], n) => `c${n} ${type}`)}`);
+      const tokyo = isMaria ? "SET time_zone = '+09:00'" : "SET TimeZone = 'Asia/Tokyo'";
+      await db.query(tokyo, `INSERT INTO t VALUES (1, ${cases.map(([, value]) => value)})`);
+      const job = await start(source).done;
+      expect(job.text).toBe(`{"id":1,${cases.map(([, , json], n) => `"c${n}":${json}`)}}\n`);
+    },
+  );
+
+  test("rows that share a cursor value come once, across pages and runs", async () => {
+    const rows = (...keys: number[]) => keys.map((id) => `(${id}, '2024-03-01 10:00:00.123456')`).join();
+    await create(`id INT PRIMARY KEY, at ${datetime} NOT NULL`, rows(5, 3, 6, 2, 4));
+    const run = runs({ cursor: "at", page_size: 2 });
+    expect([await run(), await run()]).toEqual([[2, 3, 4, 5, 6], []]);
+    await insert(`${rows(1)}, (0, '2024-03-01 10:00:00.123457')`);
+    expect([await run(), await run()]).toEqual([[1, 0], []]);
+    await db.query("UPDATE t SET at = '2024-03-02' WHERE id = 3");
+    expect([await run(), await run()]).toEqual([[3], []]);
+  });
+
+  test("id 7 arrives although id 8 committed first", async () => {
+    await create("id INT PRIMARY KEY", "(5), (6)");
+    const job = start({}, { follow: true });
+    await until(() => ids(job).length === 2);
+    const slow = await db.connect();
+    onTestFinished(slow.end);
+    await slow.query("BEGIN");
+    await slow.query("INSERT INTO t VALUES (7)");
+    await insert("(8)");
+    await until(() => ids(job).includes(8));
+    await slow.query("COMMIT");
+    await until(() => ids(job).includes(7));
+    expect(ids(job)).toEqual([5, 6, 8, 7]);
+  });
+
+  test("a late row is found although another was deleted beside it", async () => {
+    await create("id INT PRIMARY KEY", "(1), (3), (4)");
+    const run = runs();
+    await run();
+    await db.query("DELETE FROM t WHERE id = 3", "INSERT INTO t VALUES (2)");
+    expect([await run(), await run()]).toEqual([[2], []]);
+  });
+
+  test("a late transaction of many pages comes once, wherever a run stops", async () => {
+    await create("id INT PRIMARY KEY", "(4), (10)");
+    const source = { page_size: 2 };
+    const run = runs(source);
+    const all = await run();
+    await insert("(1), (2), (3), (5), (6), (7), (8), (9), (11)");
+    for (let round = 0; round < 12; round++) {
+      const job = start(source, { position: run.position });
+      job.onItem = () => Promise.reject(new Error("killed"));
+      await job.done.catch(() => {});
+      all.push(...ids(job));
+    }
+    expect(all).toEqual([4, 10, 1, 2, 3, 5, 6, 7, 8, 9, 11]);
+  });
+
+  test("a range gets a last look after `lookback`, and then leaves the state", async () => {
+    await create("id INT PRIMARY KEY", "(1), (4)");
+    const run = runs({ lookback: "20ms" });
+    await run();
+    await insert("(2)");
+    await sleep(30);
+    expect(await run()).toEqual([2]);
+    await sleep(30);
+    await run();
+    expect([...run.position.keys()]).toEqual(["cursor"]);
+  });
+
+  test("a row dated in the future does not hide the rows that follow it", async () => {
+    await create(`id INT PRIMARY KEY, at ${datetime}`, "(1, '2024-01-01'), (2, '2999-01-01')");
+    const run = runs({ cursor: "at", lookback: "1ms" });
+    await run();
+    await run();
+    await insert("(3, '2024-01-02')");
+    expect([await run(), await run()]).toEqual([[3], []]);
+  });
+
+  test.each(["BIGINT", "DECIMAL(30, 0)"])("a %s cursor above 2^53 is exact", async (type) => {
+    const values = ["9007199254740992", "9007199254740993", "9007199254740994"];
+    await create(`n ${type}`, values.map((value) => `(${value})`).join());
+    const source = { table: undefined, query: "SELECT n + 0 AS id FROM t", page_size: 1 };
+    const first = await start(source).done;
+    expect(first.text).toBe(values.map((value) => `{"id":${value}}\n`).join(""));
+    expect((await start(source, { position: first.position }).done).text).toBe("");
+  });
+
+  test("keys of text, bytes and enums page rightly, and odd names and values stay text", async () => {
+    const quote = (name: string) => (isMaria ? `\`${name.replace("`", "``")}\`` : `"${name.replace('"', '""')}"`);
+    const [table, column] = ['a `"?; b', 'c `"? $1'];
+    const [bytes, choice] = isMaria ? ["BINARY(1)", "ENUM('z', 'a')"] : ["BYTEA", "TEXT"];
+    const byte = (hex: string) => (isMaria ? `x'${hex}'` : `'\\x${hex}'`);
+    const keys = ["'it''s'", "'猫'"].flatMap((text) =>
+      ["00", "ff"].flatMap((hex) => ["a", "z"].map((e) => `${text}, ${byte(hex)}, '${e}'`)),
+    );
+    await db.query(
+      `CREATE TABLE ${quote(table)} (id INT, at INT, ${quote(column)} VARCHAR(9), b ${bytes}, e ${choice}, PRIMARY KEY (${quote(column)}, b, e))`,
+      `INSERT INTO ${quote(table)} VALUES ${keys.map((key, id) => `(${id}, 1, ${key})`)}`,
+    );
+    expect(await runs({ table, cursor: "at", page_size: 1 })()).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
+  });
+
+  test("wide rows make short pages", async () => {
+    const rows = Array.from({ length: 12 }, (_, id) => `(${id}, REPEAT('x', 1000000))`);
+    await create(`id INT PRIMARY KEY, body ${isMaria ? "LONGTEXT" : "TEXT"}`, rows.join());
+    const job = start();
+    job.onItem = (item) => expect(item.chunk.bytes.length).toBeLessThan(6e6);
+    expect(ids(await job.done)).toEqual(rows.map((_, id) => id));
+  });
+
+  test("rows that polling cannot reach are reported", async () => {
+    await create("id INT PRIMARY KEY, at INT", "(1, 10), (2, NULL), (3, NULL)");
+    const first = await start({ cursor: "at" }).done;
+    expect([ids(first), first.gaps]).toEqual([
+      [1],
+      [expect.stringMatching(/^2 rows cannot be read, since at .*is NULL/)],
+    ]);
+    await db.query("DELETE FROM t", "INSERT INTO t VALUES (1, 1)");
+    const second = await start({ cursor: "at" }, { position: first.position }).done;
+    expect(second.gaps).toEqual([expect.stringContaining("every row lies before the saved position, at = 10")]);
+  });
+
+  test("--from now passes over what is there", async () => {
+    await create("id INT PRIMARY KEY", "(1), (2)");
+    const run = runs({ cursor: undefined });
+    expect(await run({ fromNow: true })).toEqual([]);
+    await insert("(3)");
+    expect(await run()).toEqual([3]);
+  });
+
+  test("a cursor that is misspelt, changed, missing or tied is refused with a way out", async () => {
+    await create("id INT, at INT", "(1, 1), (2, 2), (3, 2)");
+    const { position } = await start().done;
+    await expect(start({ cursor: "idd" }).done).rejects.toThrow('"idd" does not exist: set `cursor` to one of id, at');
+    await expect(start({ cursor: "at" }, { position }).done).rejects.toThrow(
+      /by \(id\), but the job now by \(at\).*reset/,
+    );
+    await expect(start({ cursor: undefined }).done).rejects.toThrow("set `cursor`");
+    await expect(start({ cursor: "at", page_size: 2 }).done).rejects.toThrow("several rows have at = 2: set `key`");
+    await expect(start({ table: "missing" }).done).rejects.toThrow(/cannot read from 127.0.0.1:\d+\/test: .*missing/);
+    expect(await runs({ cursor: "AT", key: "id", page_size: 2 })()).toEqual([1, 2, 3]);
+  });
+
+  test("a job that follows outlasts a restart of the server, also in the middle of a query", async () => {
+    await create("id INT PRIMARY KEY", "(1)");
+    const query = `SELECT id, ${isMaria ? "SLEEP" : "pg_sleep"}(0.05) AS pause FROM t`;
+    const jobs = [{}, { table: undefined, query }].map((source) => start(source, { follow: true }));
+    await until(() => jobs.every((job) => ids(job).length === 1));
+    await db.restart();
+    await insert("(2)");
+    for (const job of jobs) {
+      await Promise.race([job.done, until(() => ids(job).length === 2)]);
+      expect([ids(job), job.troubles.at(0), job.troubles.at(-1)]).toEqual([[1, 2], expect.any(String), null]);
+    }
+  });
+
+  test("TLS checks the server's certificate", async () => {
+    await create("id INT PRIMARY KEY", "(1)");
+    const folder = workspace({ "ca.pem": tls.cert, "other.pem": certificate().cert });
+    expect(ids(await start({ tls: { ca_file: "ca.pem" } }, { folder }).done)).toEqual([1]);
+    for (const setting of [true, { ca_file: "other.pem" }]) {
+      await expect(start({ tls: setting }, { folder }).done).rejects.toThrow(/certificate.*see `tls`/);
+    }
+    const otherName = { url: db.url.replace("127.0.0.1", "localhost"), tls: { ca_file: "ca.pem" } };
+    await expect(start(otherName, { folder }).done).rejects.toThrow("does not match certificate");
+  });
+
+  test("`run` takes any password from the environment, never shows one, and keeps every digit", async () => {
+    const password = 'a: "b #c%41/@';
+    await create(
+      `id BIGINT PRIMARY KEY, at ${datetime}, price DECIMAL(30, 9)`,
+      "(9007199254740993, '2024-03-01 10:00:00.123456', 12345678901234567.000000001)",
+    );
+    await db.query(
+      `CREATE USER reader ${isMaria ? "IDENTIFIED BY" : "PASSWORD"} '${password}'`,
+      "GRANT SELECT ON t TO reader",
+    );
+    const cwd = workspace({
+      "job.yaml": `
+        timezone: Asia/Tokyo
+        source: { type: sql, url: "${db.url.replace("rowcast", "reader:$<env.PASSWORD>")}", table: t, cursor: id }
+        fields: { id: integer, at: timestamp, price: numeric }
+        sinks: [{ type: file, path: out.jsonl }]`,
+    });
+    const refused = await rowcast(["run", "job.yaml"], { cwd, env: { PASSWORD: "mistyped" } });
+    expect([refused.status, /denied|authentication/.test(refused.stderr), refused.stderr.includes("mistyped")]).toEqual(
+      [4, true, false],
+    );
+    for (let run = 0; run < 2; run++) {
+      const { status, stderr } = await rowcast(["run", "job.yaml"], { cwd, env: { PASSWORD: password } });
+      expect([status, jsonLines(stderr).filter(({ level }) => level !== "info")]).toEqual([0, []]);
+    }
+    expect(readFileSync(join(cwd, "out.jsonl"), "utf8")).toBe(
+      '{"id":9007199254740993,"at":"2024-03-01T01:00:00.123456Z","price":"12345678901234567.000000001"}\n',
+    );
+  });
+});
