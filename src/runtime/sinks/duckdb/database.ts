@@ -9,9 +9,6 @@ import { attach, isLocked, LOCK_POLL_MS } from "./instance.ts";
 import { identifier, sql } from "./sql.ts";
 import { Tables, WAREHOUSE } from "./tables.ts";
 
-/** One row for each recent delivery, in a schema of its own so that SHOW TABLES leaves it out. */
-export const LEDGER = identifier(WAREHOUSE, "_rowcast", "deliveries_v1");
-
 /** How long a busy job keeps the lock before it gives readers a turn. */
 const HOLD_MS = 3000;
 
@@ -47,8 +44,6 @@ async function open(connection: DuckDBConnection, path: string): Promise<Tables>
   if (!existsSync(path)) await create(connection, path);
   // The write-ahead log lies beside the name that was opened, so every name must lead to the same one.
   await attach(connection, realpathSync(path), WAREHOUSE);
-  await execute(connection, sql`CREATE SCHEMA IF NOT EXISTS ${identifier(WAREHOUSE, "_rowcast")}`);
-  await execute(connection, sql`CREATE TABLE IF NOT EXISTS ${LEDGER} (id VARCHAR)`);
   attached = { connection, path, tables: await Tables.read(connection), since: performance.now() };
   return attached.tables;
 }

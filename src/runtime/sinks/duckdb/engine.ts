@@ -38,8 +38,8 @@ class Engine {
             threads: "1",
             temp_directory: join(scratch, "duckdb"),
             enable_external_file_cache: "false",
-            // Any DuckDB 1.x can open the database.
-            storage_compatibility_version: "v1.0.0",
+            // Users' own, older DuckDB can open the database too.
+            storage_compatibility_version: "v1.3.0",
           });
           return await work(this.instance.connection);
         } catch (error) {

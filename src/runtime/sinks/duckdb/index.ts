@@ -4,8 +4,9 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 import type { Field } from "../../../compiler/plan.ts";
 import type { DuckDbSinkSpec } from "../../../compiler/spec/types.generated.ts";
 import { type Delivery, type Sink, type SinkContext, SinkError } from "../sink.ts";
-import { LEDGER, transact } from "./database.ts";
+import { transact } from "./database.ts";
 import { engine, execute, withRows } from "./engine.ts";
+import { hasLanded, recordLanding } from "./ledger.ts";
 import { identifier, sql } from "./sql.ts";
 import { tableNamed, type Tables } from "./tables.ts";
 
@@ -46,14 +47,15 @@ export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>):
     async deliver(delivery, signal) {
       const recorded = landed.filter(({ at }) => at + RECORDED_AFTER_MS < delivery.sealedAt);
       const clash = await transact(database, signal, async (connection, tables) => {
-        const known = await connection.runAndReadAll(sql`FROM ${LEDGER} WHERE id = ${delivery.id}`.text);
-        if (known.currentRowCount > 0) return undefined;
+        if (await hasLanded(connection, delivery.id)) return undefined;
         const clash = clashOf(tables, delivery);
         if (clash) return clash;
         await insert(connection, tables, delivery);
-        await execute(connection, sql`INSERT INTO ${LEDGER} VALUES (${delivery.id})`);
-        const ids = sql.join(recorded.map(({ id }) => sql`${id}`));
-        if (recorded.length > 0) await execute(connection, sql`DELETE FROM ${LEDGER} WHERE id IN (${ids})`);
+        await recordLanding(
+          connection,
+          delivery.id,
+          recorded.map(({ id }) => id),
+        );
         return undefined;
       });
       if (clash) return refuseAll(delivery, clash);

@@ -7,12 +7,11 @@ export interface Instance {
   close(): void;
 }
 
-/** A DuckDB with no database of its own, which downloads nothing and ignores the host's time zone. */
+/** A DuckDB with no database of its own, which downloads nothing. */
 export async function startInstance(settings: Record<string, string>): Promise<Instance> {
   const { DuckDBInstance } = await import("@duckdb/node-api");
   const instance = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false", ...settings });
   const connection = await instance.connect();
-  await connection.run("SET TimeZone = 'UTC'");
   return {
     connection,
     close() {

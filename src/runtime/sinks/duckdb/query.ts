@@ -22,6 +22,7 @@ export async function* query(databases: readonly string[], statement: string): A
     const aliases = databases.map((_, index) => (index === 0 ? "warehouse" : `warehouse_${index + 1}`));
     for (const [index, path] of databases.entries()) await attachWhenFree(connection, path, aliases[index]);
     await connection.run(`SET search_path = '${[...aliases, "memory"].map((alias) => `${alias}.main`).join(",")}'`);
+    await connection.run("SET TimeZone = 'UTC'");
     try {
       const result = await connection.stream(statement);
       const columns = { names: result.deduplicatedColumnNames(), types: result.columnTypes() };

@@ -28,7 +28,7 @@ test("a delivery that is repeated lands once, and the ledger stays out of sight"
   const first = deliveryOf("t", N, [{ n: 2 }, { n: 2 }]);
   await deliver(first);
   await deliver(deliveryOf("t", N, [{ n: 1 }]));
-  expect(await ask("SHOW TABLES")).toEqual([["t"]]);
+  expect(await ask("SELECT table_name FROM information_schema.tables")).toEqual([["t"]]);
   await warehouse({ folder }).deliver(first);
   expect(await ask("SELECT n::INT FROM t")).toEqual([[2], [2], [1]]);
   expect(readdirSync(join(folder, "new"))).toEqual(["w.duckdb"]);
@@ -39,7 +39,7 @@ test("the ledger forgets the deliveries that can no longer be repeated", async (
   await deliver(deliveryOf("t", N, [{ n: 1 }]));
   const last = deliveryOf("t", N, [{ n: 2 }], { sealedAt: Date.now() + 3_600_000 });
   await deliver(last);
-  expect(await ask("SELECT id FROM _rowcast.deliveries_v1")).toEqual([[last.id]]);
+  expect(await ask("SELECT sequence_name FROM duckdb_sequences()")).toEqual([[last.id]]);
 });
 
 test("two sinks on one file, under two names, lose no table", async () => {

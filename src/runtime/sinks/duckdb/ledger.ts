@@ -1,0 +1,28 @@
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { execute } from "./engine.ts";
+import { identifier, sql, type Sql } from "./sql.ts";
+import { WAREHOUSE } from "./tables.ts";
+
+// The ledger names each recent delivery, in the same transaction as its rows. An entry is a sequence and not a row,
+// because a table of ours would show in every listing of tables, and would break `FROM 'file.duckdb'`.
+const SCHEMA = "_rowcast_deliveries_v1";
+
+const entryOf = (id: string): Sql => identifier(WAREHOUSE, SCHEMA, id);
+
+export async function hasLanded(connection: DuckDBConnection, id: string): Promise<boolean> {
+  const entries = sql`SELECT 1 FROM duckdb_sequences() WHERE schema_name = ${SCHEMA} AND sequence_name = ${id}`;
+  return (await connection.runAndReadAll(entries.text)).currentRowCount > 0;
+}
+
+export async function recordLanding(
+  connection: DuckDBConnection,
+  id: string,
+  forget: readonly string[],
+): Promise<void> {
+  const statements = [
+    sql`CREATE SCHEMA IF NOT EXISTS ${identifier(WAREHOUSE, SCHEMA)}`,
+    sql`CREATE SEQUENCE ${entryOf(id)}`,
+    ...forget.map((old) => sql`DROP SEQUENCE IF EXISTS ${entryOf(old)}`),
+  ];
+  await execute(connection, sql.join(statements, ";"));
+}
