@@ -51,10 +51,9 @@ const distinctKeys: Question = {
   sql: "SELECT key, count(*) AS n FROM input GROUP BY ALL ORDER BY n DESC, key LIMIT 100",
 };
 
-const hourlyMeasures: Question = {
+const dailyMeasures: Question = {
   name: "Six measures by day and service",
   target: 1,
-  maxBytes: 500e6,
   large: [10e6, "requests"],
   lines: (random) => () =>
     `${shuffledTime(random).iso},service-${random.below(8)},${random.pick([200, 200, 200, 404, 503])},${random.below(100_000)},${random.below(2000) / 8}`,
@@ -80,7 +79,7 @@ export default async function aggregate(bench: Bench): Promise<void> {
   for (const { name, target, maxBytes, large, lines, columns, aggregate, sql } of [
     ranking,
     distinctKeys,
-    hourlyMeasures,
+    dailyMeasures,
   ]) {
     if (!bench.wants(name)) continue;
     const spec = {
@@ -92,7 +91,9 @@ export default async function aggregate(bench: Bench): Promise<void> {
     const declared = duckdbColumns(
       Object.fromEntries(Object.entries(columns).map(([column, type]) => [column, type || "string"])),
     );
-    const query = `CREATE VIEW input AS FROM read_csv('input', header = false, auto_detect = false, columns = ${declared});
+    // A job that must spill is raced against a DuckDB that must too.
+    const limit = maxBytes ? `SET memory_limit = '${maxBytes / 1e6}MB';` : "";
+    const query = `${limit} CREATE VIEW input AS FROM read_csv('input', header = false, auto_detect = false, columns = ${declared});
       COPY (${sql}) TO 'theirs.tsv' (DELIMITER '\t', HEADER false)`;
     for (const size of bench.sizes) {
       const isLarge = size === "large";

@@ -88,6 +88,8 @@ export class Table {
   size = 0;
   /** Open addressing, over pairs of hash and address. */
   private slots = new Int32Array(2 * FIRST_SLOTS);
+  /** In the order of the arena, so that sorting begins by reading that from end to end. */
+  private addresses = new Int32Array(FIRST_SLOTS / 2);
   private readonly single = new KeyBatch();
 
   constructor(width: number, likelyBytes?: number) {
@@ -126,10 +128,9 @@ export class Table {
 
   /** Gives every entry's address in the order of their keys, and then 0. */
   inOrder(): () => number {
-    const { slots, arena, size } = this;
-    const addresses = new Int32Array(size + 1);
-    for (let slot = 1, count = 0; count < size; slot += 2) count += (0 - (addresses[count] = slots[slot])) >>> 31;
-    sortKeys(arena.view, addresses.subarray(0, size));
+    const { arena, size } = this;
+    const addresses = this.addresses.subarray(0, size);
+    sortKeys(arena.view, addresses);
     let next = 0;
     return () => {
       if (next % BATCH_KEYS === 0) touch(arena.words, addresses, next, Math.min(next + BATCH_KEYS, size));
@@ -155,7 +156,7 @@ export class Table {
     }
     const address = arena.allocate(this.width) + this.width;
     arena.append(out, start, end);
-    this.size++;
+    this.addresses[this.size++] = address;
     slots[slot] = hash;
     return (slots[slot + 1] = address);
   }
@@ -171,6 +172,8 @@ export class Table {
       slots[slot] = old[from];
       slots[slot + 1] = old[from + 1];
     }
-    this.slots = slots;
+    const addresses = new Int32Array(slots.length / 4);
+    addresses.set(this.addresses);
+    [this.slots, this.addresses] = [slots, addresses];
   }
 }
