@@ -10,6 +10,9 @@ export const records = (from: number, to: number, more = (_id: number) => ({})) 
 
 export const range = (from: number, to: number) => Array.from({ length: to - from }, (_, index) => from + index);
 
+/** A running job may be in the middle of a line. */
+const wholeLines = (text: string) => text.slice(0, text.lastIndexOf("\n") + 1);
+
 export const fileSource = { type: "file", path: "in.jsonl" };
 export const fileSink = (path: string, more = {}) => ({ type: "file", path, ...more });
 
@@ -33,7 +36,7 @@ export function jobFolder(spec: object = {}, files: Record<string, string | Uint
     stateFile: (name: string) => path(`.rowcast/jobs/job/${name}`),
     run: (...args: string[]) => command("run", ...args),
     start: (...args: string[]) => start(["run", "job.yaml", ...args], { cwd: folder }),
-    ids: (name = "out.jsonl") => jsonLines(text(name).replace(/[^\n]*$/, "")).map(({ id }) => id),
+    ids: (name = "out.jsonl") => jsonLines(wholeLines(text(name))).map(({ id }) => id),
     status: async () => JSON.parse((await command("status", "--format", "json")).stdout),
     rejects: async () => jsonLines((await command("rejects")).stdout),
   };
