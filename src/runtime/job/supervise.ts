@@ -11,15 +11,16 @@ import { Spool } from "../state/spool.ts";
 import { withStore } from "../state/store.ts";
 import type { Store } from "../state/store.ts";
 import { incident } from "../state/tables.ts";
-import { updateHealth } from "./health.ts";
+import { recordTrouble, updateHealth } from "./health.ts";
 import type { Job } from "./job.ts";
 import { assignTargets } from "./progress.ts";
 import { Session } from "./session.ts";
 import type { Feed } from "./feed.ts";
 import { conclude, mentionOpenWindows } from "./summary.ts";
 
-/** A session that lasted this long was no part of a run of failures. */
-const STEADY_MS = 60_000;
+const PASSING_FAULTS = ["EIO", "EMFILE", "ENFILE"];
+/** A session that lasts this long is no part of a run of failures. */
+const STEADY_MS = 3000;
 
 /** Runs a job whose folder is locked. A job that follows outlasts a full or failing disk, from its last commit. */
 export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool): Promise<ExitStatus> {
@@ -27,24 +28,20 @@ export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool
   for (let failures = 0; ;) {
     const started = Date.now();
     try {
-      await withStore(folder, async (store) => {
-        await recover(store);
-        const targets = await assignTargets(job, store);
-        report.trouble = undefined;
-        store.note(updateHealth(store, { trouble: undefined }));
-        await new Session(job, store, targets).run(feed, pool);
-        await recover(store);
-        store.note(updateHealth(store, { lastError: undefined }));
-        await mentionOpenWindows(job, store);
-      });
+      await withStore(folder, (store) => runSession(job, store, feed, pool));
       return (report.status = conclude(job, undefined));
     } catch (error) {
       const message = job.mask(explain(error));
-      await cleanUp(folder, error, message);
-      const mayPass = isDiskFull(error) || ["EIO", "EMFILE", "ENFILE"].includes(codeOf(error) ?? "");
-      if (job.follow && mayPass) {
+      const waits = job.follow && (isDiskFull(error) || PASSING_FAULTS.includes(codeOf(error) ?? ""));
+      if (isDiskFull(error)) spendReserve(folder);
+      // Leaves no half-written row behind, and tells `status`. What fails here, the next start does again.
+      await withStore(folder, async (store) => {
+        await recover(store).catch(() => {});
+        if (waits) recordTrouble(job, store, message);
+        await store.write(updateHealth(store, { lastError: incident(message) }));
+      }).catch(() => waits && job.log("warn", (report.trouble = message)));
+      if (waits) {
         failures = Date.now() - started > STEADY_MS ? 1 : failures + 1;
-        job.log("warn", (report.trouble = `reading is paused: ${message}`));
         await pause(backOffMs(failures, job.policy), options.signal);
         if (!options.signal?.aborted) continue;
       }
@@ -54,21 +51,25 @@ export async function supervise(job: Job, folder: string, feed: Feed, pool: Pool
   }
 }
 
+async function runSession(job: Job, store: Store, feed: Feed, pool: Pool): Promise<void> {
+  await recover(store);
+  const targets = await assignTargets(job, store);
+  // What ended the last session is over only once this one has lasted.
+  const { trouble } = job.report;
+  if (trouble === undefined) store.note(updateHealth(store, { trouble }));
+  const steady = setTimeout(() => job.report.trouble === trouble && recordTrouble(job, store, null), STEADY_MS);
+  await new Session(job, store, targets).run(feed, pool).finally(() => clearTimeout(steady));
+  await recover(store);
+  store.note(updateHealth(store, { lastError: undefined }));
+  await mentionOpenWindows(job, store);
+}
+
 /** Leaves on disk only what the last commit names. */
 async function recover(store: Store): Promise<void> {
   tidyRejects(store);
   rmSync(scratchOf(store.folder), { recursive: true, force: true });
   Spool.tidy(store);
   for (const [path, { length }] of await rollBackFiles(store)) throw changedByOthers(path, length);
-}
-
-/** Leaves no half-written row behind, and tells `status` what happened. What fails here, the next start does again. */
-async function cleanUp(folder: string, error: unknown, message: string): Promise<void> {
-  if (isDiskFull(error)) spendReserve(folder);
-  await withStore(folder, async (store) => {
-    await recover(store).catch(() => {});
-    await store.write(updateHealth(store, { lastError: incident(message) }));
-  }).catch(() => {});
 }
 
 function explain(error: unknown): string {

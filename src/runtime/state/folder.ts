@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Plan } from "../../compiler/plan.ts";
-import { inParallel, isDiskFull, OWNER_ONLY, syncPath } from "../disk.ts";
+import { inParallel, isDiskFull, OWNER_ONLY, syncPath, withFile, writeAll } from "../disk.ts";
 import { lockJob } from "./lock.ts";
 import { jobFolder, stateRoot } from "./places.ts";
 import type { StateOptions } from "./places.ts";
@@ -43,7 +43,7 @@ export function hasReserve(folder: string): boolean {
 /** Sets room aside, so that deliveries can still be recorded, and the spool emptied, once the disk is full. */
 export function makeReserve(folder: string): void {
   try {
-    writeFileSync(reserveOf(folder), Buffer.alloc(RESERVE_BYTES), { mode: OWNER_ONLY });
+    withFile(reserveOf(folder), "w", (fd) => writeAll(fd, reserveOf(folder), [Buffer.alloc(RESERVE_BYTES)]));
   } catch (error) {
     if (isDiskFull(error)) spendReserve(folder);
     throw error;
