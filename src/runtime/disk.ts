@@ -1,5 +1,4 @@
-import { closeSync, fdatasync, mkdirSync, openSync, readSync, writevSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { closeSync, fdatasync, fsync, mkdirSync, openSync, readSync, writevSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { codeOf } from "../kernel/errors.ts";
@@ -57,13 +56,13 @@ export async function syncData(fd: number, path: string): Promise<void> {
 
 /** Syncs a closed file, or a folder, which makes the names in it last. */
 export async function syncPath(path: string): Promise<void> {
-  const file = await open(path, "r");
+  const fd = openSync(path, "r");
   try {
-    await file.sync();
+    await promisify(fsync)(fd);
   } catch (error) {
     throw naming(path, error);
   } finally {
-    await file.close();
+    closeSync(fd);
   }
 }
 
