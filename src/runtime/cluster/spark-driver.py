@@ -62,7 +62,6 @@ def map_partition(rows):
 
 spark = SparkSession.builder.getOrCreate()
 atexit.register(spark.stop)
-spark.sparkContext.setLogLevel("WARN")
 for path in options.ship:
     spark.sparkContext.addFile(path)
 if not options.split:

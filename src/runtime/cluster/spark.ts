@@ -16,7 +16,7 @@ export function sparkSteps(submission: Submission): EngineSteps {
     );
   }
   const command = [
-    ["spark-submit", "--name", `rowcast ${bundle.facts.name}`],
+    ["spark-submit", "--name", `rowcast ${bundle.facts.name}`, "--conf", "spark.log.level=WARN"],
     Object.entries(inputs.settings).flatMap(([name, value]) => ["--conf", `spark.hadoop.${name}=${value}`]),
     extra,
     // The driver must run here, to leave the reducers' output where we can read it.
