@@ -29,10 +29,9 @@ export interface Batch {
  */
 export async function* batchesOf(
   progress: Progress,
-  { until, partitionColumn }: { until: number; partitionColumn?: string },
+  { until, partitionColumn: column = -1 }: { until: number; partitionColumn?: number },
 ): AsyncIterable<Batch> {
   const { schema } = progress.delivery;
-  const column = schema.findIndex(({ name }) => name.toLowerCase() === partitionColumn?.toLowerCase());
   const today = Date.now() / 1000 / DAY;
   const rows = new CellRows(schema);
   const body = new AppendBody(schema);

@@ -6,6 +6,7 @@ import { rowsLackingRequired, rowsNamedBy } from "./bad-rows.ts";
 import type { Dataset } from "./dataset.ts";
 import { failureOf, getJob, type Job, type JobReference, submitJob, waitForJob } from "./jobs.ts";
 import { loadJsonEncoder } from "./load-json.ts";
+import { endOfOneJob } from "./partitions.ts";
 import { doubtAbout, type Load, type Progress } from "./progress.ts";
 import { projectLoads, tableLoads } from "./quotas.ts";
 import { allowStatus, type RestError } from "./rest.ts";
@@ -69,9 +70,11 @@ export class Loader {
     return { until: load.until, job: await this.#wait(reference, signal) };
   }
 
-  async #record(progress: Progress, { table }: Target, signal: AbortSignal): Promise<Load> {
+  async #record(progress: Progress, { table, replaces }: Target, signal: AbortSignal): Promise<Load> {
     const { next = 0, loads = 0, badRowBefore = 0 } = progress.notes;
-    const until = badRowBefore > next ? next + Math.max(1, (badRowBefore - next) >> 1) : progress.delivery.rows;
+    let until = progress.delivery.rows;
+    if (badRowBefore > next) until = next + Math.max(1, (badRowBefore - next) >> 1);
+    else if (!replaces) until = await endOfOneJob(progress, table);
     const load = { number: loads, location: await this.#dataset.location(signal), until, recordedAt: Date.now() };
     await progress.save({ load, loads: loads + 1 }, await rowsLackingRequired(table, progress));
     return load;

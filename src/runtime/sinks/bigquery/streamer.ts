@@ -1,6 +1,7 @@
 import { status } from "@grpc/grpc-js";
 import { FINITE_RETRY, retry } from "../../retry.ts";
 import { type Batch, batchesOf } from "./batches.ts";
+import { partitionColumn } from "./partitions.ts";
 import { type Append, doubtAbout, type Progress } from "./progress.ts";
 import { newStreams } from "./quotas.ts";
 import type { Tables } from "./tables.ts";
@@ -39,7 +40,7 @@ export class Streamer {
       const table = await this.#tables.ready(progress.delivery, signal);
       changedAt = table.changedAt;
       await this.settle(progress, signal);
-      return this.#sendRest(progress, table.timePartitioning?.field, signal);
+      return this.#sendRest(progress, partitionColumn(progress.delivery.schema, table), signal);
     };
     // That delay is no outage, and must not make a finite run give up.
     const isLag = (error: unknown): boolean =>
@@ -62,11 +63,11 @@ export class Streamer {
     return this.#client.close();
   }
 
-  async #sendRest(progress: Progress, partitionColumn: string | undefined, signal: AbortSignal): Promise<void> {
+  async #sendRest(progress: Progress, column: number, signal: AbortSignal): Promise<void> {
     const { rows: until } = progress.delivery;
     for (let taken = false; !taken;) {
       taken = true;
-      for await (const batch of batchesOf(progress, { until, partitionColumn })) {
+      for await (const batch of batchesOf(progress, { until, partitionColumn: column })) {
         taken = await this.#sendBatch(progress, batch, signal);
         if (!taken) break;
       }

@@ -21,6 +21,13 @@ test.each(["job-invalid", "job-denied"])("%s for every job, even an empty one, r
   expect(delivery.rejected).toEqual([]);
 });
 
+test("a backfill of more partitions than one job may touch is split", async () => {
+  const { fake, sink, rows } = await setUp({ partition: { field: "at", by: "hour" } });
+  const records = numbered(4500, (id) => ({ at: id === 0 ? null : new Date(1.6e12 + id * 3_600_000) }));
+  await sink.attempt(sink.deliveryOf(records));
+  expect([idsOf(rows()), fake.jobs.jobs.size]).toEqual([idsOf(records), 2]);
+});
+
 test("a job that never ends fails the attempt, and is waited for again", async () => {
   const { fake, restart, sink, rows } = await setUp({});
   await sink.attempt(sink.deliveryOf([{ id: 0 }]));

@@ -77,6 +77,10 @@ export class Jobs {
       }
       position += Buffer.byteLength(line) + 1;
     }
+    const { field, type } = table.metadata.timePartitioning ?? {};
+    const partitions = new Set(rows.map((row) => row[field]?.slice(0, { HOUR: 13, DAY: 10, MONTH: 7, YEAR: 4 }[type])));
+    if (partitions.size > 4000)
+      throw new ApiError(400, "resourcesExceeded", "Too many partitions produced, allowed 4000");
     table.metadata.schema = { fields };
     table.rows = (truncates ? [] : table.rows).concat(rows);
     return { statistics: { load: { outputRows: String(rows.length) } } };
