@@ -46,9 +46,9 @@ export function randomRecords(random, count) {
       b: pick([true, false]),
       d: pick(["1969-12-31", "2024-02-29", "2024-10-01"]),
     };
-    for (const key of Object.keys(record)) if (below(8) === 0) delete record[key];
+    const present = Object.entries(record).filter(() => below(8) > 0);
     const t = new Date(Date.UTC(2024, 2, 30) + below(40) * 5_400_500).toISOString();
-    return JSON.stringify({ ...record, t });
+    return JSON.stringify({ ...Object.fromEntries(present), t });
   });
 }
 

@@ -48,8 +48,8 @@ function driver(spec, folder, state = new Map()) {
       const late = windows.absorb(converter.fold(chunk).partial, chunk, { id: "log" });
       return late.map(({ line }) => records[line]);
     },
-    async commit({ lost = false } = {}) {
-      const { rows, changes } = windows.checkpoint(undefined);
+    async commit({ lost = false, now = undefined } = {}) {
+      const { rows, changes } = windows.checkpoint(now);
       let text = "";
       for await (const block of rows) text += Buffer.from(block);
       const entries = Object.entries(JSON.parse(JSON.stringify(changes())));
@@ -105,6 +105,14 @@ test("a window that stays open over many commits keeps few files", async () => {
   expect(readdirSync(folder).length).toBeLessThan(35);
   windows.add([END]);
   expect(await windows.commit()).toBe(await backfill(records));
+});
+
+test("the last window closes by the clock", async () => {
+  const windows = await driver(job(), workspace());
+  windows.add([record(10)]);
+  const outputs = [];
+  for (const seconds of [0, 70, 85]) outputs.push(await windows.commit({ now: Date.now() + seconds * 1000 }));
+  expect(outputs).toEqual(["", "", await backfill([record(10)])]);
 });
 
 test("open windows refuse an edit that would mix unlike counts, a damaged file and a newer format", async () => {
