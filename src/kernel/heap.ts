@@ -17,7 +17,7 @@ export const scratch = { top: SCRATCH_START };
 
 /** Where up to `size` bytes of scratch may be written. `scratch.top` is then the writer's to advance. */
 export function room(size: number): number {
-  if (scratch.top + size + 16 > OUTPUT_START) throw new RangeError("out of scratch");
+  if (scratch.top + size + 64 > OUTPUT_START) throw new RangeError("out of scratch");
   return scratch.top;
 }
 
@@ -31,12 +31,21 @@ export function textAt(start: number, end: number): string {
   return heap.toString("utf8", start, end);
 }
 
-/** Copies valid UTF-8, in which no eight bytes spell a NaN that a move might alter. May write 7 bytes too many. */
+/**
+ * Copies valid UTF-8, in which no eight bytes spell a NaN that a move might alter. It may write 31 bytes too many:
+ * most values then take one round, with no branch to mispredict.
+ */
 export function copy(start: number, end: number, to: number): number {
-  if (end - start > 256) bytes.copyWithin(to, start, end);
-  else
-    for (let at = start, out = to; at < end; at += 8, out += 8) view.setFloat64(out, view.getFloat64(at, true), true);
-  return to + end - start;
+  let at = start;
+  let out = to;
+  do {
+    view.setFloat64(out, view.getFloat64(at, true), true);
+    view.setFloat64((out + 8) | 0, view.getFloat64((at + 8) | 0, true), true);
+    view.setFloat64((out + 16) | 0, view.getFloat64((at + 16) | 0, true), true);
+    view.setFloat64((out + 24) | 0, view.getFloat64((at + 24) | 0, true), true);
+    out = (out + 32) | 0;
+  } while ((at = (at + 32) | 0) < end);
+  return (to + end - start) | 0;
 }
 
 /** `fill` is a plain memcpy, where `set` and `copy` go byte by byte on misaligned shared memory. */

@@ -16,13 +16,36 @@ export function specialMarks(word: number): number {
   return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
 }
 
+/** For each pair of bytes: 1 if the first is a quote, a backslash or a control byte, else 2 if the second is. */
+const SPECIAL_PAIRS = new Uint8Array(1 << 16);
+const SPECIALS = [...Array(32).keys(), 34, 92];
+for (const first of SPECIALS) SPECIAL_PAIRS[first] = 1;
+for (let filled = 256; filled < 1 << 16; filled *= 2) SPECIAL_PAIRS.copyWithin(filled, 0, filled);
+const WITH_SPECIAL_SECOND = SPECIAL_PAIRS.slice(0, 256).map((mark) => mark || 2);
+for (const second of SPECIALS) SPECIAL_PAIRS.set(WITH_SPECIAL_SECOND, second << 8);
+
 /** The next byte that JSON would have to escape. A line end is one, so it stops there at the latest. */
 export function nextSpecial(at: number): number {
+  for (let mark; ; at = (at + 8) | 0) {
+    let word = view.getInt32(at, true);
+    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return (at + mark - 1) | 0;
+    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return (at + mark + 1) | 0;
+    word = view.getInt32((at + 4) | 0, true);
+    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return (at + mark + 3) | 0;
+    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return (at + mark + 5) | 0;
+  }
+}
+
+/** The next special byte, or byte repeated in `pattern`. Eight are tested at once, so a short cell takes no loop. */
+export function nextSpecialOr(at: number, pattern: number): number {
   for (; ; at = (at + 8) | 0) {
-    const first = specialMarks(view.getInt32(at, true));
-    if (first !== 0) return (at + firstMarked(first)) | 0;
-    const second = specialMarks(view.getInt32((at + 4) | 0, true));
-    if (second !== 0) return (at + 4 + firstMarked(second)) | 0;
+    const low = view.getInt32(at, true);
+    const high = view.getInt32((at + 4) | 0, true);
+    const mask =
+      ((marks(low, pattern) | specialMarks(low)) >>> 7) | ((marks(high, pattern) | specialMarks(high)) >>> 3);
+    // The multiplication gathers the eight marks, in order, into the top byte.
+    const bits = Math.imul(mask, 0x01020408) >>> 24;
+    if (bits !== 0) return (at + 31 - Math.clz32(bits & (0 - bits))) | 0;
   }
 }
 
@@ -50,6 +73,12 @@ export function isSpace(byte: number): boolean {
 
 export function isDigit(byte: number): boolean {
   return byte >= 48 && byte <= 57;
+}
+
+/** Not zero in the first byte of `word` that is no digit, and zero in those before it. */
+export function strayDigits(word: number): number {
+  const values = word ^ 0x30303030;
+  return (values | (values + 0x06060606)) & 0xf0f0f0f0;
 }
 
 export function isLetter(byte: number): boolean {

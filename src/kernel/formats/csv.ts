@@ -1,9 +1,9 @@
 import type { FrameState } from "../chunk.ts";
 import { UserError } from "../errors.ts";
-import { bytes, heap, room, textAt, view } from "../heap.ts";
+import { bytes, heap, room, textAt } from "../heap.ts";
 import type { Wanted } from "../json/key-tree.ts";
-import { countLines, firstMarked, lineEnd, marks, nextSpecial, specialMarks } from "../scan.ts";
-import { fill, fillFromScratch, PLAIN, TEXT, UNWANTED_SLOT } from "../slots.ts";
+import { countLines, lineEnd, nextInLine, nextSpecial, nextSpecialOr, withoutReturn } from "../scan.ts";
+import { END, fill, fillFromScratch, PLAIN, slots, START, TEXT, UNWANTED_SLOT } from "../slots.ts";
 import { bind, complete, type Binding } from "./binding.ts";
 import { closesCell, cutRows } from "./csv-cutter.ts";
 import { delimiterFault, findHeader, headerMatcher } from "./csv-header.ts";
@@ -33,47 +33,47 @@ function readQuoted(slot: number, start: number, limit: number, delimiter: numbe
     fillFromScratch(slot, TEXT, out);
   } else fill(slot, kind, start, end);
   row.hasQuotes = true;
-  if (end > start) row.filledCells = row.cells + 1;
   for (end++; bytes[end] !== delimiter && bytes[end] !== 10;) end++;
   return end;
 }
 
-function readBare(slot: number, start: number, delimiter: number): number {
-  const pattern = Math.imul(delimiter, 0x01010101);
-  let kind = PLAIN;
-  for (let at = start; ;) {
-    const word = view.getInt32(at, true);
-    const mask = marks(word, pattern) | specialMarks(word);
-    if (mask === 0) {
-      at = (at + 4) | 0;
-      continue;
-    }
-    const end = (at + firstMarked(mask)) | 0;
-    const byte = bytes[end];
-    if (byte === delimiter || byte === 10 || (byte === 13 && bytes[end + 1] === 10)) {
-      fill(slot, kind, start, end);
-      if (end > start) row.filledCells = row.cells + 1;
-      return byte === 13 ? end + 1 : end;
-    }
-    kind = TEXT;
-    at = end + 1;
+/** Reads any cell, and returns where it ends, or -1 for a broken quote. */
+function readCell(slot: number, start: number, limit: number, delimiter: number): number {
+  let first = start;
+  while (bytes[first] === 32 && delimiter !== 32) first++;
+  if (bytes[first] === 34) {
+    const end = readQuoted(slot, first + 1, limit, delimiter);
+    // Most TSV has no quoting, so there a quote that does not close its cell is only text.
+    if (end >= 0 || delimiter !== 9) return end;
   }
+  const end = nextInLine(start, delimiter);
+  fill(slot, TEXT, start, bytes[end] === 10 ? withoutReturn(start, end) : end);
+  return end;
 }
 
 /** Returns the position of the row's line end, or -1 for a broken quote. */
 function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
-  row.cells = row.filledCells = 0;
+  const pattern = Math.imul(delimiter, 0x01010101);
+  let filledCells = 0;
   row.hasQuotes = row.spansLines = false;
-  for (; ; at++) {
-    const slot = row.cells < slotOf.length ? slotOf[row.cells] : UNWANTED_SLOT;
-    let first = at;
-    while (bytes[first] === 32 && delimiter !== 32) first++;
-    let end = bytes[first] === 34 ? readQuoted(slot, first + 1, limit, delimiter) : -2;
-    // Most TSV has no quoting, so there a quote that does not close its cell is only text.
-    if (end === -1 && delimiter !== 9) return -1;
-    if (end < 0) end = readBare(slot, at, delimiter);
-    row.cells++;
-    if (bytes[(at = end)] === 10) return at;
+  for (let cells = 1; ; cells++) {
+    const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
+    let end = nextSpecialOr(at, pattern);
+    let byte = bytes[end];
+    if (byte === delimiter || byte === 10) {
+      fill(slot, PLAIN, at, end);
+      if (end > at) filledCells = cells;
+    } else {
+      if ((end = readCell(slot, at, limit, delimiter)) < 0) return -1;
+      if (slots[slot + END] > slots[slot + START]) filledCells = cells;
+      byte = bytes[end];
+    }
+    if (byte === 10) {
+      row.cells = cells;
+      row.filledCells = filledCells;
+      return end;
+    }
+    at = (end + 1) | 0;
   }
 }
 

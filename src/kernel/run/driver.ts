@@ -33,6 +33,7 @@ export class Driver implements Converter {
   private skipped: boolean[] = [];
   private limit = 0;
   private isClean = true;
+  private hasSeenAll = false;
   /** Records that stopped an earlier attempt at this chunk, by position. */
   private doomed = new Map<number, string>();
 
@@ -85,7 +86,8 @@ export class Driver implements Converter {
   }
 
   private absent(): string[] {
-    if (!this.seen.includes(0)) return [];
+    this.hasSeenAll = this.seen.length > 0 && !this.seen.includes(0);
+    if (this.hasSeenAll) return [];
     const { located } = this.program;
     const present = new Set(located.filter((_, index) => this.seen[index]).map(({ column }) => column));
     return [...new Set(located.map(({ column }) => column))].filter((column) => !present.has(column));
@@ -200,6 +202,7 @@ export class Driver implements Converter {
 
   private notePresent(): boolean {
     const { locatedSlots, seen } = this;
+    if (this.hasSeenAll && slots[locatedSlots[0]] !== ABSENT) return true;
     let any = 0;
     for (let index = 0; index < locatedSlots.length; index++) {
       const kind = slots[locatedSlots[index]];

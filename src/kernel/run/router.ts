@@ -81,7 +81,7 @@ export class Router {
   private targetNamed(destination: string): Target {
     let target = this.byName.get(destination);
     if (!target) {
-      target = { output: this.output, destination, rows: 0, size: 0, ranges: [], drained: [] };
+      target = { output: this.output, destination, rows: 0, size: 0, ranges: [], end: 0, drained: [] };
       this.byName.set(destination, target);
     }
     return target;

@@ -7,8 +7,9 @@ export interface Target {
   readonly destination: string;
   rows: number;
   size: number;
-  /** Starts and ends in the heap. */
+  /** Starts and ends in the heap, but for the last end, which is `end`. */
   ranges: number[];
+  end: number;
   /** Earlier rows, moved out of the heap to make room. */
   drained: Uint8Array[];
 }
@@ -22,19 +23,26 @@ export class Rows {
   private targets: Target[] = [];
 
   add(target: Target, start: number, end: number): void {
-    const { ranges } = target;
-    if (target.rows++ === 0) this.targets.push(target);
+    target.rows++;
     target.size += end - start;
-    if (ranges.length > 0 && ranges[ranges.length - 1] === start) ranges[ranges.length - 1] = end;
-    else ranges.push(start, end);
+    if (target.end !== start) this.startRange(target, start);
+    target.end = end;
+  }
+
+  private startRange(target: Target, start: number): void {
+    if (target.rows === 1) this.targets.push(target);
+    if (target.end > 0) target.ranges.push(target.end);
+    target.ranges.push(start);
   }
 
   /** Call between records: it uses the scratch. */
   makeRoom(): void {
-    if (this.top < DRAIN_AT) return;
+    if (this.top >= DRAIN_AT) this.drain();
+  }
+
+  private drain(): void {
     for (const target of this.targets) {
       if (target.ranges.length > 0) target.drained.push(gather(target).slice());
-      target.ranges = [];
     }
     this.top = OUTPUT_START;
   }
@@ -55,7 +63,7 @@ export class Rows {
 
   clear(): void {
     for (const target of this.targets) {
-      target.rows = target.size = 0;
+      target.rows = target.size = target.end = 0;
       target.ranges = [];
       target.drained = [];
     }
@@ -64,7 +72,12 @@ export class Rows {
   }
 }
 
-function gather({ ranges }: Target): Uint8Array {
+/** Takes a target's rows out of the heap. The result is valid until the scratch is used again. */
+function gather(target: Target): Uint8Array {
+  const { ranges } = target;
+  if (target.end > 0) ranges.push(target.end);
+  target.ranges = [];
+  target.end = 0;
   if (ranges.length === 2) return bytes.subarray(ranges[0], ranges[1]);
   let out = SCRATCH_START;
   for (let index = 0; index < ranges.length; index += 2) {

@@ -8,27 +8,30 @@ export const MONTHS = "January February March April May June July August Septemb
 );
 export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 
-/** Years are counted from March here, so that a leap day is the last of its year. */
-function marchFirst(year: number): number {
-  return year * 365 + (year >> 2) - ((year / 100) | 0) + ((year / 400) | 0) - 719_468;
-}
+// Years are counted from March here, so that a leap day is the last of its year. With nothing negative and no
+// branches, each division compiles to a multiplication.
+const DAYS_BEFORE_EPOCH = 719_468;
 
 /** Days since the epoch, for years from 1 on. */
 export function daysFromCivil(year: number, month: number, day: number): number {
-  const sinceMarch = month > 2 ? month - 3 : month + 9;
-  return marchFirst(month > 2 ? year : year - 1) + (((153 * sinceMarch + 2) / 5) | 0) + day - 1;
+  const months = (year * 12 + month - 3) >>> 0;
+  const years = (months / 12) >>> 0;
+  const centuries = (years / 100) >>> 0;
+  const dayOfYear = ((979 * (months - years * 12) + 15) >> 5) + day - 1;
+  return (years * 365 + (years >> 2) - centuries + (centuries >> 2) + dayOfYear - DAYS_BEFORE_EPOCH) | 0;
 }
 
 /** The date as the number YYYYMMDD. */
 export function civilFromDays(days: number): number {
-  let year = (((days + 719_468) * 400 + 591) / 146_097) | 0;
-  if (marchFirst(year) > days) year--;
-  const dayOfYear = days - marchFirst(year);
-  const sinceMarch = ((5 * dayOfYear + 2) / 153) | 0;
-  const day = dayOfYear - (((153 * sinceMarch + 2) / 5) | 0) + 1;
-  return (
-    (sinceMarch < 10 ? year * 10_000 + (sinceMarch + 3) * 100 : (year + 1) * 10_000 + (sinceMarch - 9) * 100) + day
-  );
+  const quarterDays = ((days + DAYS_BEFORE_EPOCH) * 4 + 3) >>> 0;
+  const centuries = (quarterDays / 146_097) >>> 0;
+  const inCentury = ((quarterDays - centuries * 146_097) | 3) >>> 0;
+  const years = (inCentury / 1461) >>> 0;
+  const dayOfYear = (inCentury - years * 1461) >> 2;
+  const sinceMarch = ((5 * dayOfYear + 2) / 153) >>> 0;
+  const day = dayOfYear - ((979 * sinceMarch + 15) >> 5) + 1;
+  const isNextYear = (sinceMarch + 6) >> 4;
+  return ((centuries * 100 + years + isNextYear) * 10_000 + (sinceMarch + 3 - 12 * isNextYear) * 100 + day) | 0;
 }
 
 export function daysInMonth(year: number, month: number): number {

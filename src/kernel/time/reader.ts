@@ -1,4 +1,4 @@
-import { bytes, heap } from "../heap.ts";
+import { bytes, heap, view } from "../heap.ts";
 import { isDigit, isLetter } from "../scan.ts";
 import { civilFromDays, DAY, FIRST_DAY, LAST_DAY, MONTHS, WEEKDAYS } from "./calendar.ts";
 
@@ -66,34 +66,53 @@ export function takeFraction(): boolean {
   return true;
 }
 
-const packed = (name: string): number => Buffer.from(name.toLowerCase()).readUIntLE(0, 3);
+/** Finds names by their first three letters, in any letter case, through a hash that keeps them all apart. */
+class Names {
+  private readonly heads = new Int32Array(64);
+  private readonly numbers = new Uint8Array(64);
 
-/** Reads one of the names, whole or by its first three letters, in any letter case. Gives its index, or -1. */
-function takeName(names: readonly string[], heads: Int32Array): number {
-  const start = reading.at;
-  if (reading.end - start < 3) return -1;
-  const head = bytes[start] | (bytes[start + 1] << 8) | (bytes[start + 2] << 16) | 0x202020;
-  let index = heads.length - 1;
-  // No early exit: on shuffled times it would be a branch that cannot be predicted.
-  let match = -1;
-  for (; index >= 0; index--) match += +(heads[index] === head) * (index + 1);
-  if (match < 0) return -1;
-  const name = names[match];
-  for (reading.at += 3; reading.at - start < name.length; reading.at++) {
-    if ((peek() | 32) !== name.charCodeAt(reading.at - start)) break;
+  constructor(private readonly names: readonly string[]) {
+    names.forEach((name, index) => {
+      const head = Buffer.from(name.toLowerCase()).readUIntLE(0, 3);
+      this.heads[Names.hash(head)] = head;
+      this.numbers[Names.hash(head)] = index + 1;
+    });
   }
-  return match;
+
+  private static hash(head: number): number {
+    return Math.imul(head, 0x9f5abf19) >>> 26;
+  }
+
+  /** The name's number from 1, or 0. */
+  at(at: number): number {
+    const head = (view.getInt32(at, true) & 0xffffff) | 0x202020;
+    return this.heads[Names.hash(head)] === head ? this.numbers[Names.hash(head)] : 0;
+  }
+
+  /** Reads three letters of a name, and as much of the rest as stands there. */
+  take(): number {
+    const start = reading.at;
+    const number = reading.end - start < 3 ? 0 : this.at(start);
+    if (number === 0) return 0;
+    reading.at += 3;
+    while (isLetter(peek()) && (peek() | 32) === this.names[number - 1].charCodeAt(reading.at - start)) reading.at++;
+    return number;
+  }
 }
 
-const MONTH_HEADS = Int32Array.from(MONTHS, packed);
-const WEEKDAY_HEADS = Int32Array.from(WEEKDAYS, packed);
+const months = new Names(MONTHS);
+const weekdays = new Names(WEEKDAYS);
+
+export function monthAt(at: number): number {
+  return months.at(at);
+}
 
 export function takeMonthName(): boolean {
-  return (reading.month = takeName(MONTHS, MONTH_HEADS) + 1) > 0;
+  return (reading.month = months.take()) > 0;
 }
 
 export function takeWeekday(): boolean {
-  return takeName(WEEKDAYS, WEEKDAY_HEADS) >= 0;
+  return weekdays.take() > 0;
 }
 
 /** 0 for AM, 12 for PM, or -1. */

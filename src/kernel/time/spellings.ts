@@ -1,7 +1,9 @@
 import { bytes } from "../heap.ts";
 import { isDigit, isLetter, skipDigits, startsWithBytes } from "../scan.ts";
+import { takeFixedLayout, takeFixedOffset } from "./fixed.ts";
 import {
   applyMeridiem,
+  beginReading,
   peek,
   reading,
   take,
@@ -17,6 +19,13 @@ import {
 
 /** Reads any spelling that can mean only one time. The caller checks that nothing is left over. */
 export function takeAnySpelling(): boolean {
+  const { at, end } = reading;
+  if (takeFixedLayout() && (takeFixedOffset() || (takeAfterSeconds() && takeZone()))) return true;
+  beginReading(at, end);
+  return takeFreeSpelling();
+}
+
+function takeFreeSpelling(): boolean {
   if (isLetter(peek()) && takeWeekday()) {
     take(44);
     takeSpaces();
@@ -94,7 +103,10 @@ function takeRest(): boolean {
     take(44);
     if (!takeSpaces()) return false;
   }
-  if (!takeClock()) return false;
+  return takeClock() && takeZone();
+}
+
+function takeZone(): boolean {
   takeSpaces();
   if (peek() === 0) return true;
   if (!takeOffset()) return false;
@@ -108,10 +120,16 @@ function takeRest(): boolean {
 
 function takeClock(): boolean {
   if ((reading.hour = takeNumber(1, 2)) < 0 || !take(58) || (reading.minute = takeNumber(2, 2)) < 0) return false;
-  if (take(58)) {
-    if ((reading.second = takeNumber(2, 2)) < 0) return false;
-    if ((take(46) || take(44)) && !takeFraction()) return false;
-  }
+  if (!take(58)) return takeDayHalf();
+  return (reading.second = takeNumber(2, 2)) >= 0 && takeAfterSeconds();
+}
+
+function takeAfterSeconds(): boolean {
+  return (!(take(46) || take(44)) || takeFraction()) && takeDayHalf();
+}
+
+/** AM or PM, if it is there. */
+function takeDayHalf(): boolean {
   const end = reading.at;
   takeSpaces();
   const meridiem = takeMeridiem();

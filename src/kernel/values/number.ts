@@ -1,5 +1,5 @@
-import { bytes } from "../heap.ts";
-import { skipDigits } from "../scan.ts";
+import { bytes, view } from "../heap.ts";
+import { skipDigits, strayDigits } from "../scan.ts";
 import { BARE, END, fillWithText, NULL, PLAIN, slots, slotText, START } from "../slots.ts";
 import { refuse, toTrimmed } from "./text.ts";
 
@@ -70,6 +70,29 @@ function isWithin(slot: number, highest: string, lowest: string): boolean {
 }
 
 export function toInteger(slot: number): boolean {
+  if (slots[slot] <= NULL) return true;
+  const start = slots[slot + START];
+  const length = slots[slot + END] - start;
+  const isPlain = length > 0 && length < 19 && (bytes[start] !== 48 || length === 1);
+  if (!isPlain || !areDigits(start, length)) return toAnyInteger(slot);
+  slots[slot] = BARE;
+  return true;
+}
+
+/** Tests eight bytes at a time, with no branch on the length of a usual number. */
+function areDigits(start: number, length: number): boolean {
+  for (; length > 0; start += 8, length -= 8) {
+    const low = strayDigits(view.getInt32(start, true)) & FIRST_BYTES[Math.min(length, 8) + 4];
+    const high = strayDigits(view.getInt32(start + 4, true)) & FIRST_BYTES[Math.min(length, 8)];
+    if ((low | high) !== 0) return false;
+  }
+  return true;
+}
+
+/** Masks for the first 0 to 4 bytes of a word, with four more on each side, so that no index needs clamping. */
+const FIRST_BYTES = Int32Array.of(0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff, -1, -1, -1, -1, -1);
+
+function toAnyInteger(slot: number): boolean {
   if (!toTrimmed(slot)) return false;
   if (slots[slot] <= NULL) return true;
   if (!toDecimal(slot, "an integer")) return false;

@@ -1,4 +1,4 @@
-import { bytes, copy, room, terminate } from "../heap.ts";
+import { bytes, copy, room, terminate, view } from "../heap.ts";
 import { jsonFault, fillWithJson, skipSpace, skipValue } from "../json/scan.ts";
 import { compact, isWellFormed, unescape } from "../json/text.ts";
 import { isBlank, isSpace } from "../scan.ts";
@@ -91,14 +91,21 @@ export function toJson(slot: number): boolean {
 }
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
+const [TRUE, FALSE] = [Buffer.from("true"), Buffer.from("false")];
 
 export function toBoolean(slot: number): boolean {
-  if (slots[slot] === BARE && bytes[slots[slot + START]] > 57) return true;
   if (!toTrimmed(slot)) return false;
   if (slots[slot] <= NULL) return true;
   const start = slots[slot + START];
+  const length = slots[slot + END] - start;
+  // Both words end in "e", which makes one test of them, with no branch on the value.
+  const head = Math.imul(length - 4, 0x736c6166 - 0x65757274) + 0x65757274;
+  if (length >> 1 === 2 && view.getInt32(start, true) === head && bytes[start + length - 1] === 101) {
+    slots[slot] = BARE;
+    return true;
+  }
   let word = "";
-  for (let at = start; at < slots[slot + END] && at < start + 6; at++) {
+  for (let at = start; at < start + Math.min(length, 6); at++) {
     word += String.fromCharCode(bytes[at] >= 65 && bytes[at] <= 90 ? bytes[at] + 32 : bytes[at]);
   }
   const value = BOOLEANS.get(word);
@@ -106,8 +113,6 @@ export function toBoolean(slot: number): boolean {
   fillWithBytes(slot, BARE, value ? TRUE : FALSE);
   return true;
 }
-
-const [TRUE, FALSE] = [Buffer.from("true"), Buffer.from("false")];
 
 export function toBytes(slot: number): boolean {
   if (!toTrimmed(slot)) return false;

@@ -61,7 +61,7 @@ function fillWithReading(slot: number, { type, zone }: TimeRule): boolean {
   let days = 0;
   let second = Math.max(reading.hour, 0) * 3600 + minute * 60 + reading.second;
   if (year >= 0) {
-    if (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month))
+    if (month < 1 || month > 12 || day < 1 || (day > 28 && day > daysInMonth(year, month)))
       return refuse("is not a date that exists");
     if (year < 1 || year > 9999) return refuse(OUT_OF_RANGE);
     days = daysFromCivil(year, month, day);
@@ -70,10 +70,12 @@ function fillWithReading(slot: number, { type, zone }: TimeRule): boolean {
   // A date or a time of day stays as it was written, unless nothing but an instant was written.
   if (type === "timestamp" || reading.isEpoch || (type === "datetime" && reading.hasOffset)) {
     const local = days * DAY + second;
-    let seconds = reading.hasOffset ? local - reading.offset : zone.toUtc(local);
-    if (type !== "timestamp") seconds += zone.offsetAt(seconds);
-    days = Math.floor(seconds / DAY) | 0;
-    second = (seconds - days * DAY) | 0;
+    const offset = reading.hasOffset ? reading.offset : local - zone.toUtc(local);
+    second = (second - offset + (type === "timestamp" ? 0 : zone.offsetAt(local - offset))) | 0;
+    // Offsets move a time by less than two days either way.
+    const carried = (((second + 2 * DAY) / DAY) | 0) - 2;
+    days += carried;
+    second -= carried * DAY;
     if (days < FIRST_DAY || days > LAST_DAY) return refuse(OUT_OF_RANGE);
   }
 
@@ -93,17 +95,22 @@ const OUT_OF_RANGE = "is out of range: years run from 1 to 9999";
 const PAIRS = Uint16Array.from({ length: 100 }, (_, value) => 0x3030 + Math.floor(value / 10) + ((value % 10) << 8));
 
 function writeDate(days: number, out: number): number {
-  const date = civilFromDays(days);
-  view.setInt32(out, PAIRS[(date / 1_000_000) | 0] | (PAIRS[((date / 10_000) | 0) % 100] << 16), true);
-  view.setInt32(out + 4, 0x2d00002d | (PAIRS[((date / 100) | 0) % 100] << 8), true);
-  view.setUint16(out + 8, PAIRS[date % 100], true);
+  const date = civilFromDays(days) >>> 0;
+  const yearAndMonth = (date / 100) >>> 0;
+  const year = (yearAndMonth / 100) >>> 0;
+  const century = (year / 100) >>> 0;
+  view.setInt32(out, PAIRS[century] | (PAIRS[year - century * 100] << 16), true);
+  view.setInt32(out + 4, 0x2d00002d | (PAIRS[yearAndMonth - year * 100] << 8), true);
+  view.setUint16(out + 8, PAIRS[date - yearAndMonth * 100], true);
   return out + 10;
 }
 
 function writeClock(second: number, micros: number, out: number): number {
-  view.setInt32(out, PAIRS[(second / 3600) | 0] | 0x3a0000, true);
-  view.setInt32(out + 3, PAIRS[((second / 60) | 0) % 60] | 0x3a0000, true);
-  view.setInt32(out + 6, PAIRS[second % 60] | 0x2e0000, true);
+  const minutes = ((second >>> 0) / 60) >>> 0;
+  const hours = (minutes / 60) >>> 0;
+  view.setInt32(out, PAIRS[hours] | 0x3a0000, true);
+  view.setInt32(out + 3, PAIRS[minutes - hours * 60] | 0x3a0000, true);
+  view.setInt32(out + 6, PAIRS[second - minutes * 60] | 0x2e0000, true);
   if (micros === 0) return out + 8;
   view.setInt32(out + 9, PAIRS[(micros / 10_000) | 0] | (PAIRS[((micros / 100) | 0) % 100] << 16), true);
   view.setUint16(out + 13, PAIRS[micros % 100], true);
