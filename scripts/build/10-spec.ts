@@ -8,7 +8,8 @@ const TYPES = "src/compiler/spec/types.generated.ts";
 const VALIDATOR = "src/compiler/spec/validate.generated.ts";
 
 const schema = { $schema: "http://json-schema.org/draft-07/schema#", title: "Spec", ...job, definitions };
-const published = `${JSON.stringify(schema, null, 2)}\n`;
+// Roles are the compiler's own, and a strict validator refuses keywords that it does not know.
+const published = `${JSON.stringify(schema, (key, value: unknown) => (key === "x-role" ? undefined : value), 2)}\n`;
 mkdirSync("dist", { recursive: true });
 writeFileSync("dist/spec.schema.json", published);
 
@@ -38,11 +39,15 @@ function forTypes(option: Option): object {
 
 /** For `anyOf`, Ajv reports the faults of every form. Choosing the form first leaves only those that matter. */
 function withChoiceFirst(option: Option): object {
-  const { description: _description, title: _title, default: _default, "x-role": _role, anyOf, ...rest } = option;
+  const { description: _description, title: _title, default: _default, anyOf, ...rest } = option;
   if (!anyOf) return rest;
   const tags = anyOf.map(tagOf);
   if (tags.every(Boolean)) {
-    const tagged = (tag: unknown): object => ({ type: "object", properties: { type: { const: tag } }, required: ["type"] });
+    const tagged = (tag: unknown): object => ({
+      type: "object",
+      properties: { type: { const: tag } },
+      required: ["type"],
+    });
     const allOf = anyOf.map((form, index) => ({ if: tagged(tags[index]), then: shared(form) }));
     return { type: "object", required: ["type"], properties: { type: { enum: tags } }, allOf };
   }
@@ -64,7 +69,9 @@ function shared(part: object): object {
 /** Every command loads the validator, so it is kept small. */
 function forValidator(): object {
   const root = rewritten((option) => {
-    const properties = option.properties && Object.entries(option.properties).map(([key, part]) => [key, key === "type" ? part : shared(part)]);
+    const properties =
+      option.properties &&
+      Object.entries(option.properties).map(([key, part]) => [key, key === "type" ? part : shared(part)]);
     return withChoiceFirst({ ...option, properties: properties && (Object.fromEntries(properties) as Options) });
   });
   return { ...root, $defs: Object.fromEntries(Array.from(parts, ([text, index]) => [index, JSON.parse(text)])) };
@@ -89,6 +96,9 @@ if (!isFresh(VALIDATOR)) {
     code,
   });
   const { minifySync } = await import("rolldown/utils");
-  const source = minifySync("validate.js", standalone(ajv, ajv.compile(forValidator())), { module: true }).code;
+  // Ajv copies its list of errors for each part that fails, which takes quadratic time.
+  const linear = standalone(ajv, ajv.compile(forValidator())).replaceAll("vErrors.concat(", "append(vErrors, ");
+  const append = "function append(list, more) { for (const item of more) list.push(item); return list; }";
+  const source = minifySync("validate.js", linear + append, { module: true }).code;
   writeFileSync(VALIDATOR, `${banner}\n// @ts-nocheck\n${source}\n`);
 }

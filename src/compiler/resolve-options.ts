@@ -63,7 +63,7 @@ function fill(text: string, role: Role | undefined, jobName: string, read: (name
 
 /** The passwords and tokens in a URL, as written. It works on text that `URL` would refuse, too. */
 export function urlSecrets(url: string): string[] {
-  const password = /:\/\/[^:/\s]*:(.+)@/s.exec(url)?.[1];
+  const password = /^[^/]*\/\/[^:/\s]*:(.+)@/s.exec(url)?.[1];
   const parameters = Array.from(url.matchAll(/[?&]\w*(?:password|pwd|token|secret)=([^&]+)/gi), (match) => match[1]);
   return password === undefined ? parameters : [password, ...parameters];
 }

@@ -19,7 +19,7 @@ export function parseDuration(text: string): number {
   });
   if (text !== "" && rest === "" && Number.isSafeInteger(Math.round(total))) return Math.round(total);
   const hint = "write a number and a unit (ms, s, m, h, d or w), such as 30s or 1h30m";
-  throw new UserError(`${JSON.stringify(text)} is not a duration: ${hint}`, EXIT.checkFailed);
+  throw new UserError(`${JSON.stringify(text.slice(0, 80))} is not a duration: ${hint}`, EXIT.checkFailed);
 }
 
 /** `512`, `64k`, `16MB` or `1 GiB` in bytes. Every unit is a power of 1,024. */
@@ -27,5 +27,5 @@ export function parseSize(text: string): number {
   const match = /^(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(?:i?b)?|b)?$/.exec(text.toLowerCase());
   if (match) return Math.round(Number(match[1]) * 1024 ** (match[2] ? "kmgt".indexOf(match[2]) + 1 : 0));
   const hint = "write a number and a unit (B, KB, MB, GB or TB), such as 16MB";
-  throw new UserError(`${JSON.stringify(text)} is not a size: ${hint}`, EXIT.checkFailed);
+  throw new UserError(`${JSON.stringify(text.slice(0, 80))} is not a size: ${hint}`, EXIT.checkFailed);
 }

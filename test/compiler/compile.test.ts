@@ -14,11 +14,16 @@ describe("columns", () => {
 
   test("come in the order in which they are written, whichever key declares them", () => {
     const spec = "field_string: b, a\nschema_file: s.json\nfields: {c: date}\nfield_boolean: [d, 'e,f']";
-    expect(planOf(spec, { "s.json": schemaFile }).schema.map(({ name }) => name).join(" ")).toBe("b a id user c d e f");
+    expect(
+      planOf(spec, { "s.json": schemaFile })
+        .schema.map(({ name }) => name)
+        .join(" "),
+    ).toBe("b a id user c d e f");
   });
 
   test("from a schema file take options from `fields`, at any depth", () => {
-    const spec = "schema_file: s.json\nfields:\n  id: {from: key}\n  user: {fields: {seen: {format: epoch_ms}, age: integer}}";
+    const spec =
+      "schema_file: s.json\nfields:\n  id: {from: key}\n  user: {fields: {seen: {format: epoch_ms}, age: integer}}";
     const [id, user] = planOf(spec, { "s.json": schemaFile }).columns;
     expect(id).toMatchObject({ type: "integer", mode: "required", origin: { kind: "paths" } });
     expect(id.attributes).toEqual({ policyTags: { names: ["t"] } });
@@ -62,7 +67,8 @@ describe("columns", () => {
   });
 
   test("are checked against the fields of the format, and of what `parse` reads again", () => {
-    const spec = (parse, names) => `source: {type: stdin, format: container, parse: {${parse}}}\nfield_string: ${names}`;
+    const spec = (parse, names) =>
+      `source: {type: stdin, format: container, parse: {${parse}}}\nfield_string: ${names}`;
     expect(codesOf(spec("log: json", "stream, log_level"))).toEqual([]);
     expect(codesOf(spec("log: apache", "log_path, log_level, level"))).toEqual(["unknown-field", "unknown-field"]);
     expect(codesOf(spec("lgo: json", "stream"))).toEqual(["unknown-field"]);
@@ -101,7 +107,13 @@ test("conditions nest", () => {
       {
         kind: "any",
         conditions: [
-          { kind: "all", conditions: [{ kind: "gte", column: "code", value: text("500") }, { kind: "ne", column: "code", value: text("503") }] },
+          {
+            kind: "all",
+            conditions: [
+              { kind: "gte", column: "code", value: text("500") },
+              { kind: "ne", column: "code", value: text("503") },
+            ],
+          },
           { kind: "not", condition: { kind: "in", column: "method", values: [text("GET")] } },
         ],
       },
@@ -111,10 +123,13 @@ test("conditions nest", () => {
 });
 
 describe("sinks", () => {
-  const sinksOf = (...sinks) => planOf(`field_timestamp: time\nsinks:\n${sinks.map((sink) => `  - ${sink}\n`).join("")}`).sinks;
+  const sinksOf = (...sinks) =>
+    planOf(`field_timestamp: time\nsinks:\n${sinks.map((sink) => `  - ${sink}\n`).join("")}`).sinks;
 
   test("parse both spellings of a template", () => {
-    const [{ destination }] = sinksOf(`{type: file, path: "$<env.OUT>/$$\${job.name}/\${time.strftime('%H}')}$<time.strftime>"}`);
+    const [{ destination }] = sinksOf(
+      `{type: file, path: "$<env.OUT>/$$\${job.name}/\${time.strftime('%H}')}$<time.strftime>"}`,
+    );
     expect(destination).toEqual([
       { kind: "env", name: "OUT" },
       { kind: "text", text: "/$job/" },
@@ -166,7 +181,10 @@ describe("an aggregate", () => {
       "share float nullable",
     ]);
     expect(plan.columns[0].mode).toBe("required");
-    expect(plan.aggregate).toMatchObject({ window: { sizeMs: 3_600_000, graceMs: 300_000 }, orderBy: [{ column: "n", descending: true }] });
+    expect(plan.aggregate).toMatchObject({
+      window: { sizeMs: 3_600_000, graceMs: 300_000 },
+      orderBy: [{ column: "n", descending: true }],
+    });
   });
 
   test.each([
@@ -195,7 +213,8 @@ describe("extends", () => {
   test("merges maps, replaces lists, and finds files from where they are named", () => {
     const files = {
       "/specs/job.yaml": "extends: shared/_base.yaml\nfields: {b: {required: true}, c: date}\nfield_string: [y]",
-      "/specs/shared/_base.yaml": "timezone: Asia/Tokyo\nschema_file: s.json\nfields: {b: {type: integer}}\nfield_string: [x]",
+      "/specs/shared/_base.yaml":
+        "timezone: Asia/Tokyo\nschema_file: s.json\nfields: {b: {type: integer}}\nfield_string: [x]",
       "/specs/shared/s.json": '[{"name": "a", "type": "BOOL"}]',
     };
     const [plan] = compile("/specs/job.yaml", (path) => files[path]).plans;
@@ -211,7 +230,9 @@ describe("extends", () => {
 });
 
 test("anchors, merge keys, a BOM and CRLF read as they do elsewhere", () => {
-  const plan = planOf("\ufefffields:\r\n  a: &id {type: integer, required: true}\r\n  b: {<<: *id, required: false}\r\n---\r\n");
+  const plan = planOf(
+    "\ufefffields:\r\n  a: &id {type: integer, required: true}\r\n  b: {<<: *id, required: false}\r\n---\r\n",
+  );
   expect(shape(plan)).toEqual(["a integer required", "b integer nullable"]);
 });
 
@@ -243,8 +264,16 @@ test("every mistake is reported in one go, and none of them twice", () => {
 test.each([
   ["over 1 MiB", `description: ${"x".repeat(1 << 20)}`],
   ["nested without end", `where: ${"[".repeat(500_000)}`],
-  ["nested through aliases", Array.from({ length: 200 }, (_, n) => `k${n}: &a${n} [${n ? `*a${n - 1}` : ""}]`).join("\n")],
+  [
+    "nested through aliases",
+    Array.from({ length: 200 }, (_, n) => `k${n}: &a${n} [${n ? `*a${n - 1}` : ""}]`).join("\n"),
+  ],
 ])("a spec that is %s is refused", (_, spec) => expect(codesOf(spec)).toEqual(["too-large"]));
+
+test.each([
+  ["wrong values", `sinks: [${"1,".repeat(20_000)}]`],
+  ["repeated keys", "a: 1\n".repeat(20_000)],
+])("a flood of %s is cut short", (_, spec) => expect(codesOf(spec)).toContain("too-many-mistakes"));
 
 test.each([
   "source: {type: twitter, stream: sample, bearer_token: hunter2, lagn: ja}",

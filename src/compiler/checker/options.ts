@@ -31,8 +31,14 @@ function checkUrl(text: string, site: Site, key: string): boolean {
   const isVariable = (secret: string): boolean =>
     tokenize(secret).every((token) => token.kind === "placeholder" && variableOf(token.body));
   const literals = urlSecrets(text).filter((secret) => !isVariable(secret));
-  for (const secret of literals) site.within(text.lastIndexOf(secret), text.lastIndexOf(secret) + secret.length).hide();
   if (literals.length === 0) return true;
+  // Only a secret that occurs once is sure to be found in the line.
+  const [secret] = literals;
+  const start = text.indexOf(secret);
+  (literals.length === 1 && start === text.lastIndexOf(secret)
+    ? site.within(start, start + secret.length)
+    : site
+  ).hide();
   const help = "put $<env.NAME> in place of the password or of the whole URL; if it was ever committed, replace it";
   site.report("literal-secret", `"${key}" holds a password, which must not be written in a spec`, help);
   return false;

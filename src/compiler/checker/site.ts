@@ -1,9 +1,7 @@
 import type { Code } from "../diagnostics/codes.ts";
-import { type Finding, isError } from "../diagnostics/diagnostic.ts";
+import { type Finding, isError, MAX_FINDINGS, tooMany } from "../diagnostics/diagnostic.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Place } from "../yaml/spec-file.ts";
-
-const MAX_FINDINGS = 500;
 
 export class TooManyMistakes extends Error {}
 
@@ -21,13 +19,14 @@ export class Site {
   readonly ledger: Ledger;
   readonly node: Node | undefined;
   private readonly parent: Site | undefined;
-  private readonly narrowed: Place | undefined;
+  /** Finds the part of the node that is meant. It runs only for a mistake, as it may search a long text. */
+  private readonly narrow: (() => Place | undefined) | undefined;
 
-  constructor(ledger: Ledger, node: Node | undefined, parent?: Site, narrowed?: Place) {
+  constructor(ledger: Ledger, node: Node | undefined, parent?: Site, narrow?: () => Place | undefined) {
     this.ledger = ledger;
     this.node = node;
     this.parent = parent;
-    this.narrowed = narrowed;
+    this.narrow = narrow;
   }
 
   /** Where a list may be written as its only item, index 0 is that item. */
@@ -41,24 +40,12 @@ export class Site {
 
   /** The key that this value stands under. */
   get key(): Site {
-    return new Site(this.ledger, this.node, this.parent, this.node?.key);
+    return new Site(this.ledger, this.node, this.parent, () => this.node?.key);
   }
 
   /** A range of this text value. */
   within(start: number, end: number): Site {
-    const { node } = this;
-    if (node?.text === undefined) return this;
-    const { file, text } = node;
-    const written = file.text.slice(node.start, node.end);
-    // Escapes and folded lines shift the offsets, and then the text itself is the best guide.
-    const shift = written.length === text.length ? 0 : written.indexOf(text);
-    const found = shift >= 0 ? shift + start : written.indexOf(text.slice(start, end));
-    if (found < 0) return this;
-    return new Site(this.ledger, node, this.parent, {
-      file,
-      start: node.start + found,
-      end: node.start + found + end - start,
-    });
+    return new Site(this.ledger, this.node, this.parent, () => this.node && rangeOf(this.node, start, end));
   }
 
   /** Whether a mistake that is reported already may explain what is, or is not, found here. */
@@ -69,7 +56,8 @@ export class Site {
   }
 
   get place(): Place {
-    const { node, parent, narrowed } = this;
+    const { node, parent } = this;
+    const narrowed = this.narrow?.();
     if (narrowed) return narrowed;
     if (node) return node.text === undefined || node.start === node.end ? (node.key ?? node) : node;
     // Only the root has no parent, and it always has a node.
@@ -78,19 +66,27 @@ export class Site {
 
   /** Keeps this value out of the lines that diagnostics show. */
   hide(): void {
-    this.node?.file.secrets.push(this.narrowed ?? this.node);
+    this.node?.file.secrets.push(this.narrow?.() ?? this.node);
   }
 
   report(code: Code, message: string, help?: string): undefined {
     if (this.excused) return;
     const { findings } = this.ledger;
     if (findings.length >= MAX_FINDINGS && isError({ code })) {
-      const last = `stopped after ${MAX_FINDINGS} mistakes`;
-      findings.push({ code: "too-many-mistakes", place: this.place, message: last });
+      findings.push(tooMany(this.place));
       throw new TooManyMistakes();
     }
     findings.push({ code, place: this.place, message, help });
   }
+}
+
+function rangeOf(node: Node, start: number, end: number): Place | undefined {
+  const { file, text = "" } = node;
+  const written = file.text.slice(node.start, node.end);
+  // Escapes and folded lines shift the offsets, and then the text itself is the best guide.
+  const shift = written.indexOf(text);
+  const found = shift >= 0 ? shift + start : written.indexOf(text.slice(start, end));
+  return found < 0 ? undefined : { file, start: node.start + found, end: node.start + found + end - start };
 }
 
 /** An option that may be one item or a list, as a list. */

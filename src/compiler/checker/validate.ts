@@ -19,8 +19,12 @@ export function validate(root: Site): Spec | undefined {
   const data = plain(node, job);
   if (validator(data)) return data as Spec;
 
-  const faults = validator.errors.filter(({ keyword }) => keyword !== "if").map((error) => locate(root, error));
-  for (const fault of faults) explain(fault);
+  const errors = validator.errors.filter(({ keyword }) => keyword !== "if");
+  const faults = errors.map((error) => {
+    const fault = locate(root, error);
+    explain(fault);
+    return fault;
+  });
   const { faulty, damaged } = root.ledger;
   for (const { error, site, owners } of faults) {
     if (error.keyword === "required" && error.params.missingProperty !== "type") damaged.add(site.node as Node);

@@ -24,6 +24,12 @@ export interface Finding {
   readonly help?: string;
 }
 
+export const MAX_FINDINGS = 500;
+
+export function tooMany(place: Place): Finding {
+  return { code: "too-many-mistakes", place, message: `stopped after ${MAX_FINDINGS} mistakes` };
+}
+
 export function isError({ code }: { code: Code }): boolean {
   return CODES[code].severity === "error";
 }

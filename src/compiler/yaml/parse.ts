@@ -1,5 +1,5 @@
 import { Composer, isAlias, isMap, isSeq, Lexer, type ParsedNode, Parser, type YAMLError, type YAMLMap } from "yaml";
-import type { Finding } from "../diagnostics/diagnostic.ts";
+import { type Finding, MAX_FINDINGS, tooMany } from "../diagnostics/diagnostic.ts";
 import { quote } from "../diagnostics/near.ts";
 import type { Place, SpecFile } from "./spec-file.ts";
 
@@ -34,7 +34,7 @@ export function parseDocuments(file: SpecFile, findings: Finding[]): Node[] {
     for (const { contents, errors, warnings } of composer.compose(shallowTokens(file))) {
       // What follows a syntax error is mostly its echo.
       const fault = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-      if (fault) findings.push(syntaxFinding(file, fault));
+      if (fault) add(findings, syntaxFinding(file, fault));
       else if (contents) roots.push(builder.document(contents));
     }
   } catch (error) {
@@ -53,6 +53,11 @@ class Refusal extends Error {
   }
 }
 
+function add(findings: Finding[], finding: Finding): void {
+  if (findings.length === MAX_FINDINGS) throw new Refusal(tooMany(finding.place));
+  findings.push(finding);
+}
+
 function tooDeep(place: Place): Refusal {
   return new Refusal({ code: "too-large", place, message: `the spec is nested more than ${MAX_DEPTH} levels deep` });
 }
@@ -61,7 +66,11 @@ function tooDeep(place: Place): Refusal {
 function* shallowTokens(file: SpecFile): ReturnType<Parser["parse"]> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(file.text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      // The parser has lost its way, and would only add an error for each token that is left.
+      if (token.type === "error") return yield* parser.end();
+    }
     if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep({ file, start: parser.offset - 1, end: parser.offset });
   }
   yield* parser.end();
@@ -138,7 +147,7 @@ class Builder {
       else if (earlier) {
         const message = `the key ${quote(name)} is given twice`;
         const help = `the first is on line ${this.file.lineAt(earlier.start).number}`;
-        this.findings.push({ code: "duplicate-key", place: key, message, help });
+        add(this.findings, { code: "duplicate-key", place: key, message, help });
       } else {
         written.set(name, key);
         entries.set(name, node);
