@@ -22,6 +22,7 @@ const COMMIT_BYTES = 32 << 20;
 const COMMIT_BYTES_PER_FILE = 1 << 20;
 /** Past this many commits' worth, converting waits for the disk. */
 const MAX_COMMITS_BEHIND = 8;
+const FINITE_COMMIT_SPACING = 5;
 const REJECTS_SHOWN = 3;
 
 export interface IntakeOptions {
@@ -53,6 +54,7 @@ export class Intake {
   private committing: Promise<void> = Promise.resolve();
   private commitsUnderWay = 0;
   private commitWanted = false;
+  private restUntil = 0;
 
   constructor(options: IntakeOptions) {
     const { job, store, spool, targets, schema, checkOutputFile } = options;
@@ -118,8 +120,13 @@ export class Intake {
     if (this.bytes >= due * MAX_COMMITS_BEHIND) await this.committing;
   }
 
+  /** A commit by the clock. A finite run, which nobody waits on, spends only a small share of its time on these. */
+  tick(): void {
+    if (this.options.job.follow || (this.commitsUnderWay === 0 && Date.now() >= this.restUntil)) this.requestCommit();
+  }
+
   /** Commits soon, after the commit under way. A result that replaces has only its one last commit. */
-  requestCommit(): void {
+  private requestCommit(): void {
     if (this.options.job.replaces) return;
     if (this.commitsUnderWay > 0) this.commitWanted = true;
     else this.enqueueCommit(false);
@@ -148,11 +155,13 @@ export class Intake {
       // A later commit would move the position past the rows of one that failed.
       stage.pipeline.throwIfFailed();
       this.commitWanted = false;
+      const started = Date.now();
       const [parts, spooled] = await this.cut(last);
       const all = [...parts, ...((await more?.(spooled)) ?? [])];
       this.committing = commit(store, all).then(
         () => {
           this.commitsUnderWay--;
+          this.restUntil = started + (Date.now() - started) * FINITE_COMMIT_SPACING;
           if (this.commitWanted) this.requestCommit();
         },
         (error: unknown) => stage.pipeline.fail(error),

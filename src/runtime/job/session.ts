@@ -85,7 +85,7 @@ export class Session {
       onSpooled: (extents) => this.dispatch.add(extents),
     });
     const commitMs = Math.min(COMMIT_MS.most, ...targets.map(({ flushIntervalMs = Infinity }) => flushIntervalMs / 2));
-    const clock = setInterval(() => intake.requestCommit(), Math.max(COMMIT_MS.least, commitMs));
+    const clock = setInterval(() => intake.tick(), Math.max(COMMIT_MS.least, commitMs));
     try {
       const inputFailure = await feed
         .pour({ job, store, targets, stage, intake, signal, room: () => this.room(intake) })
