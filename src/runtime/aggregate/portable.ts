@@ -12,7 +12,7 @@ import { splitterOf } from "./pieces.ts";
 import type { JobShape } from "./shape.ts";
 import { SpillFiles } from "./spill-files.ts";
 
-const DEFAULT_MEMORY = 192 << 20;
+const DEFAULT_MEMORY = 128 << 20;
 /** With many threads, an equal share of the default would leave them all spilling. */
 const LEAST_DEFAULT_SHARE = 32 << 20;
 /** Addresses are 32-bit. */
