@@ -8,8 +8,9 @@ import { writeRecords } from "../data/file.ts";
 import { type Bench, type Contender, rowcast, rowcastRun } from "../harness.ts";
 
 const env = { ...S3_ENV, AWS_REGION: "us-east-1", AWS_EC2_METADATA_DISABLED: "true" };
+const RUN_JOB = `require("child_process").execFileSync(process.execPath, ${JSON.stringify(rowcast("run", "job.yaml").slice(1))}, { stdio: "ignore" })`;
 
-/** Needs `minio` on the PATH. The baselines are the bare SDK and zlib, moving the same bytes with no parsing. */
+/** Needs `minio` on the PATH. The baselines are the same job on a local file, which the bare SDK then moves. */
 export default async function s3(bench: Bench): Promise<void> {
   const minio = await startMinio();
   try {
@@ -31,7 +32,7 @@ const logs = (sinks: object[], source: object = { type: "file", path: "input" })
 
 function bareSdk({ endpoint }: Minio, body: string): Contender {
   const sdk = createRequire(import.meta.url).resolve("@aws-sdk/client-s3");
-  const script = `const fs = require("fs"), zlib = require("zlib"), { pipeline } = require("stream/promises");
+  const script = `const fs = require("fs"), { pipeline } = require("stream/promises");
     const s3 = new (require(${JSON.stringify(sdk)}).S3)({ endpoint: "${endpoint}", forcePathStyle: true });
     (async () => { ${body} })()`;
   return { name: "the bare SDK", command: [process.execPath, "--no-warnings", "-e", script], env };
@@ -43,11 +44,14 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
   const count = writeRecords(join(folder, "input"), bytes, accessLogLines(seeded(bench.seed)));
   const { endpoint } = minio;
   const [bucket, other] = [await minio.newBucket(), await minio.newBucket()];
-  const upload = bareSdk(
-    minio,
-    `await pipeline(fs.createReadStream("input"), zlib.createGzip(), fs.createWriteStream("input.gz"));
-    await s3.putObject({ Bucket: "${other}", Key: "input.gz", Body: fs.readFileSync("input.gz") })`,
-  );
+  const upload = {
+    ...bareSdk(
+      minio,
+      `${RUN_JOB}; await s3.putObject({ Bucket: "${other}", Key: "rows.gz", Body: fs.readFileSync("rows.jsonl.gz") })`,
+    ),
+    name: "to a file, then the SDK",
+    prepare: rowcastRun(folder, logs([{ type: "file", path: "rows.jsonl.gz" }]), ["rows.jsonl.gz"]).prepare,
+  };
   const sink = rowcastRun(folder, logs([{ type: "s3", bucket, endpoint }]), []);
   const emptied = async (): Promise<void> => {
     const { Contents = [] } = await minio.client.listObjectsV2({ Bucket: bucket });
@@ -74,7 +78,7 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
   runOnce(folder, "command" in fill ? fill.command : []);
   const toFile = [{ type: "file", path: "ours.jsonl" }];
   const download = `await pipeline((await s3.getObject({ Bucket: "${other}", Key: "plain" })).Body, fs.createWriteStream("input"));
-    require("child_process").execFileSync(process.execPath, ${JSON.stringify(rowcast("run", "job.yaml").slice(1))}, { stdio: "ignore" })`;
+    ${RUN_JOB}`;
   await bench.race({
     name: "S3 source",
     input,
@@ -86,7 +90,7 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
     peers: [
       {
         ...bareSdk(minio, download),
-        name: "the bare SDK, then the file",
+        name: "the SDK, then from a file",
         prepare: rowcastRun(folder, logs([{ type: "file", path: "theirs.jsonl" }]), ["theirs.jsonl"]).prepare,
       },
     ],

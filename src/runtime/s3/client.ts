@@ -7,6 +7,8 @@ export interface BucketOptions {
   readonly endpoint?: string;
 }
 
+const FIRST_REGION = "us-east-1";
+
 /** Credentials come by the SDK's usual chain. Retries are ours, so that there is one policy. */
 export async function connect({ region, endpoint }: BucketOptions): Promise<Sdk.S3> {
   // The notice is about the SDK's later releases, which a user of ours can do nothing about.
@@ -22,8 +24,10 @@ export async function connect({ region, endpoint }: BucketOptions): Promise<Sdk.
     responseChecksumValidation: "WHEN_REQUIRED",
     expectContinueHeader: false,
   } as const;
+  // The SDK would ask the machine's metadata service, which knows nothing of another server.
+  if (endpoint) region ??= process.env.AWS_REGION || FIRST_REGION;
   // With no region anywhere, S3's first one redirects to the bucket's.
-  region ??= await new S3(settings).config.region().catch(() => "us-east-1");
+  region ??= await new S3(settings).config.region().catch(() => FIRST_REGION);
   return new S3({ ...settings, region });
 }
 

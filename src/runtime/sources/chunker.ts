@@ -81,11 +81,25 @@ export function foreignEncoding(label = "utf-8"): string | undefined {
   return encoding === "utf-8" ? undefined : encoding;
 }
 
+const BYTE_ORDER_MARKS: [encoding: string, mark: number[]][] = [
+  ["utf-8", [0xef, 0xbb, 0xbf]],
+  ["utf-16le", [0xff, 0xfe]],
+  ["utf-16be", [0xfe, 0xff]],
+];
+
 /** Gives the UTF-8 for each block in turn, and without a block, for a last character that was cut short. */
-export function transcoder(encoding: string): (block?: Uint8Array) => Buffer {
+export function transcoder(encoding: string, name: string, atStart = true): (block?: Uint8Array) => Buffer {
   // The framer drops the byte order mark, and only where an input begins.
   const decoder = new TextDecoder(encoding, { ignoreBOM: true });
-  return (block) => Buffer.from(decoder.decode(block, { stream: block !== undefined }));
+  return (block) => {
+    const marked =
+      atStart && block && BYTE_ORDER_MARKS.find(([, mark]) => mark.every((byte, at) => block[at] === byte))?.[0];
+    if (marked && marked !== encoding) {
+      throw new UserError(`${name} is ${marked} by its byte order mark, but the source's \`encoding\` is ${encoding}`);
+    }
+    atStart = false;
+    return Buffer.from(decoder.decode(block, { stream: block !== undefined }));
+  };
 }
 
 /** How long a read waits for more bytes to go with those that it has. */
@@ -135,7 +149,7 @@ export async function* chunkStream(
   chunker = new Chunker(),
 ): AsyncGenerator<SourceItem & { place: Place }> {
   const decodedFrom = foreignEncoding(layout.encoding);
-  const blocks = (decodedFrom ? transcoded(stream, decodedFrom) : stream)[Symbol.asyncIterator]();
+  const blocks = (decodedFrom ? transcoded(stream, transcoder(decodedFrom, name)) : stream)[Symbol.asyncIterator]();
   const framer = framerFor(name, createFramer(layout.format, layout.skipLines));
   let { offset } = from;
   try {
@@ -164,8 +178,10 @@ export function itemOf(
   };
 }
 
-async function* transcoded(stream: AsyncIterable<Uint8Array>, encoding: string): AsyncGenerator<Uint8Array> {
-  const toUtf8 = transcoder(encoding);
+async function* transcoded(
+  stream: AsyncIterable<Uint8Array>,
+  toUtf8: ReturnType<typeof transcoder>,
+): AsyncGenerator<Uint8Array> {
   for await (const block of stream) yield toUtf8(block);
   yield toUtf8();
 }

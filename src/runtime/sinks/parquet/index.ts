@@ -1,7 +1,8 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { FileSinkSpec } from "../../../compiler/spec/types.generated.ts";
 import { makeFolderFor, syncPath } from "../../disk.ts";
+import { fingerprint } from "../../hash.ts";
 import { engine } from "../duckdb/engine.ts";
 import { partName } from "../part-name.ts";
 import type { Delivery, Sink, SinkContext } from "../sink.ts";
@@ -10,18 +11,11 @@ import { writeParquet } from "./encode.ts";
 /** A Parquet file cannot be appended to, so each delivery is a part beside the path. A whole result takes the path. */
 export function open({ folder, scratch }: SinkContext<FileSinkSpec>): Sink {
   const pathOf = (destination: string): string => resolve(folder, destination);
-  const draftOf = (delivery: Delivery): string => join(dirname(pathOf(delivery.destination)), `.${delivery.id}.tmp`);
 
-  async function draft(delivery: Delivery, signal: AbortSignal): Promise<void> {
-    const path = draftOf(delivery);
+  async function draft(delivery: Delivery, path: string, signal: AbortSignal): Promise<void> {
     const folders = makeFolderFor(path);
-    await writeParquet(delivery, path, scratch, signal);
-    for (const written of [path, ...folders]) await syncPath(written);
-  }
-
-  async function publish(delivery: Delivery, path: string): Promise<void> {
-    renameSync(draftOf(delivery), path);
-    await syncPath(dirname(path));
+    await writeParquet(delivery, draftOf(path), scratch, signal);
+    for (const written of [draftOf(path), ...folders]) await syncPath(written);
   }
 
   return {
@@ -31,19 +25,18 @@ export function open({ folder, scratch }: SinkContext<FileSinkSpec>): Sink {
     deadlineMs: Infinity,
 
     async deliver(delivery, signal) {
+      const path = `${pathOf(delivery.destination).replace(/\.parquet$/i, "")}-${partName(delivery)}.parquet`;
       if (delivery.memo === undefined) {
-        await draft(delivery, signal);
+        await draft(delivery, path, signal);
         await delivery.save("drafted");
       }
       // With the draft gone, the part has appeared, even if a reader has moved it away since.
-      if (!existsSync(draftOf(delivery))) return;
-      const stem = pathOf(delivery.destination).replace(/\.parquet$/i, "");
-      await publish(delivery, `${stem}-${partName(delivery)}.parquet`);
+      if (existsSync(draftOf(path))) await publish(path);
     },
 
     async replace(result, stale, signal) {
-      for (const delivery of result) await draft(delivery, signal);
-      for (const delivery of result) await publish(delivery, pathOf(delivery.destination));
+      for (const delivery of result) await draft(delivery, pathOf(delivery.destination), signal);
+      for (const { destination } of result) await publish(pathOf(destination));
       for (const destination of stale) rmSync(pathOf(destination), { force: true });
     },
 
@@ -51,4 +44,12 @@ export function open({ folder, scratch }: SinkContext<FileSinkSpec>): Sink {
     idle: () => engine.close(),
     close: () => engine.close(),
   };
+}
+
+/** Hidden, and the same for each attempt, so that a killed one leaves nothing behind for long. */
+const draftOf = (path: string): string => join(dirname(path), `.${fingerprint(basename(path))}.tmp`);
+
+async function publish(path: string): Promise<void> {
+  renameSync(draftOf(path), path);
+  await syncPath(dirname(path));
 }

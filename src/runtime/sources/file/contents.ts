@@ -11,7 +11,11 @@ import { describe, inodeOf, type ListedFile, versionOf } from "./listing.ts";
 import { extend, NO_TRAIL, type Trail, TRAIL_BYTES } from "./trail.ts";
 
 /** A file was renamed, deleted or cut back since it was listed. Listing again sorts it out. */
-export class Moved extends Error {}
+export class Moved extends Error {
+  constructor(readonly file: ListedFile) {
+    super(`${file.path} changed while it was being read`);
+  }
+}
 
 const MAX_OPEN_FILES = 128;
 
@@ -49,7 +53,7 @@ export class Contents {
       const end = Math.min(offset, file.size);
       const kept = Math.min(end, TRAIL_BYTES);
       const trail = { offset: end, head: this.bytesAt(file, 0, kept), tail: this.bytesAt(file, end - kept, kept) };
-      if (trail.tail.length < kept) throw new Moved();
+      if (trail.tail.length < kept) throw new Moved(file);
       return { trail, length: file.size };
     }
     const opened = this.opened(file);
@@ -70,7 +74,7 @@ export class Contents {
       const count = readSync(this.opened(file).descriptor, target, 0, wanted, trail.offset);
       // Had the file been cut back and written anew before that read, the bytes before it would differ now.
       const before = this.bytesAt(file, trail.offset - trail.tail.length, trail.tail.length);
-      if (count === 0 || !before.equals(trail.tail)) throw new Moved();
+      if (count === 0 || !before.equals(trail.tail)) throw new Moved(file);
       trail = extend(trail, target.subarray(0, count));
       return count;
     };
@@ -113,7 +117,7 @@ export class Contents {
       this.signal.throwIfAborted();
       const block = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, file.size - offset));
       const { bytesRead } = await promisify(read)(descriptor, block, 0, block.length, offset);
-      if (bytesRead === 0) throw new Moved();
+      if (bytesRead === 0) throw new Moved(file);
       offset += bytesRead;
       yield block.subarray(0, bytesRead);
     }
@@ -125,9 +129,9 @@ function openListed(file: ListedFile): number {
   try {
     descriptor = openSync(file.path, "r");
   } catch (error) {
-    throw codeOf(error) === "ENOENT" ? new Moved() : error;
+    throw codeOf(error) === "ENOENT" ? new Moved(file) : error;
   }
   if (inodeOf(fstatSync(descriptor, { bigint: true })) === file.inode) return descriptor;
   closeSync(descriptor);
-  throw new Moved();
+  throw new Moved(file);
 }

@@ -1,6 +1,6 @@
 import { codeOf, messageOf, UserError } from "../../../kernel/errors.ts";
 import type { Inspection } from "./inspection.ts";
-import type { Listing } from "./listing.ts";
+import type { ListedFile, Listing } from "./listing.ts";
 
 const GZIP_FAULTS = {
   cut: "is cut short: its whole records were read, and the rest will be once the file is complete",
@@ -28,11 +28,36 @@ export const isMistaken = ({ files, pipes, unmatched }: Listing): boolean =>
 
 const MOST_FAULTS_SHOWN = 10;
 
-export function summarise(faults: readonly string[]): string {
-  const more = faults.length - MOST_FAULTS_SHOWN;
-  return [...faults.slice(0, MOST_FAULTS_SHOWN), ...(more > 0 ? [`and ${more} more files`] : [])].join("\n");
-}
+/** What went wrong with single files or objects, none of which holds up another. */
+export class Faults {
+  private readonly messages = new Map<string, string>();
 
-export function throwIfAny(faults: readonly string[]): void {
-  if (faults.length > 0) throw new UserError(summarise(faults));
+  note({ path }: { readonly path: string }, message: string): void {
+    this.messages.set(path, message);
+  }
+
+  noteUnreadable(file: ListedFile, error: unknown): void {
+    const message = unreadable(file.path, error);
+    if (file.role !== "nearby") this.note(file, message);
+  }
+
+  /** Runs a step on one file, and gives nothing if the file cannot be read. */
+  guard<T>(file: ListedFile, step: () => Promise<T>): Promise<T | undefined> {
+    return step().catch((error: unknown) => void this.noteUnreadable(file, error));
+  }
+
+  clear(): void {
+    this.messages.clear();
+  }
+
+  summary(): string | null {
+    const shown = [...this.messages.values()].slice(0, MOST_FAULTS_SHOWN);
+    const more = this.messages.size - shown.length;
+    return [...shown, ...(more > 0 ? [`and ${more} more`] : [])].join("\n") || null;
+  }
+
+  throwIfAny(): void {
+    const summary = this.summary();
+    if (summary) throw new UserError(summary);
+  }
 }

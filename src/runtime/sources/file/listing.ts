@@ -116,14 +116,17 @@ export class Lister {
   }
 
   look(path: string, role: ListedFile["role"], name = this.nameOf(path)): ListedFile | undefined {
-    return unlessMissing(() => {
-      let stats = lstatSync(path, { bigint: true });
-      if (stats.isSymbolicLink()) {
-        stats = statSync(path, { bigint: true });
-        if (stats.isFile()) path = realpathSync.native(path);
-      }
-      return stats.isFile() ? describe(stats, { name, path, role }) : undefined;
-    });
+    return unlessMissing(
+      () => {
+        let stats = lstatSync(path, { bigint: true });
+        if (stats.isSymbolicLink()) {
+          stats = statSync(path, { bigint: true });
+          if (stats.isFile()) path = realpathSync.native(path);
+        }
+        return stats.isFile() ? describe(stats, { name, path, role }) : undefined;
+      },
+      role === "nearby" ? "EACCES" : undefined,
+    );
   }
 
   private async expand(pattern: string): Promise<string[]> {

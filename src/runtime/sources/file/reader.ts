@@ -115,8 +115,8 @@ class Decoding {
     return this.lineEnds[0].trail;
   }
 
-  private async *blocks({ read, trail, isOver }: FileInput, encoding: string): AsyncGenerator<Buffer> {
-    const toUtf8 = transcoder(encoding);
+  private async *blocks({ name, read, trail, isOver }: FileInput, encoding: string): AsyncGenerator<Buffer> {
+    const toUtf8 = transcoder(encoding, name, trail.offset === 0);
     const newline = Buffer.from({ "utf-16le": [NEWLINE, 0], "utf-16be": [0, NEWLINE] }[encoding] ?? [NEWLINE]);
     const block = Buffer.allocUnsafe(CHUNK_BYTES);
     let decoded = 0;

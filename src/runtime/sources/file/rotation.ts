@@ -1,6 +1,7 @@
 import { basename, extname } from "node:path";
 
-const ROTATION_MARK = /(?:\.\d{1,3}|[._-]\d{4}-?\d\d-?\d\d[\d._T-]*?)(?:\.gz)?$/;
+// logrotate makes a `.backup` of a log that a writer created before it could.
+const ROTATION_MARK = /(?:\.\d{1,3}|[._-]\d{4}-?\d\d-?\d\d[\d._T-]*?)(?:\.gz|\.backup)?$/;
 
 /** The name that a rotated log had while it was written: `a.log` for `a.log.2.gz` or `a.log-20240301`. */
 export function liveName(name: string): string | undefined {

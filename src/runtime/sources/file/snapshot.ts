@@ -29,7 +29,7 @@ export async function* readWhole(
       }
       if (fault) throw new UserError(gzipMessage(name, fault));
     } catch (error) {
-      throw new UserError(error instanceof Moved ? `${name} changed while it was being read` : unreadable(name, error));
+      throw new UserError(error instanceof Moved ? error.message : unreadable(name, error));
     }
     left -= file.size;
     yield { origin: { id: name, name, forget: true } };

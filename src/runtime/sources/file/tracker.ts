@@ -2,13 +2,14 @@ import { dirname, resolve } from "node:path";
 import type { Json } from "../../../kernel/types.ts";
 import type { PositionChanges } from "../source.ts";
 import { type Contents, Moved } from "./contents.ts";
+import type { Faults } from "./faults.ts";
 import { Kinship } from "./kinship.ts";
 import { isStill, type ListedFile, type Lister, oldestFirst, versionOf } from "./listing.ts";
 import { digest, headLengthOf, isMarked, isNextGeneration, markOf, type Progress, stampOf } from "./progress.ts";
 import { mayCopy } from "./rotation.ts";
 import { NO_TRAIL } from "./trail.ts";
 
-export const ENTRY = "file:";
+const ENTRY = "file:";
 /** How long a lost file is remembered, in case it comes back. One that rotation aged out never does. */
 const REMEMBER_MS = { rotated: 60_000, other: 7 * 86_400_000 };
 
@@ -32,9 +33,6 @@ export interface Survey {
   readonly lost: Tracked[];
 }
 
-/** Runs a step on one file, so that a file that cannot be read holds up no other. */
-export type Guard = <T>(file: ListedFile, step: () => Promise<T>) => Promise<T | undefined>;
-
 /** Works out which file on disk continues which entry of the position. */
 export class Tracker {
   readonly entries = new Map<string, Tracked>();
@@ -44,7 +42,7 @@ export class Tracker {
     position: ReadonlyMap<string, Json>,
     private readonly lister: Lister,
     private readonly contents: Contents,
-    private readonly guard: Guard,
+    private readonly faults: Faults,
   ) {
     for (const [key, progress] of position) {
       if (key.startsWith(ENTRY)) this.entries.set(key, { id: key, progress: progress as Progress });
@@ -90,7 +88,7 @@ export class Tracker {
       const strangers: ListedFile[] = [];
       for (const file of newcomers) {
         if (!isMissingAny && !isWanted(file)) continue;
-        await this.guard(file, async () => {
+        await this.faults.guard(file, async () => {
           if (await kinship.mayBeCopying(file)) return void (isWanted(file) && waiting.push(file));
           // An original that was truncated a moment ago must become an orphan before its copy is judged.
           for (const original of kinship.originalsOf(file)) await this.confirm(owners.get(original.inode), original);
@@ -100,7 +98,7 @@ export class Tracker {
         });
       }
       for (const file of strangers) {
-        await this.guard(file, async () => {
+        await this.faults.guard(file, async () => {
           const short = await kinship.cutShortIn(file);
           if (short) this.update(short.tracked, { mark: markOf(short.trail), skip: undefined });
           if (short || isWanted(file)) claim(file, short?.tracked ?? this.begin(file));
@@ -121,7 +119,7 @@ export class Tracker {
     const orphans = new Set<Tracked>();
     const searched = new Set<string>();
     const names = new Set([...files.values()].map((file) => file.name));
-    let overwritten = false;
+    let overwritten: ListedFile | undefined;
     for (const tracked of this.entries.values()) {
       const { inode = "", name, path, mark, skip, lostAt, rotated } = tracked.progress;
       const place = resolve(this.lister.folder, path);
@@ -141,16 +139,16 @@ export class Tracker {
         this.drop(tracked);
       } else if (!file) {
         orphans.add(tracked);
-      } else if ((await this.guard(file, () => this.holds(tracked, file))) === false) {
+      } else if ((await this.faults.guard(file, () => this.holds(tracked, file))) === false) {
         this.detach(tracked);
-        overwritten = true;
+        overwritten = file;
       } else {
         owners.set(inode, tracked);
         this.attach(tracked, file);
       }
     }
     // A copy made just before the truncation may be missing from this listing.
-    if (overwritten) throw new Moved();
+    if (overwritten) throw new Moved(overwritten);
     return { owners, orphans };
   }
 
@@ -167,7 +165,7 @@ export class Tracker {
 
   private async confirm(tracked: Tracked | undefined, file: ListedFile): Promise<void> {
     const mark = tracked?.progress.mark;
-    if (mark && !isMarked((await this.contents.inspect(file, mark.offset)).trail, mark)) throw new Moved();
+    if (mark && !isMarked((await this.contents.inspect(file, mark.offset)).trail, mark)) throw new Moved(file);
   }
 
   private begin(file: ListedFile): Tracked {

@@ -4,7 +4,7 @@ import { parseDuration } from "../../../kernel/units.ts";
 import { pause } from "../../retry.ts";
 import { connect, isPassing, statusOf } from "../../s3/client.ts";
 import { layoutOf } from "../chunker.ts";
-import { summarise, throwIfAny } from "../file/faults.ts";
+import { Faults } from "../file/faults.ts";
 import { FileReader } from "../file/reader.ts";
 import type { SourceContext, SourceItem } from "../source.ts";
 import { Bucket, type StoredObject } from "./bucket.ts";
@@ -22,8 +22,8 @@ export async function* read(context: SourceContext<S3SourceSpec>): AsyncGenerato
   try {
     for (let skipping = context.fromNow; !signal.aborted; skipping = false) {
       const faults = yield* objects.readNew(skipping);
-      if (!context.follow) return throwIfAny(faults);
-      context.reportTrouble(faults.length > 0 ? summarise(faults) : null);
+      if (!context.follow) return faults.throwIfAny();
+      context.reportTrouble(faults.summary());
       await pause(parseDuration(options.interval), signal);
     }
   } catch (error) {
@@ -48,10 +48,10 @@ class Objects {
   }
 
   /** Lists the prefix once, and gives what went wrong with single objects. */
-  async *readNew(skipping: boolean): AsyncGenerator<SourceItem, string[]> {
+  async *readNew(skipping: boolean): AsyncGenerator<SourceItem, Faults> {
     const { bucket, prefix = "" } = this.context.options;
     const unlisted = new Set(this.progress.keys());
-    const faults: string[] = [];
+    const faults = new Faults();
     let count = 0;
     for await (const page of this.bucket.list(prefix)) {
       count += page.length;
@@ -71,7 +71,7 @@ class Objects {
     return faults;
   }
 
-  private async *readAll(due: readonly StoredObject[], faults: string[]): AsyncGenerator<SourceItem> {
+  private async *readAll(due: readonly StoredObject[], faults: Faults): AsyncGenerator<SourceItem> {
     const { context, bucket, reader } = this;
     const firsts = due.slice(0, AHEAD).map((object) => bucket.first(object));
     let left = due.reduce((sum, { size }) => sum + size, 0);
@@ -92,7 +92,7 @@ class Objects {
         // One object that is archived, forbidden or damaged holds up no other.
         if (!(error instanceof UserError) || isPassing(error.cause) || context.signal.aborted) throw error;
         if (statusOf(error.cause) === 404) context.reportGap(`${name} was deleted before it was read`);
-        else faults.push(error.message);
+        else faults.note({ path: name }, error.message);
       }
     }
     context.reportLag({ bytes: 0 });

@@ -210,6 +210,18 @@ test("start: end passes over what is there, but over no later file and no unende
   expect(source.lines).toEqual(["half", "b"]);
 });
 
+test("a log that is rotated before any of it was read is still read, but not the generations before it", async () => {
+  const source = logs({ path: "a.log", follow: true }, { "a.log.1": "before\n", "a.log": "1\n" });
+  source.date("a.log.1", 1000);
+  await source.run({ most: 2 });
+  expect(source.lines).toEqual([]);
+  source.rename("a.log.1", "a.log.2");
+  source.compress("a.log", "a.log.1.gz");
+  source.write("a.log-2024030110.backup", "2\n");
+  source.write("a.log", "3\n");
+  expect((await source.run()).sort()).toEqual(["1", "2", "3"]);
+});
+
 test("a link is followed to its next target", async () => {
   const source = logs({ path: "current", follow: true }, { "pods/0.log": "1\n", "pods/1.log": "3\n" });
   symlinkSync("pods/0.log", source.at("current"));

@@ -68,12 +68,12 @@ test.each(["create", "copytruncate"].flatMap((mode) => seeds.map((seed) => [mode
 
     const onDisk = readdirSync(at("logs")).flatMap((name) => {
       const bytes = readFileSync(at(`logs/${name}`));
-      return jsonLines(`${name.endsWith(".gz") ? gunzipSync(bytes) : bytes}`).map(({ n }) => n);
+      return jsonLines(`${name.endsWith(".gz") ? gunzipSync(bytes) : bytes}`).map(({ n }) => ({ name, n }));
     });
     const arrived = rows().map(({ n }) => n);
     const distinct = new Set(arrived);
     expect(onDisk.length).toBeGreaterThan(1000);
-    expect(onDisk.filter((n) => !distinct.has(n))).toEqual([]);
+    expect(onDisk.filter(({ n }) => !distinct.has(n))).toEqual([]);
     expect(arrived.length).toBe(distinct.size);
   },
 );

@@ -173,7 +173,7 @@ test("a lost file is forgotten in the end", async () => {
   await source.run();
   later(8 * 86_400_000);
   await source.run();
-  expect([...source.position.keys()]).toEqual(["since"]);
+  expect([...source.position.keys()]).toEqual(["outset"]);
 });
 
 test("a window is told that other files are still to come", async () => {
@@ -197,6 +197,11 @@ describe("encoding", () => {
     const source = logs({ path: "a", encoding }, { a: bytes });
     expect(await source.run()).toEqual([text]);
     expect(source.status.items[0].context.decodedFrom).toBe(new TextDecoder(encoding).encoding);
+  });
+
+  test("a byte order mark of another encoding stops the file", async () => {
+    const source = logs({ path: "a", encoding: "utf-16" }, { a: utf16("\ufeff猫\n").swap16() });
+    await expect(source.run()).rejects.toThrow("a is utf-16be by its byte order mark, but the source's `encoding`");
   });
 
   test("a decoded file goes on from any byte at which its writer or a run stopped", async () => {

@@ -1,0 +1,111 @@
+import type { FileSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { asBuffer } from "../../../kernel/heap.ts";
+import { countLines } from "../../../kernel/scan.ts";
+import type { SourceContext, SourceItem } from "../source.ts";
+import { type Contents, Moved } from "./contents.ts";
+import { type Faults, gzipMessage } from "./faults.ts";
+import { isStill, type ListedFile, oldestFirst, versionOf } from "./listing.ts";
+import { isMarked, markOf, stampOf } from "./progress.ts";
+import type { FileReader } from "./reader.ts";
+import type { Survey, Tracked, Tracker } from "./tracker.ts";
+
+/** Reads tracked files on from their entries, and moves those along. */
+export class Drain {
+  constructor(
+    private readonly context: SourceContext<FileSourceSpec>,
+    private readonly tracker: Tracker,
+    private readonly contents: Contents,
+    private readonly reader: FileReader,
+    private readonly faults: Faults,
+  ) {}
+
+  /** With `skipping`, the records are passed over. */
+  async *readAll(current: Survey["current"], skipping: boolean): AsyncGenerator<SourceItem> {
+    const due = current.filter(({ file, tracked }) => tracked.drained !== versionOf(file));
+    // A rotated file that was begun comes before its successor, even if it was written to last.
+    const rank = ({ progress }: Tracked): number => (progress.rotated && progress.mark.offset > 0 ? 0 : 1);
+    due.sort((a, b) => rank(a.tracked) - rank(b.tracked) || oldestFirst(a.file, b.file));
+    const unread = due.map(({ file, tracked: { progress } }) =>
+      progress.finished === stampOf(file) ? 0 : Math.max(file.size - progress.mark.offset, 0),
+    );
+    let left = unread.reduce((sum, bytes) => sum + bytes, 0);
+    this.context.reportLag({ bytes: left });
+    const last = due[unread.findLastIndex((bytes) => bytes > 0)]?.tracked;
+    for (const [index, { file, tracked }] of due.entries()) {
+      const waiting = last && left > unread[index] && this.context.plan.aggregate?.window ? [last.id] : undefined;
+      try {
+        for await (const { item, share } of this.readFile(file, tracked)) {
+          this.context.reportLag({ bytes: Math.round(left - share * unread[index]) });
+          yield skipping ? passedOver(item) : { ...item, origin: item.origin && { ...item.origin, waiting } };
+        }
+      } catch (error) {
+        this.faults.noteUnreadable(file, error);
+      }
+      left -= unread[index];
+    }
+    this.context.reportLag({ bytes: 0 });
+  }
+
+  /** `share` is how much of what was unread is done. */
+  private async *readFile(file: ListedFile, tracked: Tracked): AsyncGenerator<{ item: SourceItem; share: number }> {
+    const { contents, tracker } = this;
+    const { id, progress } = tracked;
+    if (progress.finished === stampOf(file)) return void (tracked.drained = versionOf(file));
+    const { trail, length, fault } = await contents.inspect(file, progress.mark.offset);
+    // A compressed file that is still being written is not at fault yet.
+    if (fault && (isStill(file) || !this.context.follow)) this.faults.note(file, gzipMessage(progress.path, fault));
+    if (fault === "damaged") return;
+    if (!isMarked(trail, progress.mark)) {
+      tracked.seen = undefined;
+      throw new Moved(file);
+    }
+    let [reached, held] = [trail.offset, false];
+    const isOver = (left: Buffer): boolean => {
+      const over = !fault && this.isOver(file, tracked, left);
+      held = !over && left.length > 0;
+      return over;
+    };
+    if (reached < length) {
+      const read = contents.reader(file, trail);
+      const input = { id, name: progress.path, path: progress.name, read, trail, bookmark: progress, isOver };
+      for await (const step of this.reader.read(input)) {
+        reached = step.trail.offset;
+        const finished = reached === length && !fault ? stampOf(file) : undefined;
+        tracker.update(tracked, { ...step.bookmark, mark: markOf(step.trail), finished });
+        const item = { ...step.item, position: tracker.takeChanges() };
+        yield { item, share: (reached - trail.offset) / (length - trail.offset) };
+      }
+    }
+    const finished = reached === length && !fault ? stampOf(file) : undefined;
+    if (finished !== tracked.progress.finished) {
+      tracker.update(tracked, { finished });
+      yield { item: { position: tracker.takeChanges() }, share: 1 };
+    }
+    // No window should wait for a compressed file that has been read.
+    if (finished && contents.isCompressed(file))
+      yield { item: { origin: { id, name: progress.path, forget: true } }, share: 1 };
+    if (held && !fault && !this.context.follow && this.context.options.follow) {
+      this.context.warn(`the last record of ${progress.path} has not ended yet, and is left for the next run`);
+    }
+    // Time alone can end a held record, or make a fault of a cut file.
+    if (!fault && (!held || isStill(file))) tracked.drained = versionOf(file);
+  }
+
+  /** Whether no more is to be expected of the record that the file ends in. */
+  private isOver(file: ListedFile, { progress }: Tracked, left: Buffer): boolean {
+    const { options, plan } = this.context;
+    const now = this.contents.relist(file);
+    if (now?.size !== file.size) return false;
+    if (!options.follow || now.deleted || this.contents.isCompressed(file)) return true;
+    const joinsLines = "multilineStart" in plan.format && plan.format.multilineStart !== undefined;
+    const mayEnd = progress.rotated || file.role === "gone" || (joinsLines && left.at(-1) === 0x0a);
+    return !!mayEnd && isStill(file);
+  }
+}
+
+/** The item without its records, but with their lines, so that later rejects are numbered rightly. */
+function passedOver({ chunk, origin, position }: SourceItem): SourceItem {
+  if (!chunk || !origin) return { origin, position };
+  const lines = chunk.context.lines ?? countLines(asBuffer(chunk.bytes), 0, chunk.bytes.length);
+  return { origin: { ...origin, skippedLines: (origin.skippedLines ?? 0) + lines }, position };
+}
