@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { artefacts } from "../../compiler/emit/artefacts.ts";
+import { artefacts, type Content } from "../../compiler/emit/artefacts.ts";
 import type { Plan } from "../../compiler/plan.ts";
 import { codeOf } from "../../kernel/errors.ts";
 import { findLeftovers } from "./leftovers.ts";
@@ -17,20 +17,36 @@ export async function* changesUnder(out: string, plans: readonly Plan[]): AsyncG
     for (const [name, make] of Object.entries(artefacts)) {
       const path = join(out, plan.name, name);
       const [found, wanted] = [readIfThere(path), await make(plan)];
-      if (found?.equals(wanted)) continue;
+      if (found && holds(found, wanted)) continue;
       // Git on Windows checks files out with CRLF.
-      const [before, after] = [found?.toString().replaceAll("\r\n", "\n"), wanted.toString()];
+      const [before, after] = [found?.toString().replaceAll("\r\n", "\n"), wanted.join("")];
       if (before !== after) yield { path, before, after };
     }
   }
   for (const path of await findLeftovers(out, plans)) yield { path, before: readFileSync(path, "utf8") };
 }
 
+function holds(found: Buffer, content: Content): boolean {
+  let at = 0;
+  return content.every((part) => part.equals(found.subarray(at, (at += part.length)))) && at === found.length;
+}
+
+let room = Buffer.alloc(0);
+
+/** Valid until the next call: a buffer for each of thousands of files would keep the collector busy. */
 function readIfThere(path: string): Buffer | undefined {
+  let descriptor;
   try {
-    return readFileSync(path);
+    descriptor = openSync(path, "r");
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
+  }
+  try {
+    const { size } = fstatSync(descriptor);
+    if (size > room.length) room = Buffer.allocUnsafe(2 * size);
+    return room.subarray(0, readSync(descriptor, room, 0, size, 0));
+  } finally {
+    closeSync(descriptor);
   }
 }

@@ -22,10 +22,8 @@ export function objectSchema(fields: readonly Field[], spelling: Spelling): Json
 function fieldSchema({ type, mode, fields = [], description }: Field, spelling: Spelling): JsonSchema {
   const nullable = mode === "nullable";
   const value = type === "record" ? orNull(objectSchema(fields, spelling), nullable) : spelling.value(type, nullable);
-  return {
-    ...(description && { description: spelling.description(description) }),
-    ...(mode === "repeated" ? { type: "array", items: value } : value),
-  };
+  const schema = mode === "repeated" ? { type: "array", items: value } : value;
+  return description ? { description: spelling.description(description), ...schema } : schema;
 }
 
 function orNull(schema: JsonSchema, nullable: boolean): JsonSchema {

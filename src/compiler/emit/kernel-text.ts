@@ -10,14 +10,14 @@ export interface KernelText {
 
 const parts = new Map<string, Buffer>();
 
-/** Declares `loadKernel()`, which returns as much of the kernel as `code` and these formats can reach. */
-export function kernelFor(code: string, formats: readonly string[]): Buffer {
-  const used = kernel.exports.filter(({ name }) => code.includes(name));
-  const roots = [...used.map(({ statement }) => statement), ...formats.map((kind) => kernel.formats[kind])];
-  const key = roots.join();
+/** Declares `loadKernel()`, which returns these exports, with as much of the kernel as they and these formats can reach. */
+export function kernelFor(names: readonly string[], formats: readonly string[]): Buffer {
+  const key = [names, formats].join();
   let part = parts.get(key);
   if (part) return part;
 
+  const used = kernel.exports.filter(({ name }) => names.includes(name));
+  const roots = [...used.map(({ statement }) => statement), ...formats.map((kind) => kernel.formats[kind])];
   const reached = new Set(roots);
   for (const index of reached) for (const needed of kernel.statements[index].needs) reached.add(needed);
   const lines = [

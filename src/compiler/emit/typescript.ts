@@ -1,16 +1,23 @@
 import type { ScalarType } from "../../kernel/types.ts";
 import type { Field } from "../plan.ts";
 import { oneLine } from "./builder.ts";
-import { objectSchema } from "./json-schema.ts";
+import { type JsonSchema, objectSchema } from "./json-schema.ts";
 
 /** Every other type is its canonical text, which loses no digit and no microsecond. */
 const TYPES: Partial<Record<ScalarType, string>> = { integer: "bigint", float: "number", boolean: "boolean" };
+
+const schemas: Record<string, JsonSchema> = {};
+
+/** Columns of one type share one object, which the library then works on only once. */
+function schemaOf(tsType: string): JsonSchema {
+  return (schemas[tsType] ??= { tsType });
+}
 
 /** `export interface Row`: a row as the standalone converter and the library give it. */
 export async function rowInterface(fields: readonly Field[]): Promise<string> {
   const { compile } = await import("json-schema-to-typescript");
   const schema = objectSchema(fields, {
-    value: (type, nullable) => ({ tsType: (TYPES[type] ?? "string") + (nullable ? " | null" : "") }),
+    value: (type, nullable) => schemaOf((TYPES[type] ?? "string") + (nullable ? " | null" : "")),
     description: (text) => oneLine(text).replaceAll("*/", "*\\/"),
   });
   // Its formatter costs many times what the rest does.

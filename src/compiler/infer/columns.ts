@@ -111,9 +111,9 @@ export const POST_COLUMNS: readonly DraftColumn[] = [
     lang: "string",
     retweet_count: "integer",
     favorite_count: "integer",
-    user_id: "integer",
     user_screen_name: "string",
     user_followers_count: "integer",
   }).map(([name, type]) => ({ name, type })),
+  { name: "user_id", type: "integer", options: { from: ["user.id", "author_id"] } },
   { name: "hashtags", type: "string", options: { from: "entities.hashtags[*].text", repeated: true } },
 ];

@@ -50,6 +50,7 @@ export function layoutOfSample(head: string, fileName: string, given?: SampleLay
 }
 
 const ENVELOPE_KEY = /^(?:statuses|data|records|results|items|hits|rows|events|entries|value|features)$/i;
+const PAGING_KEY = /count|total|next|prev|page|token|cursor|offset|limit|more|^ok$|^kind$/i;
 const RECORD_KEY = /^(?:_?id|id_str|created_?at|@?time(?:stamp)?)$/i;
 
 function jsonLayout(head: string, given?: "json" | "twitter"): SampleLayout {
@@ -67,6 +68,8 @@ function jsonLayout(head: string, given?: "json" | "twitter"): SampleLayout {
 /** An object that has an id or a time of its own is a record, whatever lists it holds. */
 function recordsIn({ keys = new Map<string, Shape>() }: Shape, isAlone: boolean, depth: number): string[] | undefined {
   if (depth === 0 || [...keys.keys()].some((key) => RECORD_KEY.test(key))) return undefined;
+  // Of many documents, each may well be a record that has a list, such as an order and its items.
+  if (!isAlone && [...keys].some(([key, { scalar }]) => scalar && !PAGING_KEY.test(key))) return undefined;
   const count = ({ element }: Shape): number => (element?.keys ? element.count : 0);
   for (const [key, shape] of [...keys].sort(([, a], [, b]) => count(b) - count(a))) {
     if (count(shape) > (ENVELOPE_KEY.test(key) ? 0 : isAlone ? 1 : Infinity)) return [key];
@@ -106,8 +109,10 @@ function tableOf(head: string, kind: "csv" | "tsv", isCertain: boolean): Table |
   const lengths = rows.map(({ cells }) => cells.length).sort((a, b) => a - b);
   const usual = lengths[lengths.length >> 1];
   const regular = rows.filter(({ cells }) => cells.length === usual);
-  const lineCount = head.split(/\r?\n/, (rows.at(-1)?.linesThrough ?? 0) + 1).filter(Boolean).length;
-  if (!isCertain && (usual < 2 || regular.length < 2 || regular.length < 0.6 * lineCount)) return undefined;
+  const lineCount = head
+    .split(/\r?\n/, (rows.at(-1)?.linesThrough ?? 0) + 1)
+    .filter((line) => /[^\s,;|]/.test(line)).length;
+  if (!isCertain && (usual < 2 || regular.length < 2 || 2 * regular.length < lineCount)) return undefined;
 
   // Titles above the header fill only a cell or two.
   const widest = Math.max(...regular.map(({ filled }) => filled));
