@@ -1,7 +1,8 @@
 import assert from "node:assert";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { CONTEXTS, type Dictionary, MAX_MATCHES } from "../../../src/kernel/words/dictionary-format.ts";
+import { CONTEXTS, type Dictionary, MAX_MATCHES, MAX_PREFIXES } from "../../../src/kernel/words/dictionary-format.ts";
+import { LENGTH_BITS } from "../../../src/kernel/words/matches.ts";
 import { IPADIC_TAGS } from "../../../src/kernel/words/parts-of-speech.ts";
 import { compileCharacters, OTHER_LETTER } from "./characters.ts";
 import { endingOf, type Entry, EntryTable, withoutLosers } from "./entries.ts";
@@ -25,7 +26,7 @@ export function compileDictionary(folder: string): Dictionary {
   );
   const unknown = readLexicon(read("unk.def"));
   const words = [...lexicon.keys()].sort();
-  assert(mostMatches(lexicon) + MAX_GUESSES <= MAX_MATCHES, "too many words can start at one place");
+  checkLimits(lexicon);
 
   const table = new EntryTable();
   for (const context of userContexts(lexicon, tags)) table.add([{ context, cost: USER_WORD_COST }]);
@@ -62,14 +63,15 @@ function readConnections(text: string): Int16Array {
   return connections;
 }
 
-function mostMatches(lexicon: ReadonlyMap<string, readonly Entry[]>): number {
-  let most = 0;
+/** The search sizes its buffers by these. */
+function checkLimits(lexicon: ReadonlyMap<string, readonly Entry[]>): void {
   for (const word of lexicon.keys()) {
-    let matches = 0;
-    for (let end = 1; end <= word.length; end++) matches += lexicon.get(word.slice(0, end))?.length ?? 0;
-    most = Math.max(most, matches);
+    const prefixes = Array.from(word, (_, last) => lexicon.get(word.slice(0, last + 1))).filter(
+      (it) => it !== undefined,
+    );
+    const matches = prefixes.reduce((sum, entries) => sum + entries.length, MAX_GUESSES);
+    assert(prefixes.length < MAX_PREFIXES && matches <= MAX_MATCHES && word.length < 1 << LENGTH_BITS, word);
   }
-  return most;
 }
 
 /** For each tag, the context that most of its words have in their base form. */

@@ -25,8 +25,9 @@ export const DICTIONARY_NOTICE = "ipadic-notice.txt";
 export const CONTEXTS = 1316;
 export const CONTEXT_MASK = 0x7ff;
 export const LAST_ENTRY = 0x8000;
-/** The build checks that no position in any text can start more words than this. */
+/** The build checks that no position in any text can start more entries than this, and that fewer spellings can. */
 export const MAX_MATCHES = 96;
+export const MAX_PREFIXES = 12;
 
 /** Stands for all of the two planes of rare ideographs. */
 export const LAST_CHARACTER = 0x20000;

@@ -1,10 +1,11 @@
 import * as format from "./dictionary-format.ts";
+import { createMatches, LENGTH_BITS } from "./matches.ts";
 import { MAX_WORD_LENGTH } from "./parts-of-speech.ts";
 import type { UserNode, UserWords } from "./user-words.ts";
 
 // Local copies, which V8 folds into the loops.
-const { ALWAYS_GUESSED, CLASS_BITS, CODE_BITS, CODE_MASK, CONTEXT_MASK, CONTEXTS } = format;
-const { GROUPS, LAST_ENTRY, MAIN_CLASS_SHIFT } = format;
+const { ALWAYS_GUESSED, CLASS_BITS, CODE_MASK, CONTEXT_MASK, CONTEXTS } = format;
+const { GROUPS, LAST_ENTRY, MAIN_CLASS_SHIFT, MAX_PREFIXES } = format;
 
 /** How many characters one search takes. */
 export const WINDOW = 2048;
@@ -14,6 +15,7 @@ const LONGEST_RUN = 25;
 const BEAM = 8000;
 /** What each character takes off the cost of a user's word, so that it beats the shorter words inside it. */
 const USER_DISCOUNT = 1500;
+const LENGTH_MASK = (1 << LENGTH_BITS) - 1;
 const UNREACHED = 0x3fffffff;
 const MAX_STARTS = format.MAX_MATCHES + MAX_WORD_LENGTH;
 
@@ -41,11 +43,12 @@ export interface Lattice {
 
 /** The Viterbi search, with MeCab's rules for unknown words and for ties. */
 export function createLattice(dictionary: format.Dictionary, { root, mayStart }: UserWords): Lattice {
-  const { connections, classes, trie, entries } = dictionary;
+  const { connections, classes, entries } = dictionary;
   const space = dictionary.characters[0x20] & CLASS_BITS;
   const latin = (dictionary.characters[0x41] | dictionary.characters[0x30]) & CLASS_BITS;
   const points = new Int32Array(WINDOW + 1);
   const traits = new Int32Array(WINDOW + 1);
+  const { counts, words, find } = createMatches(dictionary, traits);
   const path = new Int32Array(WINDOW * WORD.size);
   // Room for the worst case. Pages that are never touched take no memory.
   const nodes = new Int32Array((WINDOW * MAX_STARTS + 2) * NODE);
@@ -122,6 +125,7 @@ export function createLattice(dictionary: format.Dictionary, { root, mayStart }:
     least.fill(UNREACHED, 1, length + 1);
     // No class and no code: every scan stops here.
     traits[length] = CODE_MASK;
+    find(length);
     latest[0] = NODE;
     nodes[NODE + CONTEXT] = context;
     let free = 2 * NODE;
@@ -136,17 +140,9 @@ export function createLattice(dictionary: format.Dictionary, { root, mayStart }:
       }
       const size = gatherRivals(at);
 
-      let known = false;
-      for (let end = at, base = 1; base !== 0;) {
-        const code = traits[end++] & CODE_MASK;
-        const slot = (base + code) << 1;
-        const check = trie[slot];
-        if ((check & CODE_MASK) !== code) break;
-        if (check >>> CODE_BITS !== 0) {
-          free = addWords(free, size, check >>> CODE_BITS, at, end, 0);
-          known = true;
-        }
-        base = trie[slot + 1];
+      let known = counts[at] > 0;
+      for (let match = at * MAX_PREFIXES, last = match + counts[at]; match < last; match++) {
+        free = addWords(free, size, words[match] >> LENGTH_BITS, at, at + (words[match] & LENGTH_MASK), 0);
       }
       if (mayStart[points[at] & 0xffff]) free = addUserWords(free, size, at, length);
 
