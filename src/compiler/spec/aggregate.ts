@@ -76,6 +76,6 @@ export const aggregate: Option = {
       "Columns of the result, each with an optional `asc` or `desc`. Ties go by the group's key.",
     ),
     limit: count("Keep only this many groups.", { minimum: 0 }),
-    memory: size("How much memory the groups may take, over all threads, before they spill to disk. Default: 192MB."),
+    memory: size("How much memory the groups may take, over all threads, before they spill to disk. Default: 128MB."),
   }),
 };
