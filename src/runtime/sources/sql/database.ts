@@ -1,29 +1,22 @@
 import type { TlsKeys } from "../tls-files.ts";
 
-/** A value as the driver gives it. Anything that a JavaScript number would bend is text. */
-export type Value = string | number | Buffer;
-export type Row = readonly (Value | null)[];
+/** One row, as the server's own text or bytes for each value. It is valid only until the next row. */
+export interface Cells {
+  readonly bytes: Buffer;
+  /** The start and the end of each value, or -1 twice for a null. */
+  readonly bounds: Int32Array;
+}
 
-/** How a column's values are written as JSON. */
+/** How a column's values are written as JSON. A `single` is a 32-bit float that is sent as a double. */
 export type Kind =
-  | "integer"
-  | "decimal"
-  | "float32"
-  | "float64"
-  | "boolean"
-  | "text"
-  | "bytes"
-  | "json"
-  | "date"
-  | "datetime"
-  | "instant";
+  "integer" | "number" | "single" | "boolean" | "text" | "bytes" | "json" | "date" | "datetime" | "instant";
 
 export interface Column {
   readonly name: string;
   readonly kind: Kind;
   /** False only if it is known never to be null. */
   readonly nullable: boolean;
-  /** The SQL that fetches it. */
+  /** The SQL that fetches it as a cell. */
   readonly selection: string;
   /** The SQL that sorts and compares it, and that fits a parameter to it. Absent if it has no exact order. */
   readonly order?: { readonly sql: string; operand(parameter: string): string };
@@ -31,12 +24,14 @@ export interface Column {
 
 export interface Statement {
   readonly sql: string;
-  readonly values: readonly Value[];
+  readonly values: readonly (string | Buffer)[];
 }
 
 export interface Connection {
   /** Streams rows, so that the caller decides how many to hold. */
-  each(statement: Statement, onRow: (row: Row) => void): Promise<void>;
+  each(statement: Statement, onRow: (cells: Cells) => void): Promise<void>;
+  /** For small results. */
+  rows(sql: string): Promise<unknown[][]>;
   /** `relation` is what follows FROM. */
   columnsOf(relation: string): Promise<Column[]>;
   /** `table` is quoted already. */
@@ -62,9 +57,3 @@ export const KEEP_ALIVE_MS = 30_000;
 
 export const NETWORK_FAULTS =
   /^(ECONN\w+|ETIMEDOUT|EPIPE|EHOSTUNREACH|ENETUNREACH|ENETDOWN|EAI_AGAIN|ENOTFOUND|ENOENT)$/;
-
-export async function rowsOf(connection: Pick<Connection, "each">, statement: Statement): Promise<Row[]> {
-  const rows: Row[] = [];
-  await connection.each(statement, (row) => rows.push(row));
-  return rows;
-}

@@ -14,8 +14,9 @@ export const read: Source<SqlSourceSpec> = async function* (context) {
   const resumes = context.follow || !context.plan.aggregate;
   try {
     const relation = await session.run((connection) => describe(connection, session.dialect, options, resumes));
-    const poller = new Poller(context, relation, new PageReader(session, relation, options.page_size));
-    const audit = auditor(context, session, relation);
+    const pages = new PageReader(session, relation, options.page_size);
+    const poller = new Poller(context, relation, pages);
+    const audit = auditor(session, relation, pages, (finding) => context.reportGap(finding));
     if (context.fromNow) yield* poller.skip();
     while (!signal.aborted) {
       yield* poller.poll();

@@ -3,8 +3,9 @@ import { createConnection as openSocket } from "node:net";
 import { unescape } from "node:querystring";
 import mysql, { type FieldPacket } from "mysql2";
 import { codeOf } from "../../../kernel/errors.ts";
-import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS, rowsOf } from "./database.ts";
-import type { Column, Connection, Dialect, Kind, Row } from "./database.ts";
+import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS } from "./database.ts";
+import type { Cells, Column, Connection, Dialect, Kind } from "./database.ts";
+import { givingCells, isString } from "./mysql-cells.ts";
 
 const { Types } = mysql;
 const BINARY_CHARSET = 63;
@@ -26,9 +27,9 @@ const KINDS = new Map<number | undefined, Kind>([
   [Types.LONG, "integer"],
   [Types.LONGLONG, "integer"],
   [Types.YEAR, "integer"],
-  [Types.NEWDECIMAL, "decimal"],
-  [Types.FLOAT, "float32"],
-  [Types.DOUBLE, "float64"],
+  [Types.NEWDECIMAL, "number"],
+  [Types.FLOAT, "single"],
+  [Types.DOUBLE, "number"],
   [Types.DATE, "date"],
   [Types.DATETIME, "datetime"],
   [Types.TIMESTAMP, "instant"],
@@ -71,9 +72,6 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
     connectTimeout: CONNECT_TIMEOUT_MS,
     charset: "utf8mb4",
     rowsAsArray: true,
-    supportBigNumbers: true,
-    dateStrings: true,
-    jsonStrings: true,
   });
   // A query that streams is not told when its connection is lost.
   let lost: Error | undefined;
@@ -84,12 +82,12 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
     new Promise((resolve, reject) => {
       if (lost) throw lost;
       failQuery = reject;
-      client
-        .execute(sql, [...values])
-        .on("result", (row) => onRow(row as unknown as Row))
+      givingCells(client.execute(sql, [...values]))
+        .on("result", (cells) => onRow(cells as unknown as Cells))
         .on("error", reject)
         .on("end", resolve);
     });
+  const rows = async (sql: string): Promise<unknown[][]> => (await client.promise().execute(sql))[0] as unknown[][];
   const close = (): void => {
     client.end();
     socket.destroy(Object.assign(new Error("the connection was closed"), { code: "ECONNABORTED" }));
@@ -104,14 +102,14 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   }
   return {
     each,
+    rows,
     close,
     async columnsOf(relation) {
       const [, fields] = await client.promise().execute(`SELECT * FROM ${relation} LIMIT 0`);
       return fields.map(columnOf);
     },
     async primaryKeyOf(table) {
-      const sql = `SHOW KEYS FROM ${table} WHERE Key_name = 'PRIMARY'`;
-      const keyParts = await rowsOf({ each }, { sql, values: [] });
+      const keyParts = await rows(`SHOW KEYS FROM ${table} WHERE Key_name = 'PRIMARY'`);
       return keyParts.map(([, , , , column]) => String(column));
     },
   };
@@ -123,18 +121,22 @@ function columnOf(field: FieldPacket & { extendedFormat?: string }): Column {
   const sql = quote(name);
   const column = { name, nullable: !(flags & FLAGS.notNull) };
   if (columnType === Types.GEOMETRY) return { ...column, kind: "text", selection: `ST_AsText(${sql})` };
-  if (columnType === Types.BIT) return { ...column, kind: "integer", selection: `CAST(${sql} AS UNSIGNED)` };
+  if (columnType === Types.BIT) return { ...column, kind: "integer", selection: `CONCAT(CAST(${sql} AS UNSIGNED))` };
 
   const stringKind = field.characterSet === BINARY_CHARSET ? "bytes" : "text";
   const kind = field.extendedFormat === "json" ? "json" : (KINDS.get(columnType) ?? stringKind);
-  if (kind === "json" || kind === "float32") return { ...column, kind, selection: sql };
+  // As text, a FLOAT would keep only six digits.
+  if (kind === "single") return { ...column, kind, selection: `CONCAT(${sql} + 0e0)` };
+  const selection = isString(field) ? sql : `CONCAT(${sql})`;
+  if (kind === "json") return { ...column, kind, selection };
   // Compared with text, a number becomes a double, and loses digits.
   const integer = flags & FLAGS.unsigned ? "UNSIGNED" : "SIGNED";
-  const cast = kind === "integer" ? integer : kind === "decimal" ? `DECIMAL(65, ${field.decimals})` : undefined;
+  const decimal = columnType === Types.NEWDECIMAL && `DECIMAL(65, ${field.decimals})`;
+  const cast = kind === "integer" ? integer : decimal;
   const order = {
     // An ENUM sorts by its number, but compares as text.
     sql: flags & FLAGS.enumOrSet ? `CONCAT(${sql})` : sql,
     operand: (parameter: string) => (cast ? `CAST(${parameter} AS ${cast})` : parameter),
   };
-  return { ...column, kind, selection: sql, order };
+  return { ...column, kind, selection, order };
 }

@@ -1,19 +1,17 @@
 import { EXIT, UserError } from "../../../kernel/errors.ts";
-import { rowsOf, type Statement } from "./database.ts";
-import { markReader, selectLast, selectRange, type Mark, type Range, type Relation } from "./relation.ts";
-import { rowWriter } from "./row-json.ts";
+import type { Statement } from "./database.ts";
+import { selectLast, selectRange, type Mark, type Range, type Relation } from "./relation.ts";
+import { JsonLines } from "./row-json.ts";
 import type { Session } from "./session.ts";
 
-/** A page ends early at this many characters, so that wide rows cannot fill the memory. */
-const PAGE_CHARACTERS = 4 << 20;
-/** Rows are joined this much at a time, so that their many small strings die young. */
-const JOIN_CHARACTERS = 32 << 10;
+/** A page ends early at this size, so that wide rows cannot fill the memory. */
+const PAGE_BYTES = 2 << 20;
 
-/** The first rows of a range. */
+/** The first rows of a range. Its bytes are valid until the next page but one is read. */
 export interface Page {
-  /** Names each row by its mark. */
-  readonly ids: readonly string[];
-  /** The last row's mark. */
+  readonly rows: number;
+  /** Each row's mark, as JSON lines. */
+  readonly marks: Buffer;
   readonly last: Mark | null;
   /** Whether the range has more rows. */
   readonly more: boolean;
@@ -21,77 +19,79 @@ export interface Page {
   readonly lines: Buffer;
 }
 
+/** Marks, each as its JSON line. */
+export type Seen = ReadonlySet<string>;
+
+export function splitMarks(marks: Buffer): string[] {
+  return marks.toString().split("\n").slice(0, -1);
+}
+
 export class PageReader {
-  private readonly session: Session;
-  private readonly relation: Relation;
-  private readonly pageSize: number;
   /** Follows the rows' width, so that the server seldom sends rows that a page has no room for. */
   private limit: number;
+  private readonly buffers: { lines: JsonLines; marks: JsonLines }[];
 
-  constructor(session: Session, relation: Relation, pageSize: number) {
-    this.session = session;
-    this.relation = relation;
-    this.pageSize = this.limit = pageSize;
+  constructor(
+    private readonly session: Session,
+    private readonly relation: Relation,
+    private readonly pageSize: number,
+  ) {
+    const { columns, order } = relation;
+    this.limit = pageSize;
+    this.buffers = [0, 1].map(() => ({ lines: JsonLines.ofRows(columns), marks: JsonLines.ofMarks(order, columns) }));
   }
 
-  async read(range: Range, seen?: ReadonlySet<string>): Promise<Page> {
+  async read(range: Range, seen?: Seen): Promise<Page> {
     const { relation, limit } = this;
-    const markOf = markReader(relation, relation.columns);
-    const lineOf = rowWriter(relation.columns);
+    const [{ lines, marks }] = this.buffers.reverse();
     // One row more tells whether the range goes on, and whether the page would end inside a tie.
     const statement = selectRange(relation, relation.columns, range, limit + 1);
-    const page = await this.session.run(async (connection) => {
-      const ids: string[] = [];
-      const pieces: Buffer[] = [];
-      let last: Mark | null = null;
+    const page = await this.session.run(async (connection): Promise<Page> => {
+      lines.size = marks.size = 0;
+      let [rows, lastStart, more] = [0, 0, false];
       let tie: Mark | undefined;
-      let text = "";
-      let size = 0;
-      let more = false;
-      await connection.each(statement, (row) => {
+      await connection.each(statement, (cells) => {
         if (more) return;
-        const mark = markOf(row);
-        const id = idOf(mark);
-        if (id === ids[ids.length - 1]) tie = mark;
-        more = ids.length === limit || size >= PAGE_CHARACTERS;
-        if (more) return;
-        ids.push(id);
-        last = mark;
-        if (seen?.has(id)) return;
-        const line = lineOf(row);
-        size += line.length;
-        text += line;
-        if (text.length < JOIN_CHARACTERS) return;
-        pieces.push(Buffer.from(text));
-        text = "";
+        const start = marks.size;
+        marks.add(cells);
+        if (marks.repeats(lastStart, start)) tie ??= parseMark(marks.bytes(start));
+        more = rows === limit || lines.size >= PAGE_BYTES;
+        if (more) return void (marks.size = start);
+        rows++;
+        lastStart = start;
+        if (!seen?.has(marks.bytes(start, marks.size - 1).toString())) lines.add(cells);
       });
       if (tie) throw tieError(relation, tie);
-      return { ids, last, more, size, lines: Buffer.concat([...pieces, Buffer.from(text)]) };
+      const last = rows > 0 ? parseMark(marks.bytes(lastStart)) : null;
+      return { rows, last, more, marks: marks.bytes(), lines: lines.bytes() };
     });
-    if (page.size >= PAGE_CHARACTERS) this.limit = Math.ceil(page.ids.length * 0.9);
-    else if (page.size < PAGE_CHARACTERS / 4) this.limit = Math.min(limit * 2, this.pageSize);
+    if (lines.size >= PAGE_BYTES) this.limit = Math.ceil(page.rows * 0.9);
+    else if (lines.size < PAGE_BYTES / 4) this.limit = Math.min(limit * 2, this.pageSize);
     return page;
   }
 
   /** Whether the range has a row that was not seen. It fetches marks alone, which an index can supply. */
-  async hasUnseen(range: Range, seen: ReadonlySet<string>): Promise<boolean> {
+  async hasUnseen(range: Range, seen: Seen): Promise<boolean> {
     const marks = await this.marks(selectRange(this.relation, this.relation.order, range, seen.size + 1));
-    return marks.length > seen.size || marks.some((mark) => !seen.has(idOf(mark)));
+    return marks.length > seen.size || marks.some((mark) => !seen.has(mark));
   }
 
-  /** The mark of the last row of all. */
-  async top(): Promise<Mark | undefined> {
-    return (await this.marks(selectLast(this.relation))).at(0);
+  /** The mark of the last row of all, unless that lies before `from`. */
+  async top(from?: Mark): Promise<Mark | undefined> {
+    return (await this.marks(selectLast(this.relation, from))).map(parseMark).at(0);
   }
 
-  private async marks(statement: Statement): Promise<Mark[]> {
-    const rows = await this.session.run((connection) => rowsOf(connection, statement));
-    return rows.map(markReader(this.relation, this.relation.order));
+  private marks(statement: Statement): Promise<string[]> {
+    return this.session.run(async (connection) => {
+      const marks = JsonLines.ofMarks(this.relation.order, this.relation.order);
+      await connection.each(statement, (cells) => marks.add(cells));
+      return splitMarks(marks.bytes());
+    });
   }
 }
 
-function idOf(mark: Mark): string {
-  return mark.length === 1 ? mark[0] : mark.join("\0");
+function parseMark(line: Buffer | string): Mark {
+  return JSON.parse(line.toString()) as Mark;
 }
 
 function tieError({ order }: Relation, mark: Mark): UserError {

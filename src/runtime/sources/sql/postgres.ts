@@ -1,7 +1,7 @@
 import pg from "pg";
 import { codeOf, messageOf } from "../../../kernel/errors.ts";
-import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS, rowsOf } from "./database.ts";
-import type { Column, Connection, Dialect, Kind, Row } from "./database.ts";
+import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS } from "./database.ts";
+import type { Cells, Column, Connection, Dialect, Kind } from "./database.ts";
 
 const { builtins } = pg.types;
 
@@ -17,9 +17,9 @@ const KINDS = new Map<number, Kind>([
   [builtins.INT4, "integer"],
   [builtins.INT8, "integer"],
   [builtins.OID, "integer"],
-  [builtins.NUMERIC, "decimal"],
-  [builtins.FLOAT4, "float64"],
-  [builtins.FLOAT8, "float64"],
+  [builtins.NUMERIC, "number"],
+  [builtins.FLOAT4, "number"],
+  [builtins.FLOAT8, "number"],
   [builtins.BOOL, "boolean"],
   [builtins.BYTEA, "bytes"],
   [builtins.JSON, "json"],
@@ -29,6 +29,8 @@ const KINDS = new Map<number, Kind>([
   [builtins.TIMESTAMPTZ, "instant"],
 ]);
 const BYTEA_ARRAY = 1001;
+
+type Row = readonly (string | Buffer | null)[];
 
 const asText = (text: string): string => text;
 const asBytes = (text: string): Buffer => Buffer.from(text.slice(2), "hex");
@@ -62,13 +64,16 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
 
   const each: Connection["each"] = ({ sql, values }, onRow) =>
     new Promise((resolve, reject) => {
+      const cellsOf = cellPacker();
       const config = { text: sql, values: [...values], rowMode: "array", queryMode: "extended" };
       client
         .query(new pg.Query(config))
-        .on("row", (row) => onRow(row as Row))
+        .on("row", (row) => onRow(cellsOf(row as Row)))
         .on("error", reject)
         .on("end", () => resolve());
     });
+  const rows = async (text: string, ...values: unknown[]): Promise<unknown[][]> =>
+    (await client.query({ text, values, rowMode: "array" })).rows;
   const close = (): void => {
     void client.end();
     client.connection.stream.destroy();
@@ -86,29 +91,59 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   }
   return {
     each,
+    rows,
     close,
     async columnsOf(relation) {
       const config = { text: `SELECT * FROM ${relation} LIMIT 0`, queryMode: "extended" };
       const { fields } = await client.query(config);
       const sql = "SELECT oid FROM pg_type WHERE typcategory IN ('A', 'C') AND oid = ANY($1)";
-      const types = `{${fields.map((field) => field.dataTypeID).join()}}`;
-      const nested = await rowsOf({ each }, { sql, values: [types] });
+      const nested = await rows(
+        sql,
+        fields.map((field) => field.dataTypeID),
+      );
       return fields.map((field) => columnOf(field, nested.flat().map(Number)));
     },
     async primaryKeyOf(table) {
       const sql = `
         SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY(conkey)
         WHERE conrelid = $1::regclass AND contype = 'p' ORDER BY array_position(conkey, attnum)`;
-      return (await rowsOf({ each }, { sql, values: [table] })).flat().map(String);
+      return (await rows(sql, table)).flat().map(String);
     },
   };
+}
+
+/** The driver has made strings of a row before anyone can see its bytes. */
+function cellPacker(): (row: Row) => Cells {
+  const cells = { bytes: Buffer.alloc(0), bounds: new Int32Array() };
+  return (row) => {
+    let room = 0;
+    for (const value of row) room += 3 * (value?.length ?? 0);
+    if (room > cells.bytes.length) cells.bytes = Buffer.allocUnsafe(2 * room);
+    if (cells.bounds.length === 0) cells.bounds = new Int32Array(2 * row.length);
+    const { bytes, bounds } = cells;
+    for (let index = 0, at = 0; index < row.length; index++) {
+      const value = row[index];
+      bounds[2 * index] = value === null ? -1 : at;
+      if (value !== null) at += typeof value === "string" ? writeText(value, bytes, at) : value.copy(bytes, at);
+      bounds[2 * index + 1] = value === null ? -1 : at;
+    }
+    return cells;
+  };
+}
+
+/** A call into Node costs more than copying a short ASCII value by hand. */
+function writeText(text: string, bytes: Buffer, at: number): number {
+  let index = 0;
+  if (text.length <= 48)
+    for (let code; index < text.length && (code = text.charCodeAt(index)) < 128;) bytes[at + index++] = code;
+  return index === text.length ? index : bytes.write(text, at);
 }
 
 /** `nestedTypes` are the arrays and composites, which the server turns into JSON. */
 function columnOf({ name, dataTypeID: type }: pg.FieldDef, nestedTypes: number[]): Column {
   const sql = pg.escapeIdentifier(name);
   const column = { name, nullable: true };
-  if (type === builtins.MONEY) return { ...column, kind: "decimal", selection: `${sql}::numeric` };
+  if (type === builtins.MONEY) return { ...column, kind: "number", selection: `${sql}::numeric` };
   if (type === BYTEA_ARRAY) {
     const elements = `SELECT replace(encode(element, 'base64'), chr(10), '') FROM unnest(${sql}) element`;
     return { ...column, kind: "json", selection: `CASE WHEN ${sql} IS NOT NULL THEN to_json(ARRAY(${elements})) END` };

@@ -2,6 +2,7 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { EXIT, UserError } from "../../../kernel/errors.ts";
 import type { Json } from "../../../kernel/types.ts";
 import type { PositionChanges } from "../source.ts";
+import { splitMarks, type Seen } from "./page.ts";
 import type { Mark, Range } from "./relation.ts";
 
 /** Past this much state, the oldest watches end early. */
@@ -14,7 +15,7 @@ export type Watch = {
   readonly upTo: Mark;
   /** When a row last came from it, in milliseconds since the epoch. */
   readonly since: number;
-  /** The ids of the rows that were read, packed. */
+  /** The marks of the rows that were read, packed. */
   readonly seen: string;
 };
 
@@ -84,12 +85,12 @@ export class Progress {
   }
 }
 
-export function packIds(ids: readonly string[]): string {
-  return deflateRawSync(JSON.stringify(ids), { level: 1 }).toString("base64");
+export function packMarks(marks: Buffer): string {
+  return deflateRawSync(marks, { level: 1 }).toString("base64");
 }
 
-export function unpackIds(packed: string): Set<string> {
-  return new Set(JSON.parse(inflateRawSync(Buffer.from(packed, "base64")).toString()) as string[]);
+export function unpackMarks(packed: string): Seen {
+  return new Set(splitMarks(inflateRawSync(Buffer.from(packed, "base64"))));
 }
 
 /** Whether `rows` distinct integers leave no room in a range. */

@@ -1,6 +1,6 @@
 import type { SqlSourceSpec } from "../../../compiler/spec/types.generated.ts";
 import { EXIT, UserError } from "../../../kernel/errors.ts";
-import type { Column, Connection, Dialect, Row, Statement, Value } from "./database.ts";
+import type { Column, Connection, Dialect, Statement } from "./database.ts";
 
 /** A row's place in the order: the exact text of its cursor, then of its key. Bytes are in base64. */
 export type Mark = readonly string[];
@@ -60,16 +60,6 @@ function orderColumn(columns: readonly Column[], name: string, option: string): 
   throw new UserError(message, EXIT.checkFailed);
 }
 
-/** Finds the mark of a row that holds `columns`. */
-export function markReader({ order }: Relation, columns: readonly Column[]): (row: Row) => Mark {
-  const places = order.map((column) => columns.indexOf(column));
-  return (row) => places.map((place) => markText(row[place] as Value));
-}
-
-function markText(value: Value): string {
-  return typeof value === "object" ? value.toString("base64") : String(value);
-}
-
 /** The first rows of a range. */
 export function selectRange(relation: Relation, columns: readonly Column[], range: Range, limit: number): Statement {
   return select(relation, columns, { ">": range.after, "<=": range.upTo }, "ASC", limit);
@@ -87,9 +77,9 @@ function select(
   direction: "ASC" | "DESC",
   limit: number,
 ): Statement {
-  const values: Value[] = [];
+  const values: (string | Buffer)[] = [];
   const tests = [
-    ...relation.order.filter((column) => column.nullable).map((column) => `${column.selection} IS NOT NULL`),
+    ...relation.order.filter((column) => column.nullable).map((column) => `${column.order.sql} IS NOT NULL`),
     ...Object.entries(bounds).flatMap(([sign, mark]) => (mark ? comparison(relation, sign, mark, values) : [])),
   ];
   const selection = columns.map((column) => column.selection).join(", ");
@@ -101,7 +91,7 @@ function select(
 }
 
 /** Adds the parameters that it binds to `values`. */
-function comparison({ dialect, order }: Relation, operator: string, mark: Mark, values: Value[]): string {
+function comparison({ dialect, order }: Relation, operator: string, mark: Mark, values: (string | Buffer)[]): string {
   const bind = (column: OrderColumn, index: number): string => {
     values.push(column.kind === "bytes" ? Buffer.from(mark[index], "base64") : mark[index]);
     return column.order.operand(dialect.parameter(values.length));
@@ -119,6 +109,6 @@ function comparison({ dialect, order }: Relation, operator: string, mark: Mark, 
 
 /** Counts the rows that have no place in the order. Undefined if there can be none. */
 export function countUnordered({ from, order }: Relation): string | undefined {
-  const tests = order.filter((column) => column.nullable).map((column) => `${column.selection} IS NULL`);
+  const tests = order.filter((column) => column.nullable).map((column) => `${column.order.sql} IS NULL`);
   return tests.length > 0 ? `SELECT COUNT(*) FROM ${from} WHERE ${tests.join(" OR ")}` : undefined;
 }

@@ -1,61 +1,80 @@
-import type { Column, Kind, Row, Value } from "./database.ts";
+import { blockOf, Constant, NULL, WRITERS, type CellWriter } from "./cell-json.ts";
+import type { Cells, Column } from "./database.ts";
 
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/;
-// eslint-disable-next-line no-control-regex
-const NEEDS_ESCAPE = /["\\\x00-\x1f]/;
+/** An escape such as `\u0001` is the most that one byte can become. */
+const GROWTH = 6;
 
-const WRITERS: Record<Kind, (value: Value) => string> = {
-  integer: String,
-  decimal: number,
-  float64: number,
-  float32: (value) => shortestSingle(value as number),
-  boolean: (value) => String(value === "t"),
-  text,
-  bytes: (value) => `"${(value as Buffer).toString("base64")}"`,
-  // Valid JSON holds a line break only as white space.
-  json: (value) => (value as string).replace(/[\r\n]/g, " "),
-  date: (value) => calendar(value as string),
-  datetime: (value) => calendar(value as string),
-  instant: (value) => instant(value as string),
-};
+/** One value of a line: the text before it, and how the cell at `place` is written. */
+interface Part {
+  readonly before: Constant;
+  readonly place: number;
+  readonly write: CellWriter;
+}
 
-/** Writes a row as one JSON line, with every digit that the server sent. */
-export function rowWriter(columns: readonly Column[]): (row: Row) => string {
-  const keys = columns.map(({ name }, index) => `${index === 0 ? "{" : ","}${JSON.stringify(name)}:`);
-  const writers = columns.map(({ kind }) => WRITERS[kind]);
-  return (row) => {
-    let line = "";
-    for (let index = 0; index < keys.length; index++) {
-      const value = row[index];
-      line += keys[index] + (value === null ? "null" : writers[index](value));
+/** Gathers one JSON line for each row, from the bytes that the server sent, so that no digit changes. */
+export class JsonLines {
+  size = 0;
+  private out = blockOf(Buffer.allocUnsafeSlow(1 << 16));
+  private cells = this.out;
+
+  private constructor(
+    private readonly parts: readonly Part[],
+    private readonly ending: Constant,
+  ) {}
+
+  /** Each row as an object. */
+  static ofRows(columns: readonly Column[]): JsonLines {
+    const parts = columns.map(({ name, kind }, place) => {
+      return {
+        before: new Constant(`${place === 0 ? "{" : ","}${JSON.stringify(name)}:`),
+        place,
+        write: WRITERS[kind],
+      };
+    });
+    return new JsonLines(parts, new Constant("}\n"));
+  }
+
+  /** Each row's mark. The rows hold `columns`. */
+  static ofMarks(order: readonly Column[], columns: readonly Column[]): JsonLines {
+    const parts = order.map((column, index) => ({
+      before: new Constant(index === 0 ? "[" : ","),
+      place: columns.indexOf(column),
+      write: WRITERS[column.kind === "bytes" ? "bytes" : "text"],
+    }));
+    return new JsonLines(parts, new Constant("]\n"));
+  }
+
+  add({ bytes, bounds }: Cells): void {
+    if (bytes !== this.cells.bytes) this.cells = blockOf(bytes);
+    let at = this.size;
+    for (const { before, place, write } of this.parts) {
+      const start = bounds[2 * place];
+      const end = bounds[2 * place + 1];
+      const needed = at + before.length + GROWTH * (end - start) + 32;
+      if (needed > this.out.bytes.length) this.grow(at, needed);
+      at = before.put(this.out, at);
+      at = start < 0 ? NULL.put(this.out, at) : write(this.cells, start, end, this.out, at);
     }
-    return `${line}}\n`;
-  };
-}
+    this.size = this.ending.put(this.out, at);
+  }
 
-function text(value: Value): string {
-  return typeof value !== "string" || NEEDS_ESCAPE.test(value) ? JSON.stringify(value) : `"${value}"`;
-}
+  /** Valid until lines are added again. */
+  bytes(start = 0, end = this.size): Buffer {
+    return this.out.bytes.subarray(start, end);
+  }
 
-/** `NaN` and a ZEROFILL number are not JSON numbers, but convert from text. */
-function number(value: Value): string {
-  const digits = String(value);
-  return JSON_NUMBER.test(digits) ? digits : text(digits);
-}
+  /** Whether the last line, which begins at `start`, equals the one before it, which begins at `previous`. */
+  repeats(previous: number, start: number): boolean {
+    const length = start - previous;
+    if (this.size - start !== length) return false;
+    let index = this.size - 1;
+    while (index >= start && this.out.bytes[index] === this.out.bytes[index - length]) index--;
+    return index < start;
+  }
 
-/** The FLOAT 0.1 arrives widened, as 0.10000000149011612. */
-function shortestSingle(value: number): string {
-  let digits = 6;
-  while (digits < 9 && Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
-  return number(Number(value.toPrecision(digits)));
-}
-
-function calendar(value: string): string {
-  return value.startsWith("0000-00-00") ? "null" : `"${value}"`;
-}
-
-/** Sessions are in UTC. What does not look like it, such as `infinity`, is left for the column's type to judge. */
-function instant(value: string): string {
-  const time = value.slice(11, value.endsWith("+00") ? -3 : undefined);
-  return calendar(value[10] === " " && !/[ +-]/.test(time) ? `${value.slice(0, 10)}T${time}Z` : value);
+  private grow(used: number, needed: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(needed, 2 * this.out.bytes.length));
+    this.out.bytes.copy(larger, 0, 0, used);
+    this.out = blockOf(larger);
+  }
 }
