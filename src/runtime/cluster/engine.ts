@@ -33,9 +33,11 @@ export interface EngineSteps {
   readonly cleanUp?: CommandLine;
 }
 
-/** As one would type it into a POSIX shell. */
+/** As one would type it into a shell, on one line. */
 export function shellText(command: CommandLine): string {
-  return command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  const quoted = (text: string): string =>
+    /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''").replaceAll("\n", "'$$'\\n''")}'`;
+  return command.map(quoted).join(" ");
 }
 
 /** All its output goes to stderr, since stdout is for the result. */

@@ -47,7 +47,8 @@ export function hadoopSteps(submission: Submission): EngineSteps {
   const uploads = inputs.files.length > 0;
   const streaming = streamingArguments({
     ...submission,
-    settings: inputs.settings,
+    // Otherwise a carriage return ends a line too, and reaches the mapper as a line feed.
+    settings: { "textinputformat.record.delimiter": "\n", ...inputs.settings },
     inputs: [...(uploads ? [`${work}/input`] : []), ...inputs.uris],
     output: `${work}/output`,
     locate: (file) => pathToFileURL(join(folder, file)).href,

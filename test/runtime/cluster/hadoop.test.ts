@@ -59,6 +59,7 @@ test("a dry run prints the commands, and does nothing", async () => {
   const { cwd, submit, read } = cluster({ "job.yaml": NOUNS_JOB, "data/a": POSTS });
   const { stdout } = await submit("--dry-run", "--", "-D", "mapreduce.job.queuename=it's");
   expect(stdout).toContain(String.raw`-D 'mapreduce.job.queuename=it'\''s' -input `);
+  expect(stdout).toContain(String.raw`delimiter='$'\n''' `);
   expect(stdout).toContain("-mapper 'node job.mjs map --variables variables.json' -reducer 'node job.mjs reduce'\n");
   expect([read("root/commands"), readdirSync(join(cwd, "tmp")), existsSync(join(cwd, ".rowcast"))]).toEqual([
     "",

@@ -1,6 +1,6 @@
 /** Searches as CSV with a header, in which keys need escaping and one record spans two lines. */
 export const SEARCHES =
-  'query,user,seconds\nテント 軽量,1,0.1\n"a\\b ""c""\nテント",2,0.2\n!summary テント,1,0.3\n軽量,3,1e100\n';
+  'query,user,seconds\nテント 軽量,1,0.1\n"a\\b ""c""\nテント",2,0.2\n!summary テント,1,0.3\n軽量\r小型,3,1e100\n';
 
 export function rankingJob({ source = {}, ...job } = {}) {
   return JSON.stringify({

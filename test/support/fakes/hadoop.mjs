@@ -75,8 +75,8 @@ function streaming() {
     .flatMap((file) => {
       const lines = fs
         .readFileSync(file, "latin1")
-        .replace(/\r?\n$/, "")
-        .split(/\r\n?|\n/);
+        .split(settings.get("textinputformat.record.delimiter") ?? /\r\n?|\n/);
+      if (lines.at(-1) === "") lines.pop();
       const whole = Number(settings.get("mapreduce.input.fileinputformat.split.minsize")) > fs.statSync(file).size;
       const splits = whole ? [lines] : [lines.splice(0, lines.length >> 1), lines];
       return splits.flatMap((split, index) =>
