@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import type { Plan } from "../../compiler/plan.ts";
 import { resolveOptions } from "../../compiler/resolve-options.ts";
-import { codeOf, UserError } from "../../kernel/errors.ts";
+import { codeOf, EXIT, UserError } from "../../kernel/errors.ts";
 import { asJsonLines, asTable } from "../../runtime/sinks/duckdb/answer.ts";
 import { query } from "../../runtime/sinks/duckdb/query.ts";
 import { trialWarehouse } from "../../runtime/state/places.ts";
@@ -31,6 +31,7 @@ export function define(command: Command): void {
       ]),
     )
     .action(async (spec: string, statement: string, options: Options) => {
+      if (!/\w/.test(statement)) throw new UserError("the query is empty", EXIT.usage);
       const answer = query(databasesOf(await loadPlan(spec, options.job), spec, options), statement);
       const format = options.format ?? (process.stdout.isTTY ? "table" : "json");
       const text = format === "table" ? asTable(answer, process.stdout) : asJsonLines(answer);

@@ -4,10 +4,9 @@ import { codeOf } from "../../../kernel/errors.ts";
 import { makeFolderFor, syncPath } from "../../disk.ts";
 import { pause } from "../../retry.ts";
 import { SinkError } from "../sink.ts";
-import { engine, execute, failureOf } from "./engine.ts";
-import { attach, isLocked, LOCK_POLL_MS } from "./instance.ts";
-import { identifier, sql } from "./sql.ts";
-import { Tables, WAREHOUSE } from "./tables.ts";
+import { engine, failureOf } from "./engine.ts";
+import { attach, detach, isLocked, LOCK_POLL_MS, WAREHOUSE } from "./instance.ts";
+import { Tables } from "./tables.ts";
 
 /** How long a busy job keeps the lock before it gives readers a turn. */
 const HOLD_MS = 3000;
@@ -38,7 +37,7 @@ async function open(connection: DuckDBConnection, path: string): Promise<Tables>
   if (attached?.connection === connection) {
     const overdue = performance.now() - attached.since > HOLD_MS;
     if (attached.path === path && !overdue) return attached.tables;
-    await execute(connection, sql`DETACH ${identifier(WAREHOUSE)}`);
+    await detach(connection);
     if (overdue) await pause(3 * LOCK_POLL_MS);
   }
   if (!existsSync(path)) await create(connection, path);
@@ -54,7 +53,7 @@ async function create(connection: DuckDBConnection, path: string): Promise<void>
   const folders = makeFolderFor(path);
   rmSync(draft, { force: true });
   await attach(connection, draft, WAREHOUSE);
-  await execute(connection, sql`DETACH ${identifier(WAREHOUSE)}`);
+  await detach(connection);
   try {
     // Unlike a rename, this cannot replace a database that another process has just made.
     linkSync(draft, path);

@@ -4,7 +4,7 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 import { messageOf } from "../../../kernel/errors.ts";
 import { type Delivery, SinkError } from "../sink.ts";
 import { selectRows } from "./columns.ts";
-import { type Instance, startInstance } from "./instance.ts";
+import { detach, type Instance, startInstance } from "./instance.ts";
 import { quoteJson } from "./quote-json.ts";
 import type { Sql } from "./sql.ts";
 
@@ -55,7 +55,11 @@ class Engine {
 
   /** Lets go of the lock and the memory, until the next work comes. */
   close(): Promise<void> {
-    return this.inTurn(() => this.stop());
+    return this.inTurn(async () => {
+      // If this fails, the rows are safe in the log all the same.
+      if (this.instance) await detach(this.instance.connection).catch(() => {});
+      this.stop();
+    });
   }
 
   private inTurn<T>(work: () => T | Promise<T>): Promise<T> {

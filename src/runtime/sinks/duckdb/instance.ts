@@ -2,6 +2,9 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 import { messageOf } from "../../../kernel/errors.ts";
 import { identifier, sql } from "./sql.ts";
 
+/** The name under which a database is attached. */
+export const WAREHOUSE = "warehouse";
+
 export interface Instance {
   readonly connection: DuckDBConnection;
   close(): void;
@@ -28,6 +31,11 @@ export async function attach(
   readOnly = false,
 ): Promise<void> {
   await connection.run(sql`ATTACH ${path} AS ${identifier(alias)} (TYPE duckdb, READ_ONLY ${readOnly})`.text);
+}
+
+/** Folds the write-ahead log into the file on another thread, which closing would do on this one. */
+export async function detach(connection: DuckDBConnection): Promise<void> {
+  await connection.run(sql`DETACH DATABASE IF EXISTS ${identifier(WAREHOUSE)}`.text);
 }
 
 /** A database is open in one process for writing, or in any number for reading. */

@@ -1,7 +1,7 @@
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { execute } from "./engine.ts";
+import { WAREHOUSE } from "./instance.ts";
 import { identifier, sql, type Sql } from "./sql.ts";
-import { WAREHOUSE } from "./tables.ts";
 
 // The ledger names each recent delivery, in the same transaction as its rows. An entry is a sequence and not a row,
 // because a table of ours would show in every listing of tables, and would break `FROM 'file.duckdb'`.

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { DuckDBConnection, DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import { EXIT, messageOf, UserError } from "../../../kernel/errors.ts";
 import { pause } from "../../retry.ts";
-import { attach, isLocked, LOCK_POLL_MS, startInstance } from "./instance.ts";
+import { attach, isLocked, LOCK_POLL_MS, startInstance, WAREHOUSE } from "./instance.ts";
 
 const LOCK_WAIT_MS = 60_000;
 
@@ -19,7 +19,7 @@ export async function* query(databases: readonly string[], statement: string): A
   const instance = await startInstance({ temp_directory: join(tmpdir(), `rowcast-query-${process.pid}`) });
   const { connection } = instance;
   try {
-    const aliases = databases.map((_, index) => (index === 0 ? "warehouse" : `warehouse_${index + 1}`));
+    const aliases = databases.map((_, index) => (index === 0 ? WAREHOUSE : `${WAREHOUSE}_${index + 1}`));
     for (const [index, path] of databases.entries()) await attachWhenFree(connection, path, aliases[index]);
     await connection.run(`SET search_path = '${[...aliases, "memory"].map((alias) => `${alias}.main`).join(",")}'`);
     await connection.run("SET TimeZone = 'UTC'");

@@ -3,10 +3,8 @@ import type { Field } from "../../../compiler/plan.ts";
 import { SinkError } from "../sink.ts";
 import { definitionsOf, typeOf } from "./columns.ts";
 import { execute } from "./engine.ts";
+import { WAREHOUSE } from "./instance.ts";
 import { foldCase, identifier, sql, type Sql } from "./sql.ts";
-
-/** The name under which the database is attached. */
-export const WAREHOUSE = "warehouse";
 
 export const tableNamed = (name: string): Sql => identifier(WAREHOUSE, "main", name);
 

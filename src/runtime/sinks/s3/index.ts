@@ -34,6 +34,10 @@ export async function open({ options, plan, scratch }: SinkContext<S3SinkSpec>):
       (error: SinkError) => statusOf(error.cause) !== 404,
     );
 
+  async function idle(): Promise<void> {
+    if (options.format === "parquet") await (await import("../duckdb/engine.ts")).engine.close();
+  }
+
   return {
     flushIntervalMs: 60_000,
     deliveryBytes: 128 << 20,
@@ -51,9 +55,10 @@ export async function open({ options, plan, scratch }: SinkContext<S3SinkSpec>):
       return false;
     },
 
+    idle,
     async close() {
       client.destroy();
-      if (options.format === "parquet") await (await import("../duckdb/engine.ts")).engine.close();
+      await idle();
     },
   };
 }
