@@ -85,15 +85,16 @@ export class Intake {
     const { job, targets } = this.options;
     addCounts(this.counts, step.counts);
     job.report.seen.records += step.counts.read ?? 0;
-    const time = step.rejects.length > 0 ? new Date().toISOString() : "";
-    for (const { raw, writtenTo, context, source, line, offset, column, reason } of step.rejects) {
+    const policy = job.plan.rejects;
+    let time: string | undefined;
+    for (const { raw: bytes, writtenTo, context, source, line, offset, column, reason: why } of step.rejects) {
+      time ??= new Date().toISOString();
       const lacking = owed.filter((id) => !writtenTo.some((output) => targets[output].id === id));
-      const reject = { time, stage, source, line, offset, column, reason: job.mask(reason) };
-      const replay = {
-        targets: lacking,
-        context: job.plan.rejects.raw ? { ...context, skipOutputs: undefined } : undefined,
-      };
-      this.keepReject({ ...reject, ...rawFields(raw, job.plan.rejects), replay });
+      // The context may hold input too, such as a CSV header.
+      const replay = { targets: lacking, context: policy.raw ? context : undefined };
+      const { raw, raw_base64 } = rawFields(bytes, policy);
+      const reject = { time, stage, source, line, offset, column, reason: job.mask(why), raw, raw_base64, replay };
+      this.keepReject(reject);
       if (this.rejectsShown++ < REJECTS_SHOWN)
         job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });
     }
@@ -104,10 +105,13 @@ export class Intake {
     this.options.rejects.add(reject);
   }
 
-  async takeResult(rows: ResultRows): Promise<void> {
+  async takeResult(rows: ResultRows, betweenBlocks = async () => {}): Promise<void> {
     const { stage, targets } = this.options;
     const everyone = targets.map(({ id }) => id);
-    for await (const block of rows) await this.take(stage.convertResult(block), everyone, "result");
+    for await (const block of rows) {
+      await this.take(stage.convertResult(block), everyone, "result");
+      await betweenBlocks();
+    }
   }
 
   /** Ends a step of `bytes` of input. Only between steps can there be a commit. */

@@ -42,7 +42,7 @@ async function replay(
   const context = { ...stored, skipOutputs };
   const take = async (step: Step): Promise<void> => {
     const { source, line, offset } = reject;
-    const rejects = step.rejects.map((again) => ({ ...again, source, line, offset }));
+    const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
     await intake.take({ ...step, rejects }, owed, reject.stage);
     await finish();
   };

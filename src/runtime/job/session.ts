@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { UserError } from "../../kernel/errors.ts";
 import { Dispatch } from "../delivery/dispatch.ts";
 import { doubtAbout, stageResult } from "../delivery/result.ts";
@@ -16,6 +17,7 @@ import { aggregateState, schemas, totals } from "../state/tables.ts";
 import type { Feed } from "./feed.ts";
 import { Intake } from "./intake.ts";
 import type { IntakeOptions } from "./intake.ts";
+import { replacesResult } from "./job.ts";
 import type { Job } from "./job.ts";
 import { guardAgainstOwnOutput } from "./own-output.ts";
 
@@ -36,7 +38,8 @@ export class Session {
   private failure: Failure | undefined;
 
   constructor(job: Job, store: Store, targets: readonly Target[]) {
-    const mode = job.replaces ? "replace" : job.source ? "append" : "replay";
+    // A backfill with --input makes a whole result too, but the live job's rejects are not its to drop.
+    const mode = replacesResult(job.plan) ? "replace" : job.source ? "append" : "replay";
     const rejects = new RejectWriter(store, "records", job.plan.rejects, mode);
     const refusals = new RejectWriter(store, "refused", job.plan.rejects, mode);
     const spool = new Spool(store);
@@ -80,7 +83,8 @@ export class Session {
     const intake = new Intake({
       ...this.parts,
       stage,
-      now: () => (job.follow && !job.report.trouble && !signal.aborted ? Date.now() : undefined),
+      now: () =>
+        job.follow && !job.report.trouble && !this.dispatch.isFull && !signal.aborted ? Date.now() : undefined,
       checkOutputFile,
       onSpooled: (extents) => this.dispatch.add(extents),
     });
@@ -144,17 +148,18 @@ export class Session {
 
   private async commitResult(stage: ConversionStage, intake: Intake): Promise<void> {
     const { job, schema } = this.parts;
-    const throwIfStopped = (): void => {
+    const throwIfStopped = async (): Promise<void> => {
+      // Lets a signal in.
+      await nextTurn();
       if (this.reading.signal.aborted) throw new UserError("stopped before the result was whole, so the old one stays");
     };
-    throwIfStopped();
-    await intake.takeResult(await stage.result());
-    throwIfStopped();
+    await throwIfStopped();
+    await intake.takeResult(await stage.result(), throwIfStopped);
     const counts = { ...intake.uncommitted };
     const doubt = doubtAbout(job, counts);
     await intake.commitNow(true, async (spooled) => [
       ...(await Promise.all(this.dispatch.outlets.map((outlet) => stageResult(outlet, spooled, schema, doubt)))),
-      { changes: () => [totals.set("job", counts)] },
+      { changes: () => (replacesResult(job.plan) ? [totals.set("job", counts)] : []) },
     ]);
   }
 

@@ -11,7 +11,8 @@ export function endAfter(step: Step, rows: number, { encoding }: Output, convert
     return { ...piece, rows, end };
   });
   if (!step.chunk) return { ...step, pieces };
-  const rejects = step.rejects.slice(0, rejectsBefore(step.chunk, step.rejects, rows, converter));
+  const all = [...step.rejects];
+  const rejects = all.slice(0, rejectsBefore(step.chunk, all, rows, converter));
   return { ...step, pieces, rejects, counts: { read: rows + rejects.length, kept: rows, rejected: rejects.length } };
 }
 

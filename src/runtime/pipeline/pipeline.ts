@@ -19,6 +19,8 @@ const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
 const MIN_SHARED_BYTES = 32 << 10;
 /** Bounds the chunks in flight where records are far larger than usual. */
 const MAX_BYTES_IN_FLIGHT = 40 << 20;
+/** Each reject is an object, so chunks with more than this go one at a time, and are not copied between threads. */
+const MANY_REJECTS = 10_000;
 
 /** The chunk's bytes are there only if it has rejects or a partial. Both arguments are valid until it resolves. */
 export type Take = (processed: Processed, chunk: Chunk) => void | Promise<void>;
@@ -37,6 +39,7 @@ export class Pipeline {
   private readonly workers: Thread[] = [];
   private starting: Promise<void> | undefined;
   private localMs = 0;
+  private lastRejects: number | undefined;
   private readonly inFlight = { chunks: 0, bytes: 0 };
   private readonly room = new Latch();
   private tail: Promise<void> = Promise.resolve();
@@ -76,7 +79,9 @@ export class Pipeline {
     this.inFlight.chunks++;
     this.inFlight.bytes += size;
     this.enqueue(async () => {
-      await take(...(await processing.catch((error: unknown) => Promise.reject(naming(input, error)))));
+      const [processed, kept] = await processing.catch((error: unknown) => Promise.reject(naming(input, error)));
+      this.lastRejects = processed.rejects.length;
+      await take(processed, kept);
       this.pool.returnSlot(slot);
       this.inFlight.chunks--;
       this.inFlight.bytes -= size;
@@ -123,11 +128,13 @@ export class Pipeline {
 
   private hasRoom(): boolean {
     const { chunks, bytes } = this.inFlight;
+    if ((this.lastRejects ?? Infinity) > MANY_REJECTS) return chunks === 0;
     return chunks < CHUNKS_FOR_MAIN + CHUNKS_PER_WORKER * this.workers.length && bytes < MAX_BYTES_IN_FLIGHT;
   }
 
   private workerFor(size: number): Thread | undefined {
     if (size > SLOT_BYTES / 2 || (size < MIN_SHARED_BYTES && !this.pool.eager)) return undefined;
+    if ((this.lastRejects ?? 0) > MANY_REJECTS) return undefined;
     let idlest: Thread | undefined;
     for (const worker of this.workers) if (worker.load < (idlest?.load ?? CHUNKS_PER_WORKER)) idlest = worker;
     return idlest;

@@ -22,7 +22,8 @@ export interface LocatedReject extends Pick<Reject, "column" | "reason" | "writt
 /** What one chunk came to. Its bytes are valid only while it is being taken. */
 export interface Step extends Pick<Converted, "bytes" | "pieces"> {
   readonly counts: Partial<Counts>;
-  readonly rejects: readonly LocatedReject[];
+  /** Can be gone through once. */
+  readonly rejects: Iterable<LocatedReject>;
   /** The records that it came from, whose bytes are there only if it has rejects. */
   readonly chunk?: Chunk;
 }
@@ -48,6 +49,31 @@ export interface LineCounter {
 const EMPTY_STEP: Step = { bytes: new Uint8Array(), pieces: [], counts: {}, rejects: [] };
 /** By then a column that no record had is unlikely to be merely rare. */
 const RECORDS_BEFORE_WARNING = 10_000;
+
+/** One at a time, since a chunk of short, bad lines has hundreds of thousands. */
+function* locate(
+  rejects: readonly Reject[],
+  chunk: Chunk,
+  origin?: SourceItem["origin"],
+  linesBefore = 0,
+): Iterable<LocatedReject> {
+  // A decoded chunk's bytes are not the input's.
+  const chunkOffset = chunk.context.decodedFrom ? undefined : origin?.offset;
+  for (const { start, end, line, column, reason, writtenTo, context } of rejects) {
+    const raw = chunk.bytes.subarray(start, end);
+    const offset = chunkOffset === undefined ? undefined : chunkOffset + start;
+    yield {
+      source: origin?.name,
+      line: origin && linesBefore + line + 1,
+      offset,
+      column,
+      reason,
+      raw,
+      writtenTo,
+      context,
+    };
+  }
+}
 
 /** Records in, rows and rejects out, in order and with no state: the part that `run` and `convert` share. */
 export class ConversionStage {
@@ -109,11 +135,7 @@ export class ConversionStage {
     const { plan, outputs, env } = this.options;
     this.resultConverter ??= createConverter(schemaConversion(plan, plan.schema), outputs, env);
     const { bytes, pieces, rejects } = this.resultConverter.convert({ bytes: rows, context });
-    const located = rejects.map(({ start, end, line: _, ...reject }) => ({
-      ...reject,
-      raw: rows.subarray(start, end),
-    }));
-    return { bytes, pieces, counts: { refused: rejects.length }, rejects: located };
+    return { bytes, pieces, counts: { refused: rejects.length }, rejects: locate(rejects, { bytes: rows, context }) };
   }
 
   /** Says, once, which columns no record had and which values were dropped. */
@@ -141,20 +163,13 @@ export class ConversionStage {
     const { read, kept, filtered, bytes, pieces } = processed;
     const late = this.aggregator?.absorb(processed.partial, chunk, origin) ?? [];
     const all = late.length > 0 ? [...processed.rejects, ...late].sort((a, b) => a.start - b.start) : processed.rejects;
-    const rejects = all.map(({ start, end, line, ...reject }) => ({
-      ...reject,
-      raw: chunk.bytes.subarray(start, end),
-      source: origin?.name,
-      line: origin && linesBefore + line + 1,
-      // A decoded chunk's bytes are not the input's.
-      offset: origin?.offset === undefined || chunk.context.decodedFrom ? undefined : origin.offset + start,
-    }));
+    const rejects = locate(all, chunk, origin, linesBefore);
     this.parsed += kept + filtered;
     // Each thread knows only the chunks that it was given.
     this.absent = this.absent?.filter((name) => processed.absent.includes(name)) ?? processed.absent;
     for (const [column, count] of processed.nulled) increase(this.nulled, column, count);
     if (this.options.plan.source?.follows && this.parsed >= RECORDS_BEFORE_WARNING) this.warnAboutAbsent();
-    const counts = { read, kept: kept - late.length, filtered, rejected: rejects.length };
+    const counts = { read, kept: kept - late.length, filtered, rejected: all.length };
     return { bytes, pieces, rejects, counts, chunk };
   }
 }

@@ -8,8 +8,9 @@ export function checksum(text: string | Uint8Array): string {
 
 /** A record as one line of JSON, after its CRC-32. */
 export function checkedLine(record: unknown): Buffer {
-  const text = JSON.stringify(record);
-  return Buffer.from(`${checksum(text)} ${text}\n`);
+  const line = Buffer.from(`${" ".repeat(CHECKSUM_LENGTH)} ${JSON.stringify(record)}\n`);
+  line.write(checksum(line.subarray(CHECKSUM_LENGTH + 1, -1)), "latin1");
+  return line;
 }
 
 /** The records at the front of `bytes`, each with the size of its line, up to the first that is cut short or wrong. */

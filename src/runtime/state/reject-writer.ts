@@ -11,7 +11,7 @@ import { rejectSegments } from "./tables.ts";
 import type { RejectSegment } from "./tables.ts";
 
 const DAY_MS = 86_400_000;
-const BUFFER_BYTES = 1 << 20;
+const BUFFER_BYTES = 256 << 10;
 
 /** Records and refused rows commit at different times, so each kind has files of its own. */
 type Kind = "records" | "refused";
@@ -65,9 +65,8 @@ export class RejectWriter {
       this.current = { name: `${++this.serial}.${this.kind}`, segment };
     }
     const line = checkedLine(reject);
-    const { end, count, newest } = this.current.segment;
-    const more = { end: end + line.length, count: count + 1, newest: Math.max(newest, time) };
-    this.current.segment = { ...this.current.segment, ...more };
+    const { start, end, count, oldest, newest } = this.current.segment;
+    this.current.segment = { start, end: end + line.length, count: count + 1, oldest, newest: Math.max(newest, time) };
     this.lines.push(line);
     if ((this.buffered += line.length) >= BUFFER_BYTES) this.flush();
   }

@@ -41,6 +41,16 @@ test("an old result stays in place of a doubtful one, and the run says why", asy
   expect(job.text("out.jsonl")).toBe("");
 });
 
+test("a backfill of a job that follows keeps the live job's rejects", async () => {
+  const aggregate = { measures: { count: "count" }, window: { field: "at", size: "1h" } };
+  const row = '{"at":"2024-03-01T10:00:00Z"}\n';
+  const spec = { source: { ...fileSource, follow: true }, fields: { at: "timestamp" }, aggregate };
+  const job = jobFolder(spec, { "in.jsonl": `${row}bad\n`, "old.jsonl": row });
+  expect((await job.run("--once")).stderr).toContain("windows from 2024-03-01T10:00:00Z on are still open");
+  await job.run("--input", "old.jsonl");
+  expect(await job.rejects()).toMatchObject([{ raw: "bad" }]);
+});
+
 test("with no old result to protect, a result is published despite its rejects", async () => {
   const aggregate = { measures: { total: { sum: "id" } } };
   const job = jobFolder(

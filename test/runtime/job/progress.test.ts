@@ -1,6 +1,16 @@
 import { appendFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { compileText } from "../../../src/compiler/compile.ts";
+import { runJobs } from "../../../src/runtime/run.ts";
 import { fileSink, jobFolder, range, records, summaryOf } from "../../support/job.ts";
+
+/** A bucket that has one more row each time it is read. */
+vi.mock("../../../src/runtime/sources/s3/index.ts", () => ({
+  async *read({ position }) {
+    const next = position.get("next") ?? 0;
+    yield { chunk: { bytes: Buffer.from(records(next, next + 1)), context: {} }, position: { next: next + 1 } };
+  },
+}));
 
 async function afterThreeRows() {
   const job = jobFolder({}, { "in.jsonl": records(0, 3) });
@@ -31,6 +41,21 @@ test("a target that was away goes on from its own place", async () => {
   job.add(5, 6);
   expect((await job.run()).status).toBe(0);
   expect([job.ids(), job.ids("production.jsonl")]).toEqual([range(0, 6), range(3, 6)]);
+});
+
+test("progress in one source is not applied to another unasked", async () => {
+  const job = jobFolder();
+  const run = async (bucket: string, from?) => {
+    job.edit({ source: { type: "s3", bucket } });
+    return (await runJobs(compileText(job.text("job.yaml"), job.path("job.yaml")).plans, { from, log() {} })).status;
+  };
+  expect([
+    await run("first"),
+    await run("moved"),
+    await run("moved", "saved"),
+    await run("other", "beginning"),
+  ]).toEqual([0, 1, 0, 0]);
+  expect(job.ids()).toEqual([0, 1, 0]);
 });
 
 test("--from now on a first run passes over what is there", async () => {
