@@ -22,7 +22,7 @@ function hasOwnType(lines: string[]): boolean {
  */
 export function looksLikeSpec(text: string): boolean {
   const matches = [...text.replace(/^\ufeff/, "").matchAll(TOP_LEVEL_KEY)];
-  if (matches.length === 0) return !/^(- |\{\{)/m.test(text);
+  if (matches.length === 0) return /^[^#\n]*:/m.test(text) && !/^(- |\{\{)/m.test(text);
   let foreign = false;
   for (const [position, { 0: whole, 1: written, index, input }] of matches.entries()) {
     const key = KEYS.includes(written) ? written : nearest(written, KEYS);

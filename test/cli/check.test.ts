@@ -6,7 +6,9 @@ import { looksLikeSpec } from "../../src/compiler/looks-like-spec.ts";
 import { rowcast, workspace } from "../support/cli.ts";
 
 const good = "field_string: path\n";
-const bad = { "my specs/a,b.yaml": "field_integer: status\nwhere: {stauts: 500}\nsinks: [{type: file, path: '%Y.csv'}]\n" };
+const bad = {
+  "my specs/a,b.yaml": "field_integer: status\nwhere: {stauts: 500}\nsinks: [{type: file, path: '%Y.csv'}]\n",
+};
 const check = (files, ...args) => rowcast(["check", ...args], { cwd: workspace(files) });
 
 test("passes without secrets, data or a network, and writes nothing", async () => {
@@ -41,7 +43,9 @@ test("gives JSON", async () => {
 test("gives GitHub annotations, one line each", async () => {
   const lines = (await check(bad, "--format", "github")).stdout.trimEnd().split("\n");
   expect(lines).toEqual([
-    expect.stringMatching(/^::error file=my specs\/a%2Cb.yaml,line=2,col=9,endColumn=15,title=unknown-column::.*%0Adid you mean/),
+    expect.stringMatching(
+      /^::error file=my specs\/a%2Cb.yaml,line=2,col=9,endColumn=15,title=unknown-column::.*%0Adid you mean/,
+    ),
     expect.stringMatching(/^::warning file=.*::the "%25" in/),
   ]);
 });
@@ -70,7 +74,10 @@ test("a folder walk leaves out fragments and hidden folders, and names the YAML 
     "node_modules/x/spec.yaml": "fields: 1",
     "docker-compose.yml": "version: '3'\nservices: {db: {image: postgres}}\n",
   });
-  expect({ status, stderr }).toEqual({ status: 0, stderr: "Passed over, as not specs: docker-compose.yml\n3 jobs passed.\n" });
+  expect({ status, stderr }).toEqual({
+    status: 0,
+    stderr: "Passed over, as not specs: docker-compose.yml\n3 jobs passed.\n",
+  });
 });
 
 test("takes files and globs, each job once, and checks whatever file is named", async () => {
@@ -87,13 +94,20 @@ test.each([
   [["sjis.yaml"], 1, "not UTF-8"],
   [["--format", "xml"], 2, "xml"],
 ])("check %j says what is wrong", async (args, status, message) => {
-  const files = { "_base.yaml": good, "empty.yaml": "# to do\n", "sjis.yaml": Buffer.from("description: \x94\x4c", "latin1") };
+  const files = {
+    "_base.yaml": good,
+    "empty.yaml": "# to do\n",
+    "sjis.yaml": Buffer.from("description: \x94\x4c", "latin1"),
+  };
   expect(await check(files, ...args)).toMatchObject({ status, stderr: expect.stringContaining(message) });
 });
 
 test("a command that takes one job asks which, if there are several", async () => {
   const cwd = workspace({ "jobs.yaml": `name: web\n${good}---\nname: api\nfield_integer: id\n` });
-  expect(await rowcast(["schema", "jobs.yaml"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining("web, api") });
+  expect(await rowcast(["schema", "jobs.yaml"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("web, api"),
+  });
   expect(JSON.parse((await rowcast(["schema", "jobs.yaml", "--job", "api"], { cwd })).stdout)[0].name).toBe("id");
 });
 
@@ -119,4 +133,5 @@ test.each([
   "name: CI\non: push\njobs: {}",
   "extends: default\nrules: {}",
   "- hosts: all",
+  "# note: nothing here yet",
 ])("%j is plainly no spec", (text) => expect(looksLikeSpec(text)).toBe(false));

@@ -95,9 +95,9 @@ function locate(root: Site, error: ErrorObject): Fault {
     const form = formOf(site.node as Node, option);
     const inList = !entriesOf(site.node);
     const next = site.at(inList ? Number(key) : key);
-    // A list goes as a whole, except for the job's own lists of sinks and tests. A source or sink goes with its type.
-    const isTag = key === "type" && !form;
-    if ((!inList || depth === 1) && !isTag && !(inList && !["sinks", "tests"].includes(keys[0]))) owners = [next, site];
+    // A list goes as a whole, except for sinks and tests. A source or sink of no known type goes with that type.
+    const goesAlone = inList ? depth === 1 && ["sinks", "tests"].includes(keys[0]) : key !== "type" || !!form;
+    if (goesAlone) owners = [next, site];
     option = inList ? form?.items : optionAt(form, key);
     site = next;
   }
