@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { rowcast, start, until, workspace } from "../support/cli.ts";
 import { openDatabase } from "../support/duckdb.ts";
-import { EVERY_FIELD, EVERY_ROW } from "../support/every-type.ts";
+import { EXACT_FIELDS, EXACT_ROWS } from "../support/exact-rows.ts";
 
 function job(spec, input) {
   const sinks = [{ type: "duckdb", database: "w.duckdb", table: "t", flush_interval: "50ms" }];
@@ -21,9 +21,9 @@ function job(spec, input) {
 }
 
 test("every type comes back exactly as it went in", async () => {
-  const { run, query } = job({ fields: EVERY_FIELD }, EVERY_ROW);
+  const { run, query } = job({ fields: EXACT_FIELDS }, EXACT_ROWS);
   expect(await run()).toMatchObject({ status: 0 });
-  expect(await query("FROM t")).toMatchObject({ status: 0, stdout: EVERY_ROW, stderr: "" });
+  expect(await query("FROM t")).toMatchObject({ status: 0, stdout: EXACT_ROWS, stderr: "" });
 });
 
 test("computed values are exact too, as JSON and as a table", async () => {

@@ -22,9 +22,6 @@ export function layoutOf(source: {
   return { format: source.plan.format, skipLines: source.options.skip_lines, encoding: source.options.encoding };
 }
 
-/** Where to go on from: the bytes of UTF-8 that are used up, and the framer's state after them. */
-export type Place = { readonly offset: number; readonly frame: FrameState };
-
 /** One cut. Its bytes are valid until the next is asked for. */
 export interface Step {
   readonly chunk?: Chunk;
@@ -131,32 +128,20 @@ export function readerOf(blocks: AsyncIterator<Uint8Array>, skip = 0): ByteReade
   };
 }
 
-export interface StreamInput {
-  readonly name: string;
-  /** Default: the name. */
-  readonly id?: string;
-  /** `$<source.path>` */
-  readonly path?: string;
-  /** Where an earlier reading of the same stream got to. */
-  readonly from?: Place;
-}
-
 /** Cuts a whole stream into chunks. If the stream fails, a record that it broke off is not given. */
 export async function* chunkStream(
   stream: AsyncIterable<Uint8Array>,
   layout: Layout,
-  { name, id = name, path, from = { offset: 0, frame: {} } }: StreamInput,
-  chunker = new Chunker(),
-): AsyncGenerator<SourceItem & { place: Place }> {
+  { name, path }: { readonly name: string; readonly path?: string },
+): AsyncGenerator<SourceItem> {
   const decodedFrom = foreignEncoding(layout.encoding);
   const blocks = (decodedFrom ? transcoded(stream, transcoder(decodedFrom, name)) : stream)[Symbol.asyncIterator]();
   const framer = framerFor(name, createFramer(layout.format, layout.skipLines));
-  let { offset } = from;
+  let offset = 0;
   try {
-    for await (const step of chunker.cut(readerOf(blocks, offset), framer, from.frame, () => true)) {
-      const item = itemOf(step, { id, name, offset }, path, decodedFrom);
+    for await (const step of new Chunker().cut(readerOf(blocks), framer, {}, () => true)) {
+      yield itemOf(step, { id: name, name, offset }, path, decodedFrom);
       offset += step.consumed.length;
-      yield { ...item, place: { offset, frame: step.frame } };
     }
   } finally {
     // Not awaited: it queues behind a read that may never end.

@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { jsonLines, rowcast, start, until, workspace } from "../../support/cli.ts";
 import { parquetRows } from "../../support/duckdb.ts";
-import { EVERY_FIELD, EVERY_ROW } from "../../support/every-type.ts";
+import { EXACT_FIELDS, EXACT_ROWS } from "../../support/exact-rows.ts";
 import { CONNECTION_FAULTS } from "../../support/fakes/faults.ts";
 import { startS3Proxy } from "../../support/fakes/s3-proxy.ts";
 import { S3_ENV, startMinio } from "../../support/minio.ts";
@@ -83,11 +83,11 @@ describe("the sink", () => {
   });
 
   test("writes every type as Parquet", async () => {
-    const { run, bucket, cwd } = await toS3(EVERY_ROW, { format: "parquet" }, { fields: EVERY_FIELD });
+    const { run, bucket, cwd } = await toS3(EXACT_ROWS, { format: "parquet" }, { fields: EXACT_FIELDS });
     await run();
     const [[key, bytes]] = await minio.objects(bucket);
     writeFileSync(join(cwd, key), bytes);
-    expect(await parquetRows(join(cwd, key))).toBe(EVERY_ROW);
+    expect(await parquetRows(join(cwd, key))).toBe(EXACT_ROWS);
   });
 
   test("replaces a result under one key", async () => {

@@ -10,20 +10,17 @@ async function* inBlocks(bytes, size, failure?) {
 }
 
 async function collect(items, into = []) {
-  for await (const { chunk, place } of items) into.push({ text: Buffer.from(chunk?.bytes ?? []).toString(), place });
+  for await (const { chunk, origin } of items) into.push({ text: Buffer.from(chunk?.bytes ?? []).toString(), origin });
   return into;
 }
 
-test("small blocks are joined into chunks of whole lines, and a reading goes on from any of them", async () => {
+test("small blocks are joined into chunks of whole lines, which know where they lie", async () => {
   const text = textOf(numbered(0, 200_000, "猫"));
   const steps = await collect(chunkStream(inBlocks(Buffer.from(text), 1000), layout, { name: "in" }));
   expect(steps.map((step) => step.text).join("")).toBe(text);
   expect(steps.length).toBeLessThan(10);
   expect(steps.every((step) => step.text.endsWith("\n"))).toBe(true);
-  const rest = await collect(
-    chunkStream(inBlocks(Buffer.from(text), 777), layout, { name: "in", from: steps[0].place }),
-  );
-  expect([steps[0], ...rest].map((step) => step.text).join("")).toBe(text);
+  expect(steps[1].origin.offset).toBe(Buffer.byteLength(steps[0].text));
 });
 
 test("a line is given while the stream stays silent", async () => {

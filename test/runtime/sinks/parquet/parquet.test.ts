@@ -5,20 +5,20 @@ import { open } from "../../../../src/runtime/sinks/parquet/index.ts";
 import { rowcast, workspace } from "../../../support/cli.ts";
 import { deliveryOf } from "../../../support/delivery.ts";
 import { ask, parquetRows } from "../../../support/duckdb.ts";
-import { EVERY_FIELD, EVERY_ROW } from "../../../support/every-type.ts";
+import { EXACT_FIELDS, EXACT_ROWS } from "../../../support/exact-rows.ts";
 
 const job = (source, fields, path) =>
   JSON.stringify({ source: { type: "file", path: "in.jsonl", ...source }, fields, sinks: [{ type: "file", path }] });
 
 test("each run adds a part, and every type reads back exactly", async () => {
-  const cwd = workspace({ "job.yaml": job({}, EVERY_FIELD, "out/rows.parquet"), "in.jsonl": EVERY_ROW });
+  const cwd = workspace({ "job.yaml": job({}, EXACT_FIELDS, "out/rows.parquet"), "in.jsonl": EXACT_ROWS });
   expect(await rowcast(["run", "job.yaml"], { cwd })).toMatchObject({ status: 0 });
-  const [firstRow] = EVERY_ROW.split(/(?<=\n)/);
+  const [firstRow] = EXACT_ROWS.split(/(?<=\n)/);
   appendFileSync(join(cwd, "in.jsonl"), firstRow);
   await rowcast(["run", "job.yaml"], { cwd });
   const part = expect.stringMatching(/^rows-\d{8}T\d{9}Z-[\da-f]{32}\.parquet$/);
   expect(readdirSync(join(cwd, "out"))).toEqual([part, part]);
-  expect(await parquetRows(join(cwd, "out/*.parquet"))).toBe(EVERY_ROW + firstRow);
+  expect(await parquetRows(join(cwd, "out/*.parquet"))).toBe(EXACT_ROWS + firstRow);
   const types = await ask(
     undefined,
     `SELECT column_type FROM (DESCRIBE SELECT i, n, ts, dt, "by", j FROM '${cwd}/out/*.parquet')`,
