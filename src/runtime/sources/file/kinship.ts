@@ -2,7 +2,7 @@ import { basename, dirname } from "node:path";
 import type { Contents } from "./contents.ts";
 import { isStill, type ListedFile } from "./listing.ts";
 import { digest, firstLineOf, headLengthOf, isMarked, isNextGeneration } from "./progress.ts";
-import { liveName, mayCopy, originalNames } from "./rotation.ts";
+import { liveName, originalNames } from "./rotation.ts";
 import type { Tracked } from "./tracker.ts";
 import { sameTrail, type Trail } from "./trail.ts";
 
@@ -10,6 +10,7 @@ import { sameTrail, type Trail } from "./trail.ts";
 export class Kinship {
   private readonly byName: Map<string, ListedFile[]>;
   private readonly byHead: Map<string, Tracked[]>;
+  private readonly missingNames: Set<string>;
   private readonly headLengths: number[];
   private readonly truncated: Map<string, Tracked[]>;
 
@@ -22,10 +23,18 @@ export class Kinship {
     const begun = [...orphans].filter(({ progress }) => progress.mark.offset > 0);
     begun.sort((a, b) => b.progress.mark.offset - a.progress.mark.offset);
     this.byName = groupBy(files, (file) => basename(file.path));
+    this.missingNames = new Set(begun.flatMap(({ progress }) => (progress.lostAt ? [] : basename(progress.path))));
     this.byHead = groupBy(begun, ({ progress }) => progress.mark.head);
     this.headLengths = [...new Set(begun.map(({ progress }) => headLengthOf(progress.mark)))];
     const truncated = begun.filter(({ progress }) => !progress.inode && !progress.lostAt && !progress.rotated);
     this.truncated = groupBy(truncated, ({ progress }) => progress.mark.firstLine);
+  }
+
+  /** Whether a file that the source does not ask for is worth opening, because it may continue a missing one. */
+  mayContinue(file: ListedFile): boolean {
+    if (this.missingNames.size === 0) return false;
+    if (file.role === "rotated") return true;
+    return [basename(file.path), ...originalNames(file.path)].some((name) => this.missingNames.has(name));
   }
 
   /** The plain files that this one is named after. */
@@ -61,10 +70,8 @@ export class Kinship {
     const head = this.contents.head(file);
     for (const length of this.headLengths) {
       for (const tracked of this.byHead.get(digest(head.subarray(0, length))) ?? []) {
-        const { path, mark } = tracked.progress;
-        const isUnrelated =
-          file.role === "nearby" && !mayCopy(file.path, path) && basename(file.path) !== basename(path);
-        if (!this.orphans.has(tracked) || isNextGeneration(tracked.progress, file) || isUnrelated) continue;
+        const { mark } = tracked.progress;
+        if (!this.orphans.has(tracked) || isNextGeneration(tracked.progress, file)) continue;
         if (isMarked((await this.contents.inspect(file, mark.offset)).trail, mark)) return tracked;
       }
     }

@@ -84,10 +84,9 @@ export class Tracker {
         owners.set(file.inode, tracked);
         this.attach(tracked, file);
       };
-      const isMissingAny = [...orphans].some(({ progress }) => !progress.lostAt);
       const strangers: ListedFile[] = [];
       for (const file of newcomers) {
-        if (!isMissingAny && !isWanted(file)) continue;
+        if (!isWanted(file) && !kinship.mayContinue(file)) continue;
         await this.faults.guard(file, async () => {
           if (await kinship.mayBeCopying(file)) return void (isWanted(file) && waiting.push(file));
           // An original that was truncated a moment ago must become an orphan before its copy is judged.

@@ -222,6 +222,15 @@ test("a log that is rotated before any of it was read is still read, but not the
   expect((await source.run()).sort()).toEqual(["1", "2", "3"]);
 });
 
+test("a copy under a name of its own is found, and no unrelated file is taken for one", async () => {
+  const source = logs({ path: "a.log", follow: true }, { "a.log": "1\n" });
+  await source.run();
+  source.write("other.txt", "1\nnot a log\n");
+  source.write("a.log.old", "1\n2\n");
+  source.write("a.log", "3\n");
+  expect(await source.run()).toEqual(["2", "3"]);
+});
+
 test("a link is followed to its next target", async () => {
   const source = logs({ path: "current", follow: true }, { "pods/0.log": "1\n", "pods/1.log": "3\n" });
   symlinkSync("pods/0.log", source.at("current"));
