@@ -13,6 +13,11 @@ export function parsedBy<T>(parse: (text: string) => T): (text: string) => T {
   };
 }
 
+/** For an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function wholeNumber(most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
     if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");

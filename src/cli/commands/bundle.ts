@@ -8,6 +8,7 @@ import { VARIABLES_FILE } from "../../runtime/cluster/hadoop.ts";
 import { escapeGlob, isUri } from "../../runtime/cluster/inputs.ts";
 import { SPLIT_HELP, splittingOf } from "../../runtime/cluster/splitting.ts";
 import { jobOption, loadPlan } from "../load-specs.ts";
+import { collect } from "../run-options.ts";
 
 interface Options {
   out: string;
@@ -24,10 +25,7 @@ export function define(command: Command): void {
     .addOption(jobOption())
     .option("--split", SPLIT_HELP)
     .option("--emr-folder <uri>", "for the EMR steps: where on S3 the bundle will be, and the result will go", uri)
-    .option("--emr-input <uri>", "for the EMR steps: what to read; may be repeated", (text, earlier: string[] = []) => [
-      ...earlier,
-      uri(text),
-    ])
+    .option("--emr-input <uri>", "for the EMR steps: what to read; may be repeated", collect)
     .action(bundle);
 }
 

@@ -4,13 +4,12 @@ import { parseAddress } from "../../kernel/address.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { runJobs } from "../../runtime/run.ts";
 import { jobOption, loadPlans } from "../load-specs.ts";
-import { parsedBy, withStateOptions, workersOption } from "../run-options.ts";
+import { collect, parsedBy, withStateOptions, workersOption } from "../run-options.ts";
 import { supervised, withDeliveryOptions } from "../supervised.ts";
 import type { SupervisedFlags } from "../supervised.ts";
 
 export function define(command: Command): void {
   const from = new Option("--from <where>", "where a new target or a changed source starts");
-  const collect = (path: string, earlier: string[] = []): string[] => [...earlier, path];
   command
     .argument("<path...>", "specs, or folders of them")
     .addOption(jobOption())

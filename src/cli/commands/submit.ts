@@ -7,7 +7,7 @@ import { SPLIT_HELP } from "../../runtime/cluster/splitting.ts";
 import { type ClusterOptions, clusterJob } from "../../runtime/cluster/submit.ts";
 import { publishComputed } from "../../runtime/run.ts";
 import { jobOption, loadPlan } from "../load-specs.ts";
-import { wholeNumber, withStateOptions } from "../run-options.ts";
+import { collect, wholeNumber, withStateOptions } from "../run-options.ts";
 import { supervised, type SupervisedFlags, withDeliveryOptions } from "../supervised.ts";
 
 interface Flags extends SupervisedFlags, Pick<ClusterOptions, "split" | "reducers"> {
@@ -20,7 +20,6 @@ interface Flags extends SupervisedFlags, Pick<ClusterOptions, "split" | "reducer
 
 export function define(command: Command): void {
   const engine = new Option("--engine <engine>", "where to run").choices(["spark", "hadoop", "bigquery"]);
-  const collect = (path: string, earlier: string[] = []): string[] => [...earlier, path];
   command
     .argument("<spec>", "a job with an aggregate")
     .argument("[argument...]", "after --: more arguments for spark-submit or mapred streaming")

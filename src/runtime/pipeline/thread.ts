@@ -1,6 +1,5 @@
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
+import { distFile } from "../../kernel/dist-file.ts";
 import { messageOf, UserError } from "../../kernel/errors.ts";
 import type { Failure, Reply, Request } from "./messages.ts";
 
@@ -16,8 +15,7 @@ export class Thread {
   private failure: unknown;
 
   constructor() {
-    const root = dirname(createRequire(import.meta.url).resolve("rowcast/package.json"));
-    this.worker = new Worker(join(root, "dist", "worker.cjs"), { execArgv: [] });
+    this.worker = new Worker(distFile("worker.cjs"), { execArgv: [] });
     this.worker.on("message", (reply: Reply) => {
       const caller = this.waiting.shift();
       if ("failure" in reply) caller?.reject(errorOf(reply.failure));

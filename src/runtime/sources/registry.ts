@@ -29,7 +29,7 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
     replayable: true,
     // Each reader gives the files ids of its own, and notes when it began.
     reach: (position) =>
-      new Set([...position].flatMap(([key, entry]) => (key === "since" ? [] : [JSON.stringify(entry)]))),
+      new Set([...position].flatMap(([key, entry]) => (key.startsWith("file:") ? [JSON.stringify(entry)] : []))),
   },
   stdin: { load: () => import("./stdin/index.ts"), replayable: false },
   s3: {
