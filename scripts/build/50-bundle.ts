@@ -1,4 +1,5 @@
-import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: Record<string, string> };
@@ -6,13 +7,14 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { d
 // Every command waits for these, and one file loads faster than their many.
 const inlined = ["ajv", "commander", "fastest-levenshtein", "picocolors", "string-width", "tinyglobby", "yaml"];
 const external = Object.keys(dependencies).filter((name) => !inlined.includes(name));
-const entries = { rowcast: "src/cli/main.ts", index: "src/index.ts", worker: "src/runtime/worker.ts" };
 
 rmSync("dist/chunks", { recursive: true, force: true });
 await build({
-  input: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
+  input: { "chunks/main": "src/cli/main.ts", "chunks/worker": "src/runtime/worker.ts", index: "src/index.ts" },
   platform: "node",
   external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
+  // The same parser, without the Node build's look at `process.env` for each token.
+  resolve: { alias: { yaml: fileURLToPath(new URL("browser/index.js", import.meta.resolve("yaml/package.json"))) } },
   output: {
     dir: "dist",
     // CommonJS starts faster, and keeps the kernel's buffers constants in the eyes of V8.
@@ -24,4 +26,9 @@ await build({
     chunkFileNames: "chunks/[name].cjs",
   },
 });
-chmodSync("dist/rowcast.cjs", 0o755);
+
+await build({ input: "src/launch.ts", platform: "node", output: { file: "dist/launch.cjs", format: "cjs" } });
+const launcher = (name: string): string =>
+  `require("./launch.cjs").launch(require("node:path").join(__dirname, "chunks", "${name}.cjs"));\n`;
+writeFileSync("dist/rowcast.cjs", `#!/usr/bin/env node\n${launcher("main")}`, { mode: 0o755 });
+writeFileSync("dist/worker.cjs", launcher("worker"));

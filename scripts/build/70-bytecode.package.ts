@@ -1,0 +1,24 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+
+// V8 compiles a function when it is first called, so the bytecode is saved after typical commands have run.
+const folder = mkdtempSync(join(tmpdir(), "rowcast-build-"));
+const saver = join(folder, "save.cjs");
+writeFileSync(
+  saver,
+  `process.on("exit", () => {
+    for (const [file, { script }] of require(${JSON.stringify(resolve("dist/launch.cjs"))}).loaded) {
+      require("node:fs").writeFileSync(file + ".bytecode", script.createCachedData());
+    }
+  });`,
+);
+cpSync("specs", folder, { recursive: true, filter: (path) => !path.endsWith(".rowcast") });
+for (const command of ["check access-log.yaml", "convert tweets.yaml", "run daily-files.yaml"]) {
+  execFileSync(process.execPath, ["--require", saver, resolve("dist/rowcast.cjs"), ...command.split(" ")], {
+    cwd: folder,
+    stdio: "pipe",
+  });
+}
+rmSync(folder, { recursive: true });
