@@ -12,7 +12,7 @@ export const WINDOW = 2048;
 /** The most characters in an unknown word, as in MeCab. */
 const LONGEST_RUN = 25;
 /** A path is dropped where it costs this much more than the best one to the same position. */
-const BEAM = 8000;
+const BEAM = 6000;
 /** What each character takes off the cost of a user's word, so that it beats the shorter words inside it. */
 const USER_DISCOUNT = 1500;
 const LENGTH_MASK = (1 << LENGTH_BITS) - 1;
