@@ -3,18 +3,24 @@ import type { Value } from "./twitter-value.ts";
 
 const ID_KEYS = { users: "id", tweets: "id", places: "id", polls: "id", media: "media_key" };
 type Kind = keyof typeof ID_KEYS;
+export const KINDS = Object.keys(ID_KEYS) as Kind[];
+
+/** A list up to this size, as a stream sends, is searched. A longer one is indexed. */
+const SHORT_LIST_BYTES = 8192;
 
 /** What the posts of a v2 message refer to by id. */
 export class Includes {
   private readonly indexes: Partial<Record<Kind, Map<string | undefined, Value>>> = {};
 
-  constructor(private readonly all: Value | undefined) {}
+  /** `lists` are in the order of `KINDS`. */
+  constructor(private readonly lists: readonly (Value | undefined)[]) {}
 
   find(kind: Kind, id: Value | undefined): Value | undefined {
-    if (!id) return undefined;
-    this.indexes[kind] ??= new Map(
-      (this.all?.get(kind)?.elements() ?? []).map((entry) => [entry.get(ID_KEYS[kind])?.text, entry]),
-    );
+    const list = this.lists[KINDS.indexOf(kind)];
+    if (!id || !list) return undefined;
+    const key = ID_KEYS[kind];
+    if (list.end - list.start <= SHORT_LIST_BYTES) return list.find((entry) => id.equals(entry.get(key)));
+    this.indexes[kind] ??= new Map(list.elements().map((entry) => [entry.get(key)?.text, entry]));
     return this.indexes[kind].get(id.text);
   }
 
@@ -40,4 +46,4 @@ export class Includes {
   }
 }
 
-export const NO_INCLUDES = new Includes(undefined);
+export const NO_INCLUDES = new Includes([]);

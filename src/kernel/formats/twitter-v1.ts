@@ -29,7 +29,7 @@ export function textFiller(
 
   return (writer) => {
     for (const { targets, own, original } of texts) {
-      const view = retweetText(firstString(own), firstString(original));
+      const view = retweetText(firstString(own), () => firstString(original));
       if (!view) continue;
       const { start, end } = writer.toValue(view);
       for (const slot of targets) fillWithJson(slot, start, end, true);

@@ -25,8 +25,8 @@ type Finder = (base: Value, includes: Includes) => Value | undefined;
 
 const shapeOf = (rules: Record<string, Rule>): Shape => Object.entries(rules);
 
-function at(...keys: string[]): Finder {
-  return (base) => keys.reduce<Value | undefined>((value, key) => value?.get(key), base);
+function at(key: string): Finder {
+  return (base) => base.get(key);
 }
 
 /** X has begun to rename some of them, so the first that is there counts. */
@@ -63,11 +63,7 @@ function pair(first: Value | undefined, second: Value | undefined): View | undef
 }
 
 function reference(type: string): Finder {
-  return (post) =>
-    post
-      .get("referenced_tweets")
-      ?.elements()
-      .find((one) => one.get("type")?.text === type);
+  return (post) => post.get("referenced_tweets")?.find((one) => one.get("type")?.text === type);
 }
 
 /** Tools that flatten a page merge the post into its reference. */
@@ -89,7 +85,7 @@ function ownText(post: Value | undefined): Value | undefined {
   return (post?.get("note_tweet") ?? post?.get("note_post"))?.get("text") ?? post?.get("text");
 }
 
-const text: Rule = (post, includes) => retweetText(ownText(post), ownText(retweeted(post, includes)));
+const text: Rule = (post, includes) => retweetText(ownText(post), () => ownText(retweeted(post, includes)));
 
 const USER = shapeOf({
   id_str: at("id"),
@@ -110,7 +106,7 @@ const ENTITIES = shapeOf({
 });
 
 const GEO = shapeOf({
-  type: at("coordinates", "type"),
+  type: inside(at("coordinates"), "type"),
   // v1.1 puts the latitude first here, and GeoJSON the longitude.
   coordinates(geo) {
     const [longitude, latitude] = geo.get("coordinates")?.get("coordinates")?.elements() ?? [];
@@ -130,7 +126,7 @@ const REFERENCED_POST = shapeOf({
   author,
   entities: shaped(at("entities"), ENTITIES),
   geo: shaped(at("geo"), GEO),
-  coordinates: at("geo", "coordinates"),
+  coordinates: inside(at("geo"), "coordinates"),
   place,
   in_reply_to_status_id: repliedId,
   in_reply_to_status_id_str: repliedId,

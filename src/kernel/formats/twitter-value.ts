@@ -1,17 +1,26 @@
 import { bytes, textAt } from "../heap.ts";
 import { skipColon, skipSpace, skipString, skipValue } from "../json/scan.ts";
 
+/**
+ * The members of the objects that were scanned since `size` was last reset. Each takes four numbers: where its key
+ * starts and ends, without the quotes, and where its value does.
+ */
+export const members = { bounds: new Int32Array(1024), size: 0 };
+
 /** Valid JSON in the heap, which is scanned only as far as it is asked about. */
 export class Value {
-  /** For each member: where its key starts and ends, without the quotes, and where its value does. */
-  private bounds?: number[];
+  /** Its range of `members`, once it has been scanned. */
+  firstMember = -1;
+  lastMember = -1;
+  /** The last member that was asked for, which is often asked for again. */
+  private recent?: Value;
 
   /** Without an `end`, it is found by a scan. */
   constructor(
     readonly start: number,
     public end = -1,
   ) {
-    if (end < 0 && this.isObject) this.members();
+    if (end < 0 && this.isObject) this.scan();
     else if (end < 0) this.end = skipValue(start, 0);
   }
 
@@ -34,39 +43,70 @@ export class Value {
 
   /** Undefined for a null too. The key is ASCII. */
   get(key: string): Value | undefined {
-    const bounds = this.members();
-    for (let index = bounds.length - 4; index >= 0; index -= 4) {
+    const bounds = this.scan();
+    for (let index = this.lastMember; index >= this.firstMember; index -= 4) {
       if (!spells(bounds[index], bounds[index + 1], key)) continue;
-      return bytes[bounds[index + 2]] === 110 ? undefined : new Value(bounds[index + 2], bounds[index + 3]);
+      const start = bounds[index + 2];
+      if (this.recent?.start !== start) this.recent = new Value(start, bounds[index + 3]);
+      return bytes[start] === 110 ? undefined : this.recent;
     }
     return undefined;
   }
 
   elements(): Value[] {
     const elements: Value[] = [];
-    for (let at = skipSpace(this.start + 1); this.isArray && bytes[at] !== 93;) {
-      const element = new Value(at);
-      elements.push(element);
-      at = pastComma(element.end);
-    }
+    this.find((element) => void elements.push(element));
     return elements;
   }
 
-  members(): readonly number[] {
-    if (this.bounds) return this.bounds;
-    this.bounds = [];
-    if (!this.isObject) return this.bounds;
-    let at = skipSpace(this.start + 1);
-    while (bytes[at] !== 125) {
-      const keyEnd = skipString(at);
-      const start = skipColon(keyEnd);
-      const end = skipValue(start, 0);
-      this.bounds.push(at + 1, keyEnd - 1, start, end);
-      at = pastComma(end);
+  /** The first element that passes the test. Later ones are not scanned. */
+  find(test: (element: Value) => boolean | undefined): Value | undefined {
+    for (let at = skipSpace(this.start + 1); this.isArray && bytes[at] !== 93;) {
+      const element = new Value(at);
+      if (test(element)) return element;
+      at = pastComma(element.end);
     }
-    this.end = at + 1;
-    return this.bounds;
+    return undefined;
   }
+
+  equals(other: Value | undefined): boolean {
+    const length = this.end - this.start;
+    if (!other || other.end - other.start !== length) return false;
+    let index = length - 1;
+    while (index >= 0 && bytes[this.start + index] === bytes[other.start + index]) index--;
+    return index < 0;
+  }
+
+  /** Enters an object's members, and returns the table that holds them. */
+  scan(): Int32Array {
+    if (this.firstMember >= 0) return members.bounds;
+    this.firstMember = members.size;
+    if (this.isObject) {
+      let at = skipSpace(this.start + 1);
+      while (bytes[at] !== 125) at = pastComma(enterMember(at));
+      this.end = at + 1;
+    }
+    this.lastMember = members.size - 4;
+    return members.bounds;
+  }
+}
+
+function enterMember(at: number): number {
+  const keyEnd = skipString(at);
+  const start = skipColon(keyEnd);
+  const end = bytes[start] === 34 ? skipString(start) : skipValue(start, 0);
+  if (members.size === members.bounds.length) {
+    const larger = new Int32Array(2 * members.size);
+    larger.set(members.bounds);
+    members.bounds = larger;
+  }
+  const { bounds, size } = members;
+  bounds[size] = at + 1;
+  bounds[size + 1] = keyEnd - 1;
+  bounds[size + 2] = start;
+  bounds[size + 3] = end;
+  members.size = size + 4;
+  return end;
 }
 
 export function spells(start: number, end: number, ascii: string): boolean {

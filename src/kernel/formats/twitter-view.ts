@@ -16,9 +16,17 @@ interface Extended {
 export type Rule = (base: Value, includes: Includes) => View | undefined;
 export type Shape = readonly (readonly [key: string, rule: Rule])[];
 
+/** A member of a shape that is asked for, and what is asked for inside it. */
+interface Asked {
+  readonly key: string;
+  readonly rule: Rule;
+  readonly child: KeyNode | null;
+}
+
 /** Writes views into scratch, with only the members that a key tree asks for. */
 export class ViewWriter {
   private includes = NO_INCLUDES;
+  private readonly asked = new Map<Shape, Map<KeyNode | null, Asked[]>>();
 
   constructor(readonly tree: KeyTree) {}
 
@@ -51,33 +59,49 @@ export class ViewWriter {
   private writeObject({ bases, shape }: Extended, node: KeyNode | null): void {
     putByte(123);
     for (const base of bases) {
-      const bounds = base.members();
-      for (let index = 0; index < bounds.length; index += 4) {
+      const bounds = base.scan();
+      for (let index = base.firstMember; index <= base.lastMember; index += 4) {
         const start = bounds[index];
         const end = bounds[index + 1];
-        if ((node && !this.edge(node, start, end)) || shape.some((member) => spells(start, end, member[0]))) continue;
+        if ((node && !this.edge(node, start, end)) || hasKey(shape, start, end)) continue;
         putRange(start - 1, bounds[index + 3]);
         putByte(44);
       }
     }
-    for (const [key, rule] of shape) {
-      const start = scratch.top;
+    for (const { key, rule, child } of this.askedFor(shape, node)) {
+      const member = rule(bases[0], this.includes);
+      if (member === undefined) continue;
       putKey(key);
-      const edge = node && this.edge(node, start + 1, scratch.top - 2);
-      const member = edge === undefined ? undefined : rule(bases[0], this.includes);
-      if (member === undefined) scratch.top = start;
-      else {
-        this.write(member, edge?.takers.length === 0 ? edge.child : null);
-        putByte(44);
-      }
+      this.write(member, child);
+      putByte(44);
     }
     close(125);
   }
 
+  private askedFor(shape: Shape, node: KeyNode | null): Asked[] {
+    let byNode = this.asked.get(shape);
+    if (!byNode) this.asked.set(shape, (byNode = new Map()));
+    let asked = byNode.get(node);
+    if (asked) return asked;
+    asked = shape.flatMap(([key, rule]): Asked[] => {
+      const start = room(key.length);
+      const edge = node && this.edge(node, start, start + heap.write(key, start));
+      return edge === undefined ? [] : [{ key, rule, child: edge?.takers.length === 0 ? edge.child : null }];
+    });
+    byNode.set(node, asked);
+    return asked;
+  }
+
   private edge(node: KeyNode, start: number, end: number): Edge | undefined {
+    if ((node.sieve[(end - start) & 15] & (1 << bytes[start])) === 0) return undefined;
     const id = this.tree.keys.get(node.id, start, end);
     return id < 0 ? undefined : this.tree.edges[id];
   }
+}
+
+function hasKey(shape: Shape, start: number, end: number): boolean {
+  for (let index = 0; index < shape.length; index++) if (spells(start, end, shape[index][0])) return true;
+  return false;
 }
 
 function putByte(byte: number): void {

@@ -8,10 +8,10 @@ import { found, malformed, NOTHING, NOTICE, RECORD, report, type FormatDefinitio
 import { jsonCutter } from "./json-cutter.ts";
 import { JsonRecords } from "./json-parser.ts";
 import { reportCollision } from "./json.ts";
-import { Includes, NO_INCLUDES } from "./twitter-includes.ts";
+import { Includes, KINDS, NO_INCLUDES } from "./twitter-includes.ts";
 import { textFiller } from "./twitter-v1.ts";
 import { postView } from "./twitter-v2.ts";
-import { Value } from "./twitter-value.ts";
+import { members, Value } from "./twitter-value.ts";
 import { ViewWriter } from "./twitter-view.ts";
 
 /** What X sends in place of a post. `notice` is the twitter source's own, for a message that it passed over. */
@@ -36,7 +36,8 @@ class TwitterParser extends JsonRecords {
   private readonly tree: KeyTree;
   private readonly writer: ViewWriter;
   private readonly fillTexts: (writer: ViewWriter) => void;
-  private readonly probes: Record<"id" | "authorId" | "edits" | "data" | "includes", number>;
+  private readonly probes: Record<"id" | "authorId" | "edits" | "data", number>;
+  private readonly includeProbes: readonly number[];
   private start = 0;
   private end = 0;
   private page?: Page;
@@ -58,8 +59,8 @@ class TwitterParser extends JsonRecords {
       authorId: probe("author_id"),
       edits: probe("edit_history_tweet_ids"),
       data: probe("data"),
-      includes: probe("includes"),
     };
+    this.includeProbes = KINDS.map((kind) => probe("includes", kind));
     this.fillTexts = textFiller(wanted, separator, probe);
     this.tree = buildKeyTree([...wanted, ...probed], separator);
     this.writer = new ViewWriter(buildKeyTree(wanted, separator));
@@ -96,6 +97,7 @@ class TwitterParser extends JsonRecords {
   }
 
   private nextMessage(at: number, limit: number): number {
+    members.size = 0;
     const next = super.next(at, limit);
     if (found.status !== RECORD) return next;
     const { probes } = this;
@@ -103,17 +105,21 @@ class TwitterParser extends JsonRecords {
     if (isV2 || this.givenShare !== undefined) {
       const post = new Value(this.start, this.end);
       if (this.givenShare === undefined) this.readV2(post, NO_INCLUDES);
-      else this.readShared(post, new Includes(this.writer.toValue(this.givenShare)));
+      else {
+        const share = this.writer.toValue(this.givenShare);
+        this.readShared(post, new Includes(KINDS.map((kind) => share.get(kind))));
+      }
       return next;
     }
     if (slots[probes.id] === ABSENT) {
       const message = new Value(this.start, this.end);
       const data = containerIn(probes.data);
-      const includes = data && new Includes(containerIn(probes.includes));
+      const includes = data && new Includes(this.includeProbes.map(containerIn));
       const list = data ?? message.get("statuses") ?? message.get("results");
       if (list?.isArray) return this.openPage(list.elements(), includes, at, next);
       if (data && includes) {
-        if (data.get("id") ?? data.get("text")) this.readV2(data, includes, message);
+        const hasWanted = this.writer.tree.slots.some((slot) => slots[slot] !== ABSENT);
+        if (data.get("id") ?? data.get("text")) this.readV2(data, includes, hasWanted ? message : undefined);
         else found.status = NOTICE;
         return next;
       }

@@ -246,6 +246,36 @@ describe.each(ENGINES)("the sql source on %s", (engine) => {
     }
   });
 
+  test("the example job reads its example table", async () => {
+    const example = (name: string) => readFileSync(new URL(`../../../specs/${name}`, import.meta.url), "utf8");
+    await db.query(...example("data/orders.sql").split(/;\n/).filter(Boolean));
+    const cwd = workspace({ "orders.yaml": example("orders.yaml") });
+    expect(await rowcast(["run", "orders.yaml"], { cwd, env: { SHOP_URL: db.url } })).toMatchObject({ status: 0 });
+    expect(readFileSync(join(cwd, "out/orders-2025-04.csv"), "utf8")).toMatch(
+      /\n1003,.*:02.000981Z,refunded,1280.55\r?\n$/,
+    );
+  });
+
+  test("an old backlog leaves only its newest rows under watch", async () => {
+    await create(`id INT PRIMARY KEY, at ${datetime}`, [1, 2, 3, 4].map((id) => `(${id}, '2024-01-0${id}')`).join());
+    const run = runs({ cursor: "at", page_size: 1 });
+    expect([await run(), [...run.position.keys()].sort()]).toEqual([
+      [1, 2, 3, 4],
+      ["cursor", "watch/0"],
+    ]);
+  });
+
+  test("a job that follows outlasts a change of a column's type, or stops with the cause", async () => {
+    await create("id INT PRIMARY KEY, n VARCHAR(9)", "(1, '1')");
+    const job = start({}, { follow: true });
+    await until(() => ids(job).length === 1);
+    await db.query(`ALTER TABLE t ${isMaria ? "MODIFY n INT" : "ALTER n TYPE INT USING n::INT"}`);
+    await insert("(2, 2)");
+    if (isMaria) return expect(job.done).rejects.toThrow("the column n changed its type");
+    await until(() => ids(job).length === 2);
+    expect(job.records()[1]).toEqual({ id: 2, n: "2" });
+  });
+
   test("TLS checks the server's certificate", async () => {
     await create("id INT PRIMARY KEY", "(1)");
     const folder = workspace({ "ca.pem": tls.cert, "other.pem": certificate().cert });

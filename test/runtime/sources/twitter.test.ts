@@ -1,10 +1,12 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { ApiResponseError } from "twitter-api-v2";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Dropped, retryDelayMs, TooManyConnections } from "../../../src/runtime/sources/twitter/faults.ts";
 import { read } from "../../../src/runtime/sources/twitter/index.ts";
 import { RecentIds } from "../../../src/runtime/sources/twitter/recent-ids.ts";
-import { until } from "../../support/cli.ts";
+import { jsonLines, start as startBin, until, workspace } from "../../support/cli.ts";
 import { post, startX, X_TOKEN } from "../../support/fakes/x.ts";
 import { drive } from "../../support/live-source.ts";
 
@@ -226,6 +228,31 @@ describe("a search", () => {
     expect([numbers(recent), recent.gaps, numbers(late)]).toEqual([[9], [], [9]]);
     expect(late.gaps).toEqual([expect.stringContaining("reaches back 7 days")]);
   });
+});
+
+test("`run` repeats no post after a kill, and reports the gap", async () => {
+  const { x, stream } = await setUp();
+  const source = { type: "twitter", stream: "sample", endpoint: x.endpoint, bearer_token: "$<env.TOKEN>" };
+  const fields = { id_str: "string", user_screen_name: "string", user_followers_count: "integer" };
+  const cwd = workspace({
+    "job.yaml": JSON.stringify({ source, fields, sinks: [{ type: "file", path: "out.jsonl" }] }),
+  });
+  const rows = () =>
+    existsSync(join(cwd, "out.jsonl")) ? jsonLines(readFileSync(join(cwd, "out.jsonl"), "utf8")) : [];
+  const first = startBin(["run", "job.yaml"], { cwd, env: { TOKEN: X_TOKEN } });
+  await (await stream(0)).send(post(0), post(1));
+  await until(() => rows().length === 2);
+  first.child.kill("SIGKILL");
+  await first.done;
+
+  const second = startBin(["run", "job.yaml", "--once"], { cwd, env: { TOKEN: X_TOKEN } });
+  await (await stream(1)).send(post(0), post(1), post(2)).then(x.streams[1].end);
+  const { status, stderr } = await second.done;
+  expect(rows()).toEqual(
+    upTo(3).map((n) => ({ id_str: post(n).data.id, user_screen_name: "tama", user_followers_count: 12 })),
+  );
+  expect([status, stderr.includes(X_TOKEN)]).toEqual([0, false]);
+  expect(jsonLines(stderr)).toContainEqual(expect.objectContaining({ event: "gap" }));
 });
 
 test("waits follow X's advice", () => {
