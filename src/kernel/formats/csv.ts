@@ -79,6 +79,7 @@ function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: numbe
 
 class CsvParser implements Parser {
   private frame: FrameState = {};
+  private replayFrame: FrameState = {};
   private header: readonly string[] = [];
   private headerKey = "";
   private delimiter = 0;
@@ -99,8 +100,7 @@ class CsvParser implements Parser {
   }
 
   frameOfRecord(): FrameState {
-    // Where the spec names the columns, a replay must use the names that it has by then.
-    return this.format.columns ? { delimiter: this.frame.delimiter, header: [] } : { ...this.frame, last: undefined };
+    return this.replayFrame;
   }
 
   private useHeader(): void {
@@ -117,6 +117,8 @@ class CsvParser implements Parser {
         `the header has "${name}" twice, in cells ${cells[0] + 1} and ${cells[1] + 1}: rename one, or name them all in \`columns\` with \`skip_lines: 1\``,
       );
     });
+    // Where the spec names the columns, a replay must use the names that it has by then.
+    this.replayFrame = { header: this.format.columns ? [] : header, delimiter };
     this.header = header;
     this.headerKey = key;
     this.headerRow = Buffer.from(header.join(delimiter));

@@ -7,6 +7,8 @@ import { endOfValue, walkFrom } from "./json-bounds.ts";
 import { opensArray, startsAfresh } from "./json-cutter.ts";
 import { CUT_OFF, nextStep } from "./json-documents.ts";
 
+const [AS_DOCUMENT, AS_VALUE]: FrameState[] = [{}, { values: true }];
+
 function skipIndent(at: number): number {
   while (bytes[at] === 32 || bytes[at] === 9 || bytes[at] === 13) at++;
   return at;
@@ -28,7 +30,7 @@ export abstract class JsonRecords implements Parser {
   }
 
   frameOfRecord(): FrameState {
-    return this.inDocument ? {} : { values: true };
+    return this.inDocument ? AS_DOCUMENT : AS_VALUE;
   }
 
   finish(): string | undefined {

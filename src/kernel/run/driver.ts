@@ -10,13 +10,13 @@ import {
 import { UserError } from "../errors.ts";
 import { found, MALFORMED, NOTHING, NOTICE, RECORD } from "../formats/format.ts";
 import { OVERSIZED, OVERSIZED_HEAD_BYTES } from "../framer.ts";
-import { bytes, heap, INPUT_BYTES, OUTPUT_END, scratch, SCRATCH_START, terminate, transfer } from "../heap.ts";
+import { bytes, heap, INPUT_BYTES, scratch, SCRATCH_START, terminate, transfer } from "../heap.ts";
 import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
 import { countLines } from "../scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../slots.ts";
 import { failure } from "./columns.ts";
+import { Outputs } from "./outputs.ts";
 import { fillContext, rejectRecord, verdict, type Program } from "./program.ts";
-import { Rows, type Target } from "./rows.ts";
 
 const REPLACEMENT = Buffer.from("\ufffd");
 const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
@@ -24,13 +24,11 @@ const TOO_LARGE = "the row would be larger than 100 MiB";
 
 /** Runs a program over chunks: parses each record, converts it, and gives it to its outputs or rejects it. */
 export class Driver implements Converter {
-  private readonly rows = new Rows();
+  private readonly outputs: Outputs;
   private readonly locatedSlots: Int32Array;
   private readonly seen: Uint8Array;
   private readonly usesContext: boolean;
-  private readonly routed: (Target | null)[];
   private context: ChunkContext = {};
-  private skipped: boolean[] = [];
   private limit = 0;
   private isClean = true;
   private hasSeenAll = false;
@@ -48,7 +46,7 @@ export class Driver implements Converter {
     this.locatedSlots = Int32Array.from(program.located, ({ slot }) => slot);
     this.seen = new Uint8Array(program.located.length);
     this.usesContext = Object.keys(program.contextSlots).length > 0;
-    this.routed = program.outputs.map(() => null);
+    this.outputs = new Outputs(program.outputs, program.parser);
   }
 
   origins(): Int32Array {
@@ -63,14 +61,13 @@ export class Driver implements Converter {
     if (chunk.bytes.length > INPUT_BYTES) throw new UserError(`more than ${INPUT_BYTES >> 20} MiB came in one piece`);
     terminate((this.limit = transfer(chunk.bytes, heap, 0)));
     this.context = this.usesContext ? { ...context, ingestTime: context.ingestTime ?? Date.now() } : context;
-    this.skipped = this.program.outputs.map((_, index) => context.skipOutputs?.includes(index) ?? false);
     this.isClean = this.encodingFault(0, this.limit) === undefined;
     this.doomed.clear();
     do this.start();
     while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
 
     const { kept, filtered, rejects, lines } = this;
-    const { bytes, pieces } = this.rows.finish((size) => allocate(size, rejects));
+    const { bytes, pieces } = this.outputs.rows.finish((size) => allocate(size, rejects));
     const read = kept + filtered + rejects.length;
     return {
       read,
@@ -96,9 +93,8 @@ export class Driver implements Converter {
   private start(): void {
     this.at = this.lines = this.kept = this.filtered = 0;
     this.rejects = [];
-    this.rows.clear();
     this.program.nulled.clear();
-    for (const { router } of this.program.outputs) router.forget(this.doomed.size > 0);
+    this.outputs.begin(this.context.skipOutputs, this.doomed.size > 0);
     this.program.parser.begin({ ...this.context.frame });
   }
 
@@ -147,8 +143,9 @@ export class Driver implements Converter {
   }
 
   private readRecords(deadline: number): void {
-    const { program, rows, limit, doomed } = this;
-    const { parser } = program;
+    const { limit, doomed } = this;
+    const { parser } = this.program;
+    const { rows } = this.outputs;
     for (let count = 1; this.at < limit; count++) {
       rows.makeRoom();
       scratch.top = SCRATCH_START;
@@ -176,7 +173,8 @@ export class Driver implements Converter {
 
     if (!verdict.rejected) {
       if (!program.where()) return void this.filtered++;
-      if (this.route()) return this.keep();
+      if (this.outputs.route()) return this.keep();
+      rejectRecord(failure.column, failure.reason);
     }
     const isUndecided = !isReadable || program.whereSlots.some((slot) => verdict.failedSlots.includes(slot));
     this.reject(!isOversized && (isUndecided || program.where()), isOversized);
@@ -212,37 +210,9 @@ export class Driver implements Converter {
     return any !== ABSENT || locatedSlots.length === 0;
   }
 
-  /** Every destination is settled before any row is written, as one that is illegal rejects the whole record. */
-  private route(): boolean {
-    const { outputs } = this.program;
-    for (let index = 0; index < outputs.length; index++) {
-      const { where, router } = outputs[index];
-      const isWanted = !this.skipped[index] && (where === null || where());
-      if ((this.routed[index] = isWanted ? router.route() : null) === null && isWanted) {
-        rejectRecord(failure.column, failure.reason);
-        return false;
-      }
-    }
-    return true;
-  }
-
   private keep(): void {
-    const { program, rows, routed } = this;
-    let start = 0;
-    let written: unknown;
-    for (let index = 0; index < routed.length; index++) {
-      const target = routed[index];
-      if (target === null) continue;
-      const { write } = program.outputs[index];
-      if (write !== written) {
-        start = rows.top;
-        rows.top = write === null ? this.writeRaw(start) : write(start);
-        if (rows.top > OUTPUT_END - (16 << 20)) throw new RangeError("out of room for rows");
-        written = write;
-      }
-      rows.add(target, start, rows.top);
-    }
-    if (program.keepsOrigins) this.noteOrigin();
+    this.outputs.writeRouted();
+    if (this.program.keepsOrigins) this.noteOrigin();
     this.kept++;
   }
 
@@ -258,32 +228,29 @@ export class Driver implements Converter {
     this.keptOrigins[at + 2] = this.lines;
   }
 
-  private writeRaw(out: number): number {
-    const [start, end] = this.program.parser.rawRange?.() ?? [found.start, found.end];
-    bytes.copyWithin(out, start, end);
-    out += end - start;
-    if (bytes[end] === 13 && bytes[end + 1] === 10) bytes[out++] = 13;
-    bytes[out] = 10;
-    return out + 1;
+  private reject(goesToRawOutputs: boolean, isOversized: boolean): void {
+    const { start } = found;
+    this.rejects.push({
+      start,
+      end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end,
+      line: this.lines,
+      column: verdict.column,
+      reason: verdict.reason,
+      writtenTo: goesToRawOutputs ? this.outputs.writeRejected() : [],
+      context: isOversized ? { ...this.contextOfRecord(), fault: OVERSIZED } : this.contextOfRecord(),
+    });
+    verdict.failedSlots.length = 0;
   }
 
-  private reject(goesToRawOutputs: boolean, isOversized: boolean): void {
-    const { program, rows, context, lines: line } = this;
-    const writtenTo: number[] = [];
-    program.outputs.forEach(({ where, router, write }, index) => {
-      const target = goesToRawOutputs && !write && !this.skipped[index] && (!where || where()) ? router.route() : null;
-      if (!target) return;
-      const start = rows.top;
-      rows.add(target, start, (rows.top = this.writeRaw(start)));
-      writtenTo.push(index);
-    });
-    const own: ChunkContext = { ...context, frame: program.parser.frameOfRecord?.() };
-    if (Array.isArray(context.tag)) own.tag = context.tag[line];
-    if (context.times) own.times = context.times.slice(line, line + 1);
-    if (isOversized) own.fault = OVERSIZED;
-    const { start } = found;
-    const end = isOversized ? start + OVERSIZED_HEAD_BYTES : found.end;
-    this.rejects.push({ start, end, line, column: verdict.column, reason: verdict.reason, writtenTo, context: own });
-    verdict.failedSlots.length = 0;
+  /** Rejects share one context where they can, since a chunk of the wrong format may hold half a million. */
+  private contextOfRecord(): ChunkContext {
+    const { context, lines: line } = this;
+    const { tag, times } = context;
+    const frame = this.program.parser.frameOfRecord?.();
+    if (Array.isArray(tag) || times) {
+      return { ...context, frame, tag: Array.isArray(tag) ? tag[line] : tag, times: times?.slice(line, line + 1) };
+    }
+    const last = this.rejects.at(-1)?.context;
+    return last && last.frame === frame && !last.fault ? last : { ...context, frame };
   }
 }

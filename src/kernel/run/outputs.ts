@@ -1,0 +1,84 @@
+import { found, type Parser } from "../formats/format.ts";
+import { bytes, OUTPUT_END } from "../heap.ts";
+import type { ProgramOutput } from "./program.ts";
+import { Rows, type Target } from "./rows.ts";
+
+/** A row may end here at the latest, which leaves room for the raw copy of a reject. */
+const ROWS_END = OUTPUT_END - (16 << 20);
+const NOWHERE: number[] = [];
+
+/** Gives the record in hand to each output that wants it. */
+export class Outputs {
+  readonly rows = new Rows();
+  private readonly routed: (Target | null)[];
+  private skipped: boolean[] = [];
+
+  constructor(
+    private readonly outputs: readonly ProgramOutput[],
+    private readonly parser: Parser,
+  ) {
+    this.routed = outputs.map(() => null);
+  }
+
+  begin(skipOutputs: readonly number[] | undefined, isRetry: boolean): void {
+    this.skipped = this.outputs.map((_, index) => skipOutputs?.includes(index) ?? false);
+    this.rows.clear();
+    for (const { router } of this.outputs) router.forget(isRetry);
+  }
+
+  /** Settles every destination before any row is written. False, with the cause in `failure`, if one is illegal. */
+  route(): boolean {
+    const { outputs, routed } = this;
+    for (let index = 0; index < outputs.length; index++) {
+      if (!this.wants(index)) routed[index] = null;
+      else if ((routed[index] = outputs[index].router.route()) === null) return false;
+    }
+    return true;
+  }
+
+  writeRouted(): void {
+    const { outputs, rows, routed } = this;
+    let start = 0;
+    let written: unknown;
+    for (let index = 0; index < routed.length; index++) {
+      const target = routed[index];
+      if (target === null) continue;
+      const { write } = outputs[index];
+      if (write !== written) {
+        start = rows.top;
+        rows.top = write === null ? this.writeRaw(start) : write(start);
+        if (rows.top > ROWS_END) throw new RangeError("out of room for rows");
+        written = write;
+      }
+      rows.add(target, start, rows.top);
+    }
+  }
+
+  /** Gives a rejected record to the raw outputs that can tell where it goes, and says which those were. */
+  writeRejected(): number[] {
+    const { rows } = this;
+    const start = rows.top;
+    let writtenTo = NOWHERE;
+    this.outputs.forEach(({ router, write }, index) => {
+      const target = write === null && this.wants(index) ? router.route() : null;
+      if (!target) return;
+      rows.add(target, start, (rows.top = this.writeRaw(start)));
+      writtenTo = [...writtenTo, index];
+    });
+    return writtenTo;
+  }
+
+  private wants(index: number): boolean {
+    const { where } = this.outputs[index];
+    return !this.skipped[index] && (where === null || where());
+  }
+
+  private writeRaw(out: number): number {
+    const [start, end] = this.parser.rawRange?.() ?? [found.start, found.end];
+    bytes.copyWithin(out, start, end);
+    out += end - start;
+    if (bytes[end] === 13 && bytes[end + 1] === 10) bytes[out++] = 13;
+    bytes[out] = 10;
+    return out + 1;
+  }
+}
