@@ -1,8 +1,8 @@
 import { Writer } from "./bytes.ts";
 import type { Bytes } from "./splitter.ts";
 
-/** A partial holds a note, which is a value of any size, as an int32: its address in the arena, or 0 for none. */
-export const NOTE_BYTES = 4;
+/** A partial holds a note, which is a value of any size, as its address in the arena, or 0 for none. */
+export const NOTE_BYTES = 8;
 
 /** Keeps address 0 free, and brings entries in line with the cache, given the allocator's own header. */
 const FIRST_ADDRESS = 16;

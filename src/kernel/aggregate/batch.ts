@@ -1,7 +1,7 @@
 import { Writer } from "./bytes.ts";
 import { BATCH_KEYS } from "./keys.ts";
 import { PIECE, type Shape } from "./shape.ts";
-import type { Emit, Splitter } from "./splitter.ts";
+import type { Bytes, Emit, Splitter } from "./splitter.ts";
 import { readTimestamp, windowStarts } from "./window.ts";
 
 /** Tells whether to count a row, given its time and the start of its window in epoch seconds. */
@@ -117,18 +117,19 @@ export class Batch {
   }
 
   private readonly emit: Emit = (source, start, end) => {
-    const { cells, count } = this;
-    if (source !== cells) {
-      cells.append(source, start, end);
-      start = cells.length - (end - start);
-      end = cells.length;
-    }
-    rowOf[count] = this.row;
-    pieceStarts[count] = start;
-    pieceEnds[count] = end;
-    this.count = count + 1;
-    if (count + 1 === this.capacity) this.flush();
+    if (source !== this.cells) return this.emitCopy(source, start, end);
+    const item = this.count++;
+    rowOf[item] = this.row;
+    pieceStarts[item] = start;
+    pieceEnds[item] = end;
+    if (this.count === this.capacity) this.flush();
   };
+
+  private emitCopy(source: Bytes, start: number, end: number): void {
+    const { cells } = this;
+    cells.append(source, start, end);
+    this.emit(cells, cells.length - (end - start), cells.length);
+  }
 
   private flush(): void {
     this.take();

@@ -9,6 +9,7 @@ export class Writer implements Bytes {
   bytes = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
   view = new DataView(this.bytes.buffer);
   words = new Int32Array(this.bytes.buffer);
+  longs = new BigInt64Array(this.bytes.buffer);
   length = 0;
   private limit = FIRST_CAPACITY - SLACK;
   private readonly likelySize: number;
@@ -29,7 +30,8 @@ export class Writer implements Bytes {
     this.bytes.copy(bytes, 0, 0, this.length);
     this.bytes = bytes;
     this.view = new DataView(bytes.buffer);
-    this.words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
+    this.words = new Int32Array(bytes.buffer, 0, bytes.length >>> 2);
+    this.longs = new BigInt64Array(bytes.buffer, 0, bytes.length >>> 3);
   }
 
   /** Adds zeros, and returns where they start. */

@@ -2,7 +2,8 @@
 // hashing, comparing and copying them takes no branch that depends on their length.
 import type { Column } from "./batch.ts";
 import { Writer } from "./bytes.ts";
-import { NULL, putText } from "./sortable.ts";
+import { hashBlock, SEED } from "./hash.ts";
+import { END, NULL, SHIFT, sortableOf } from "./sortable.ts";
 import type { Bytes } from "./splitter.ts";
 
 export const KEY_BLOCK = 24;
@@ -18,17 +19,12 @@ export function beginKey(out: Writer): number {
 
 export function endKey(out: Writer, address: number): void {
   out.reserve(KEY_BLOCK);
-  out.length = seal(out.view, address, out.length);
-}
-
-/** Returns where the padding ends. */
-function seal(view: DataView, address: number, end: number): number {
-  const length = (end - address - 4) | 0;
-  view.setInt32(address, length, true);
+  const { view, length: end } = out;
+  view.setInt32(address, end - address - 4, true);
   view.setFloat64(end, 0, true);
-  view.setFloat64((end + 8) | 0, 0, true);
-  view.setFloat64((end + 16) | 0, 0, true);
-  return (address + paddedSize(length)) | 0;
+  view.setFloat64(end + 8, 0, true);
+  view.setFloat64(end + 16, 0, true);
+  out.length = address + paddedSize(end - address - 4);
 }
 
 export function paddedSize(keyLength: number): number {
@@ -40,14 +36,27 @@ export function keyEnd(view: DataView, address: number): number {
   return address + 4 + view.getInt32(address, true);
 }
 
+/** The longest string whose key, with its length and its end mark, is one block. */
+const SHORT_TEXT = KEY_BLOCK - 5;
+
+/** Eight words for each length of a short string: those that mask its bytes, and those that then make them sortable. */
+const MASKS = new Int32Array(8 * (SHORT_TEXT + 1));
+const SHIFTS = new Int32Array(MASKS.length);
+for (let length = 0; length <= SHORT_TEXT; length++) {
+  new Uint8Array(MASKS.buffer, 32 * length).fill(0xff, 0, length);
+  new Uint8Array(SHIFTS.buffer, 32 * length).fill(SHIFT, 0, length)[length] = END;
+}
+
 /** Keys that wait to be looked up. */
 export class KeyBatch {
   readonly out = new Writer();
   /** Key `i` lies from `bounds[i]` to `bounds[i + 1]`. */
   readonly bounds = new Int32Array(BATCH_KEYS + 1);
+  readonly hashes = new Int32Array(BATCH_KEYS);
   /** The address of each key's entry, once a table has looked them up. */
   readonly found = new Int32Array(BATCH_KEYS);
   count = 0;
+  private hashed = 0;
 
   begin(): Writer {
     beginKey(this.out);
@@ -59,25 +68,60 @@ export class KeyBatch {
     this.bounds[++this.count] = this.out.length;
   }
 
-  /** Fills an empty batch with keys of one string each, which is the most common key by far. */
-  fillWithText(cells: Bytes, { starts, ends }: Column, count: number): void {
-    const { out, bounds } = this;
-    let size = 0;
-    for (let item = 0; item < count; item++) size = (size + ends[item] - starts[item]) | 0;
-    out.reserve(size + count * (5 + KEY_BLOCK));
-    const [keys, text] = [out.view, cells.view];
-    let address = 0;
-    for (let item = 0; item < count; item++) {
-      let end = (address + 5) | 0;
-      if (starts[item] === 0) keys.setUint8(end - 1, NULL);
-      else end = putText(keys, (address + 4) | 0, text, starts[item], ends[item]);
-      bounds[item + 1] = address = seal(keys, address, end);
+  /** Adds a key for each string of a column. It is the most common key by far, so short ones take a shortcut. */
+  addStrings(cells: Bytes, column: Column, count: number): void {
+    for (;;) {
+      this.out.reserve(count * KEY_BLOCK);
+      this.count = this.hashed = this.addShortStrings(cells.view, column, count);
+      this.out.length = this.bounds[this.count];
+      if (this.count === count) return;
+      const [start, end] = [column.starts[this.count], column.ends[this.count]];
+      if (start === 0) this.begin().byte(NULL);
+      else sortableOf("string").write(this.begin(), cells, start, end);
+      this.end();
+      this.hash();
     }
-    this.count = count;
-    out.length = address;
+  }
+
+  /** Brings `hashes` up to date. Reading a key back as soon as it is written would stall the processor. */
+  hash(): void {
+    const { bounds, hashes, count, hashed } = this;
+    const keys = this.out.words;
+    this.hashed = count;
+    for (let index = hashed; index < count; index++) {
+      let hash = SEED;
+      for (let at = bounds[index] >> 2; at < bounds[index + 1] >> 2; at += KEY_BLOCK / 4) {
+        hash = hashBlock(hash, keys[at], keys[at + 1], keys[at + 2], keys[at + 3], keys[at + 4], keys[at + 5]);
+      }
+      hashes[index] = hash;
+    }
   }
 
   clear(): void {
-    this.count = this.out.length = 0;
+    this.count = this.hashed = this.out.length = 0;
+  }
+
+  /** Writes and hashes keys in one go, and returns the first item whose string is null or long. */
+  private addShortStrings(text: DataView, { starts, ends }: Column, count: number): number {
+    const { bounds, hashes } = this;
+    const keys = this.out.words;
+    let item = this.count;
+    for (let at = bounds[item] >> 2; item < count; item++, at = (at + KEY_BLOCK / 4) | 0) {
+      const start = starts[item];
+      const length = (ends[item] - start) | 0;
+      if (start === 0 || length > SHORT_TEXT) break;
+      const mask = length << 3;
+      hashes[item] = hashBlock(
+        SEED,
+        (keys[at] = (length + 1) | 0),
+        (keys[(at + 1) | 0] = ((text.getInt32(start, true) & MASKS[mask]) + SHIFTS[mask]) | 0),
+        (keys[(at + 2) | 0] = ((text.getInt32((start + 4) | 0, true) & MASKS[mask | 1]) + SHIFTS[mask | 1]) | 0),
+        (keys[(at + 3) | 0] = ((text.getInt32((start + 8) | 0, true) & MASKS[mask | 2]) + SHIFTS[mask | 2]) | 0),
+        (keys[(at + 4) | 0] = ((text.getInt32((start + 12) | 0, true) & MASKS[mask | 3]) + SHIFTS[mask | 3]) | 0),
+        (keys[(at + 5) | 0] = ((text.getInt32((start + 16) | 0, true) & MASKS[mask | 4]) + SHIFTS[mask | 4]) | 0),
+      );
+      bounds[item + 1] = (at << 2) + KEY_BLOCK;
+    }
+    return item;
   }
 }

@@ -7,7 +7,7 @@ import type { Bytes } from "./splitter.ts";
  * the rows, nor on how they were divided among partials, nor on the order in which those were merged.
  */
 export interface Measure {
-  /** In bytes, a multiple of 4. */
+  /** In bytes, a multiple of 8. */
   readonly width: number;
   /** Takes the canonical text of a value that is not null. */
   add(arena: Arena, at: number, cells: Bytes, start: number, end: number): void;

@@ -11,8 +11,9 @@ export const LOWEST = 0x00;
 export const NULL = 0xff;
 
 /** UTF-8 never uses the highest bytes, so adding 2 to each frees the lowest without any escapes. */
-const SHIFT = 0x02020202;
-const END = 0x01;
+export const SHIFT = 2;
+const SHIFT_WORD = SHIFT * 0x01010101;
+export const END = 0x01;
 /** A decimal starts with this, plus the number of digits before its point. A negative one is then inverted. */
 const POSITIVE = 0x80;
 const FLOAT = 0x80;
@@ -27,29 +28,20 @@ export interface Sortable {
   read(out: Writer, source: Bytes, start: number): number;
 }
 
-/** Writes a string at `to`, where there is room for it, and returns where it ends. */
-export function putText(out: DataView, to: number, text: DataView, start: number, end: number): number {
-  // Most keys take one turn, so the branch is predicted whatever their lengths.
-  for (let from = start, at = to; from < end; from = (from + 20) | 0, at = (at + 20) | 0) {
-    out.setInt32(at, text.getInt32(from, true) + SHIFT, true);
-    out.setInt32((at + 4) | 0, text.getInt32((from + 4) | 0, true) + SHIFT, true);
-    out.setInt32((at + 8) | 0, text.getInt32((from + 8) | 0, true) + SHIFT, true);
-    out.setInt32((at + 12) | 0, text.getInt32((from + 12) | 0, true) + SHIFT, true);
-    out.setInt32((at + 16) | 0, text.getInt32((from + 16) | 0, true) + SHIFT, true);
-  }
-  const last = (to + end - start) | 0;
-  out.setUint8(last, END);
-  return (last + 1) | 0;
-}
-
 function writeText(out: Writer, text: Bytes, start: number, end: number): void {
   out.reserve(end - start + 1);
-  out.length = putText(out.view, out.length, text.view, start, end);
+  const { view, length } = out;
+  for (let at = 0; at < end - start; at += 8) {
+    view.setInt32(length + at, text.view.getInt32(start + at, true) + SHIFT_WORD, true);
+    view.setInt32(length + at + 4, text.view.getInt32(start + at + 4, true) + SHIFT_WORD, true);
+  }
+  out.length += end - start + 1;
+  view.setUint8(out.length - 1, END);
 }
 
 function readText(out: Writer, { view }: Bytes, start: number, inverted = 0): number {
   let at = start;
-  for (let byte; (byte = view.getUint8(at++) ^ inverted) !== END;) out.byte(byte - 2);
+  for (let byte; (byte = view.getUint8(at++) ^ inverted) !== END;) out.byte(byte - SHIFT);
   return at;
 }
 

@@ -6,33 +6,12 @@ import type { Bytes } from "./splitter.ts";
 const FIRST_SLOTS = 4 * BATCH_KEYS;
 /** The most that an entry's share of the slots comes to: they take 8 bytes, and at least a quarter are in use. */
 const SLOT_BYTES = 32;
-/** Differs between runs, so that no input is slow every time. Results never depend on it. */
-const SEED = (Math.random() * 2 ** 32) | 0;
-const BLOCK_WORDS = KEY_BLOCK / 4;
 
-const hashes = new Int32Array(BATCH_KEYS);
 /** Keeps the reads that only warm the cache from being optimised away. */
 const touched = new Int32Array(1);
 
-function mix(hash: number, word: number): number {
-  return Math.imul(((hash << 15) | (hash >>> 17)) ^ word, 0x9e3779b1);
-}
-
-function hashAll(keys: Int32Array, bounds: Int32Array, count: number): void {
-  for (let index = 0, at = 0; index < count; index++) {
-    let even = SEED;
-    let odd = SEED;
-    for (const end = bounds[index + 1] >> 2; at < end; at = (at + BLOCK_WORDS) | 0) {
-      even = mix(mix(mix(even, keys[at]), keys[(at + 2) | 0]), keys[(at + 4) | 0]);
-      odd = mix(mix(mix(odd, keys[(at + 1) | 0]), keys[(at + 3) | 0]), keys[(at + 5) | 0]);
-    }
-    const hash = mix(even, odd ^ (odd >>> 16));
-    hashes[index] = hash ^ (hash >>> 16);
-  }
-}
-
 /** Finds for each hash the first entry that has it, or 0. */
-function guessAll(slots: Int32Array, found: Int32Array, count: number): void {
+function guessAll(slots: Int32Array, { hashes, found, count }: KeyBatch): void {
   const mask = slots.length - 2;
   // No branch here waits for memory, so the processor fetches many slots at once.
   let any = 0;
@@ -50,33 +29,28 @@ function guessAll(slots: Int32Array, found: Int32Array, count: number): void {
 function touch(arena: Int32Array, addresses: Int32Array, start: number, end: number): void {
   let any = 0;
   for (let index = start; index < end; index++) {
-    const word = (addresses[index] | 8) >> 2;
-    any ^= arena[word - 2] ^ arena[word + 3];
+    const word = addresses[index] >> 2;
+    any ^= arena[Math.abs(word - 2)] ^ arena[(word + 5) | 0];
   }
   touched[0] = any;
 }
 
-/** Counts in words. The lengths come first, so it never reads past the shorter key. */
-function sameKey(keys: Int32Array, at: number, end: number, arena: Int32Array, other: number): boolean {
-  for (; at < end; at = (at + BLOCK_WORDS) | 0, other = (other + BLOCK_WORDS) | 0) {
-    const difference =
-      (keys[at] ^ arena[other]) |
-      (keys[(at + 1) | 0] ^ arena[(other + 1) | 0]) |
-      (keys[(at + 2) | 0] ^ arena[(other + 2) | 0]) |
-      (keys[(at + 3) | 0] ^ arena[(other + 3) | 0]) |
-      (keys[(at + 4) | 0] ^ arena[(other + 4) | 0]) |
-      (keys[(at + 5) | 0] ^ arena[(other + 5) | 0]);
-    if (difference !== 0) return false;
-  }
+/** Counts in longs, which the engine compares without making BigInts. It never reads past the shorter key. */
+function sameKey(keys: BigInt64Array, at: number, end: number, arena: BigInt64Array, other: number): boolean {
+  do {
+    if (keys[at] !== arena[other] || keys[(at + 1) | 0] !== arena[(other + 1) | 0]) return false;
+    if (keys[(at + 2) | 0] !== arena[(other + 2) | 0]) return false;
+    other = (other + KEY_BLOCK / 8) | 0;
+  } while ((at = (at + KEY_BLOCK / 8) | 0) < end);
   return true;
 }
 
 /** The first key from `index` on whose guess is wrong, or else `count`. */
-function nextWrong({ out, bounds, found, count }: KeyBatch, arena: Int32Array, index: number): number {
-  const keys = out.words;
+function nextWrong({ out, bounds, found, count }: KeyBatch, arena: BigInt64Array, index: number): number {
+  const keys = out.longs;
   for (; index < count; index++) {
     const address = found[index];
-    if (address === 0 || !sameKey(keys, bounds[index] >> 2, bounds[index + 1] >> 2, arena, address >> 2)) break;
+    if (address === 0 || !sameKey(keys, bounds[index] >> 3, bounds[index + 1] >> 3, arena, address >> 3)) break;
   }
   return index;
 }
@@ -107,10 +81,10 @@ export class Table {
     const { found, count } = batch;
     const { arena } = this;
     if (4 * (this.size + count) > this.slots.length) this.grow();
-    hashAll(batch.out.words, batch.bounds, count);
-    guessAll(this.slots, found, count);
+    batch.hash();
+    guessAll(this.slots, batch);
     touch(arena.words, found, 0, count);
-    for (let index = 0; (index = nextWrong(batch, arena.words, index)) < count; index++) {
+    for (let index = 0; (index = nextWrong(batch, arena.longs, index)) < count; index++) {
       found[index] = this.findOrInsert(batch, index);
     }
   }
@@ -122,7 +96,7 @@ export class Table {
     single.begin().append(key, start, end);
     single.end();
     if (4 * this.size >= this.slots.length) this.grow();
-    hashAll(single.out.words, single.bounds, 1);
+    single.hash();
     return this.findOrInsert(single, 0);
   }
 
@@ -144,7 +118,7 @@ export class Table {
     this.arena.clear();
   }
 
-  private findOrInsert({ out, bounds }: KeyBatch, index: number): number {
+  private findOrInsert({ out, bounds, hashes }: KeyBatch, index: number): number {
     const { slots, arena } = this;
     const mask = slots.length - 2;
     const hash = hashes[index];
@@ -152,7 +126,7 @@ export class Table {
     const end = bounds[index + 1];
     let slot = hash & mask;
     for (let address; (address = slots[slot + 1]) !== 0; slot = (slot + 2) & mask) {
-      if (slots[slot] === hash && sameKey(out.words, start >> 2, end >> 2, arena.words, address >> 2)) return address;
+      if (slots[slot] === hash && sameKey(out.longs, start >> 3, end >> 3, arena.longs, address >> 3)) return address;
     }
     const address = arena.allocate(this.width) + this.width;
     arena.append(out, start, end);

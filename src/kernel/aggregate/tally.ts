@@ -39,7 +39,7 @@ export class Tally {
     groupKeys.clear();
     const [first] = shape.groups;
     if (shape.window || shape.groups.length !== 1 || first.type !== "string") this.writeGroupKeys();
-    else groupKeys.fillWithText(batch.cells, batch.column(first.cell), batch.count);
+    else groupKeys.addStrings(batch.cells, batch.column(first.cell), batch.count);
     store.groups.findAll(groupKeys);
     this.measure(groupKeys.found);
     if (shape.total !== undefined) this.measure(this.findTotals());

@@ -1,3 +1,4 @@
+import { typeIn } from "../../compiler/aggregate-sql/faults.ts";
 import { schemaConversion } from "../../compiler/converter/index.ts";
 import type { Aggregate, Condition, Conversion, Explode, Measure, Output, Plan } from "../../compiler/plan.ts";
 import { type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
@@ -38,10 +39,8 @@ export function inputOf(plan: Plan): Output {
 }
 
 function typeOf(plan: Plan, name: string): ScalarType {
-  const { explode } = aggregateOf(plan);
-  const source = name === explode?.as ? explode.field : name;
-  const type = plan.columns.find((column) => column.name === source)?.type;
-  return type === undefined || type === "record" ? "json" : type;
+  const type = typeIn(plan, name);
+  return type === "record" ? "json" : type;
 }
 
 export function shapeOf(plan: Plan): JobShape {
