@@ -23,11 +23,11 @@ test.each([
   [["18446744073709551615"], { type: "string" }],
   [["801", "0801"], { type: "string" }],
   [["+81312345678"], { type: "string" }],
-  [["1", "x"], { type: "string" }],
+  [["1", "x"], { type: "string", misfit: '"x" is no plain integer' }],
   [["TRUE", "false"], { type: "boolean" }],
   [["1.5", "N/A"], { type: "float", options: { null_if: "N/A" } }],
   [["1,234,567", "8"], { type: "integer", options: { transform: [{ replace: [",", ""] }] } }],
-  [["1,5", "1.234,56"], { type: "numeric" }],
+  [["1,5", "1.234,56", "2 000"], { type: "float" }],
   [["1,234"], { type: "string", doubt: expect.stringContaining("thousands") }],
   [["1700000000"], { type: "integer" }],
   [["2024-03-01", "2024.03.02", "1 Mar 2024"], { type: "date" }],
@@ -154,6 +154,7 @@ describe("tables", () => {
   ];
   test.each([
     ["commas", "Order ID,zip,day\n1,0801,2024-03-13\n2,1000,2024-03-01\n"],
+    ["spaces, and ids as floats", "Order ID, zip, day\n1.0, 0801, 2024-03-13\n2.0, 1000, 2024-03-01\n"],
     ["tabs", "Order ID\tzip\tday\n1\t0801\t2024-03-13\n2\t1000\t2024-03-01"],
     [
       "a spreadsheet's export",
@@ -166,6 +167,10 @@ describe("tables", () => {
   test("with no header, or one that repeats or lacks a name", async () => {
     expect((await init("a,1\nb,2\n")).rows[0]).toEqual({ column_1: "a", column_2: 1n });
     expect((await init(",n,n,m\n0,1,2,3\n")).rows).toEqual([{ column_1: 0n, n: 1n, n_3: 2n, m: 3n }]);
+  });
+
+  test("with decimal commas", async () => {
+    expect((await init("item;price\na;1.234,5\nb;0,25\n")).rows.map(({ price }) => price)).toEqual([1234.5, 0.25]);
   });
 
   test("in another encoding", async () => {

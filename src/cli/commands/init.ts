@@ -27,6 +27,8 @@ interface Flags {
 const FORMATS = ["json", "twitter", "apache", "nginx", "container", "csv", "tsv", "ltsv", "text"];
 const MAX_NAMED_REJECTS = 20;
 
+const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
+
 export function define(command: Command): void {
   const encodingOf = parsedBy((label) => new TextDecoder(label).encoding);
   command
@@ -40,7 +42,11 @@ export function define(command: Command): void {
       if (out && existsSync(out)) throw new UserError(`${out} exists already`, EXIT.usage);
       const text = await init(path, flags).catch((error: unknown) => {
         if (!(error instanceof UserError) && codeOf(error) === undefined) throw error;
-        throw new UserError(`${path}: ${messageOf(error)}`, error instanceof UserError ? error.status : undefined);
+        const message = messageOf(error);
+        throw new UserError(
+          message.startsWith(`${path}:`) ? message : `${path}: ${message}`,
+          error instanceof UserError ? error.status : undefined,
+        );
       });
       if (!out) return void process.stdout.write(text);
       mkdirSync(dirname(out), { recursive: true });
@@ -55,9 +61,7 @@ async function init(path: string, { format, records, encoding, out = "job.yaml" 
     ? { format: "json", records: records.split(".") }
     : layoutOfSample(sample.head, basename(path), format);
   const { table } = layout;
-  const columns = layout.isV2
-    ? POST_COLUMNS
-    : draftColumns(await survey(sample, layout, encoding), table?.delimiter === ";");
+  const columns = layout.isV2 ? POST_COLUMNS : draftColumns(await survey(sample, layout, encoding), table);
   if (columns.length === 0) throw new UserError(`it holds no record that reads as ${layout.format}`);
 
   const fromSpec = isAbsolute(path) ? path : relative(dirname(out), path).replaceAll(sep, "/");
@@ -81,13 +85,16 @@ async function init(path: string, { format, records, encoding, out = "job.yaml" 
       table: readableName(basename(sample.name).split(".")[0]) || "rows",
     },
   });
+  for (const { name, doubt, misfit } of columns) {
+    if (doubt) say(`check the column ${name}: ${doubt}`);
+    if (misfit) say(`the column ${name} is a string, since ${misfit}`);
+  }
   await tryOut(text, sample);
   return text;
 }
 
 /** Converts the sample by its new spec, and says how that went. */
 async function tryOut(text: string, sample: Sample): Promise<void> {
-  const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
   const { plans, diagnostics } = compileText(text);
   await showDiagnostics(diagnostics);
   if (plans.length === 0) throw new UserError("no valid spec could be made of it");

@@ -28,7 +28,7 @@ export async function openSample(path: string, encoding: string | undefined): Pr
   const bytes = (): Readable => (isCompressed ? gunzipped(raw()) : raw());
 
   const head = await headOf(bytes());
-  if (encoding === undefined && head.subarray(0, 64).includes(0)) {
+  if (encoding === undefined && /^(?:\xff\xfe|\xfe\xff)|\0.?\0/s.test(head.toString("latin1", 0, 64))) {
     throw new UserError("it is not UTF-8 text: if it is text, name its encoding, as in --encoding utf-16");
   }
   const name = stats ? path : "stdin";

@@ -1,14 +1,13 @@
-import type { Json } from "../../kernel/types.ts";
 import { legalColumnName } from "../checker/column-names.ts";
 import { spellPath } from "../explain/spell.ts";
+import type { Table } from "./layout.ts";
 import type { Shape } from "./shape.ts";
+import type { Typing } from "./value-type.ts";
 
-export interface DraftColumn {
+export interface DraftColumn extends Omit<Typing, "type"> {
   readonly name: string;
   readonly type: string;
-  readonly options?: Readonly<Record<string, Json | undefined>>;
   readonly fields?: readonly DraftColumn[];
-  readonly doubt?: string;
 }
 
 /** Objects are opened for as long as this many columns allow. The others are kept whole, as JSON. */
@@ -20,8 +19,13 @@ interface Leaf {
   readonly shape: Shape;
 }
 
-export function draftColumns(root: Shape, commaMayBeDecimal = false): DraftColumn[] {
-  return columnsOf(root, objectsToOpen(root), commaMayBeDecimal);
+export function draftColumns(root: Shape, table?: Table): DraftColumn[] {
+  const columns = columnsOf(root, objectsToOpen(root), table?.delimiter === ";");
+  const trimmed = (column: DraftColumn): DraftColumn => ({
+    ...column,
+    options: { ...column.options, transform: "trim" },
+  });
+  return columns.map((column) => (table?.isPadded && column.type === "string" ? trimmed(column) : column));
 }
 
 /** The object, or the element of a list of objects, if the path never held anything else. */
@@ -74,8 +78,8 @@ function columnsOf(object: Shape, opened: ReadonlySet<Shape>, commaMayBeDecimal:
     }
     const isPlainList = !scalar && element?.scalar && !element.keys && !element.element;
     if (keys || (element && !isPlainList)) return { name, type: "json", options: { from } };
-    const { type, options, doubt } = (element ?? leaf.shape).scalar?.conclude(commaMayBeDecimal) ?? { type: "string" };
-    return { name, type, options: { from, repeated: element && true, ...options }, doubt };
+    const typing: Typing = (element ?? leaf.shape).scalar?.conclude(commaMayBeDecimal) ?? { type: "string" };
+    return { name, ...typing, options: { from, repeated: element && true, ...typing.options } };
   });
 }
 

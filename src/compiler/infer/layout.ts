@@ -19,6 +19,8 @@ export interface Table {
   /** Whether the file's own header has exactly these names. */
   readonly isNamed: boolean;
   readonly hasHeader: boolean;
+  /** Whether a space follows each delimiter. */
+  readonly isPadded: boolean;
   readonly linesAboveRows: number;
   readonly delimiter: string;
 }
@@ -134,6 +136,7 @@ function tableOf(head: string, kind: "csv" | "tsv", isCertain: boolean): Table |
     names: distinct,
     isNamed: distinct.every((name, index) => name === names[index]),
     hasHeader,
+    isPadded: first.cells.length > 1 && first.cells.slice(1).every((cell) => cell.startsWith(" ")),
     linesAboveRows: hasHeader ? first.linesThrough : first.linesAbove,
     delimiter: first.delimiter,
   };
