@@ -256,6 +256,17 @@ describe.each(ENGINES)("the sql source on %s", (engine) => {
     );
   });
 
+  test("the kept keys stay within their limit, with one warning", async () => {
+    const key = `CONCAT(${Array.from({ length: 16 }, (_, n) => `MD5(CONCAT(seq, '-${n}'))`)})`;
+    await create("id INT, k VARCHAR(512), PRIMARY KEY (id, k)");
+    await db.query(
+      `INSERT INTO t SELECT seq, ${key} FROM ${isMaria ? "seq_1_to_50000" : "generate_series(1, 50000) seq"}`,
+    );
+    const job = await start().done;
+    expect([ids(job).length, job.warnings]).toEqual([50_000, [expect.stringContaining("only the newest rows")]]);
+    expect(JSON.stringify([...job.position]).length).toBeLessThan(17 << 20);
+  });
+
   test("an old backlog leaves only its newest rows under watch", async () => {
     await create(`id INT PRIMARY KEY, at ${datetime}`, [1, 2, 3, 4].map((id) => `(${id}, '2024-01-0${id}')`).join());
     const run = runs({ cursor: "at", page_size: 1 });

@@ -5,9 +5,10 @@ import { Refusal } from "./refusal.ts";
 
 const framer = createFramer({ kind: "json" });
 
-/** Cuts a body into chunks that are views of it. `curl -d` calls JSON a form, so the type is seldom believed. */
+/** Cuts a body into chunks that are views of it. Any other type is read as JSON, which `curl -d` calls a form. */
 export function itemsOf(body: Buffer, contentType: string | undefined, tag: string): SourceItem[] {
-  if (contentType?.includes("msgpack")) throw new Refusal(415, "send JSON");
+  if (contentType?.includes("msgpack"))
+    throw new Refusal(415, "MessagePack is not supported: set the sender's format to JSON");
   const origin = { id: "requests", name: `POST /${tag}` };
   const items: SourceItem[] = [];
   let frame: FrameState = {};
