@@ -1,8 +1,7 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { artefacts, type Content } from "../../compiler/emit/artefacts.ts";
 import type { Plan } from "../../compiler/plan.ts";
-import { codeOf } from "../../kernel/errors.ts";
 import { findLeftovers } from "./leftovers.ts";
 
 /** A file that is stale, missing (no `before`) or left over (no `after`). */
@@ -35,16 +34,11 @@ let room = Buffer.alloc(0);
 
 /** Valid until the next call: a buffer for each of thousands of files would keep the collector busy. */
 function readIfThere(path: string): Buffer | undefined {
-  let descriptor;
+  const size = statSync(path, { throwIfNoEntry: false })?.size;
+  if (size === undefined) return undefined;
+  if (size > room.length) room = Buffer.allocUnsafe(2 * size);
+  const descriptor = openSync(path, "r");
   try {
-    descriptor = openSync(path, "r");
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
-  }
-  try {
-    const { size } = fstatSync(descriptor);
-    if (size > room.length) room = Buffer.allocUnsafe(2 * size);
     return room.subarray(0, readSync(descriptor, room, 0, size, 0));
   } finally {
     closeSync(descriptor);
