@@ -4,7 +4,7 @@ import { isDigit, isLetter, nextInLine, nextSpecial } from "../scan.ts";
 import { SPARE_SLOT, NULL, PLAIN, slots, TEXT, UNWANTED_SLOT } from "../slots.ts";
 import { bindNames, complete } from "./binding.ts";
 import { found, malformed, RECORD, type FormatDefinition, type FormatOf, type Parser } from "./format.ts";
-import { endLine, takeLine } from "./lines.ts";
+import { endLine, refuseBareReturns, takeLine } from "./lines.ts";
 import { fillField, readQuoted, splitRequest } from "./log-fields.ts";
 import { logFormatFault, logFormatFields, logFormatParser } from "./log-format.ts";
 
@@ -83,7 +83,9 @@ function standardParser(kind: "apache" | "nginx", wanted: readonly Wanted[]): Pa
       const newline = readLine(binding.slotOf, at);
       if (newline >= 0) {
         complete(binding);
-        return endLine(at, newline, limit);
+        const next = endLine(at, newline, limit);
+        refuseBareReturns();
+        return next;
       }
       const next = takeLine(at, limit);
       if (found.status === RECORD) malformed(fault);

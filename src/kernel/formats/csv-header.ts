@@ -1,6 +1,7 @@
 import type { FrameState } from "../chunk.ts";
 import { UserError } from "../errors.ts";
 import type { FormatOf } from "./format.ts";
+import { BARE_RETURNS } from "./lines.ts";
 
 type Delimited = FormatOf<"csv">;
 
@@ -100,7 +101,7 @@ export function findHeader(format: Delimited, input: Buffer, at: number, frame: 
     if (end < 0 && !atEnd) return -1;
     if (end < 0) break;
     if (/^[^\n\r]*\r[^\r\n][^\n]*$/.test(input.toString("latin1", start, Math.min(end, start + 65_536)))) {
-      throw new UserError("its lines end in a bare carriage return, as on the classic Mac OS: save it with LF or CRLF");
+      throw new UserError(BARE_RETURNS);
     }
     const row = readCandidate(format, input, start, end);
     const rowStart = start;

@@ -1,6 +1,6 @@
 import { bytes } from "../heap.ts";
 import { isBlank, lineEnd, withoutReturn } from "../scan.ts";
-import { found, NOTHING, RECORD, report, type Cutter } from "./format.ts";
+import { found, malformed, NOTHING, RECORD, report, type Cutter } from "./format.ts";
 
 /** The end of the last whole line from `at` on. */
 export function wholeLinesEnd(input: Buffer, at: number): number {
@@ -17,9 +17,18 @@ export function endLine(start: number, newline: number, limit: number): number {
   return newline + 1;
 }
 
+/** A file whose lines end in CR alone is one line with no end, of which a parser would read only the start. */
+export function refuseBareReturns(): void {
+  if (found.lines === 0 && bytes.subarray(found.start, found.end).includes(13)) malformed(BARE_RETURNS);
+}
+
+export const BARE_RETURNS =
+  "its lines end in a bare carriage return, as on the classic Mac OS: save it with LF or CRLF";
+
 /** Reports the line at `at` as a record or, if it is blank, as nothing. */
 export function takeLine(at: number, limit: number): number {
   const next = endLine(at, lineEnd(at), limit);
   if (bytes[at] <= 32 && isBlank(at, found.end)) found.status = NOTHING;
+  else refuseBareReturns();
   return next;
 }

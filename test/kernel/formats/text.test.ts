@@ -100,3 +100,13 @@ describe("parse", () => {
     ]);
   });
 });
+
+test.each([
+  [{ format: "apache" }, "host", 'h - - [10/Oct/2000:13:55:36 -0700] "GET / HTTP/1.0" 200 1'],
+  [{ format: "ltsv" }, "a", "a:1\tb:2"],
+  [{ format: "regex", pattern: "^(?<a>\\d)" }, "a", "1"],
+])("%j with lines that end in CR alone is rejected whole, and not read as one record", (source, column, line) => {
+  const { rows, rejects } = convert(reading(source, { [column]: "string" }), `${line}\r${line}\r`);
+  expect(rows).toEqual([]);
+  expect(rejects).toMatchObject([{ raw: `${line}\r${line}`, reason: expect.stringContaining("carriage return") }]);
+});
