@@ -8,6 +8,7 @@ import { rowcastRun, sizeLabel, SIZES, type Bench, type Race } from "../harness.
 
 /** A question about a CSV file with no header, as a spec's aggregate and as SQL over the table `input`. */
 interface Question extends Pick<Race, "name" | "target" | "maxBytes"> {
+  /** The type of each column, or nothing for one that the question does not read. */
   columns: Record<string, string>;
   aggregate: object;
   sql: string;
@@ -38,6 +39,7 @@ const ranking: Question = {
 
 const distinctKeys: Question = {
   name: "Top 100 of distinct keys",
+  // DuckDB keeps all the memory that it wants: held to the same bound, it fails.
   target: 1,
   maxBytes: 500e6,
   large: [50e6, "keys"],
@@ -91,9 +93,7 @@ export default async function aggregate(bench: Bench): Promise<void> {
     const declared = duckdbColumns(
       Object.fromEntries(Object.entries(columns).map(([column, type]) => [column, type || "string"])),
     );
-    // A job that must spill is raced against a DuckDB that must too.
-    const limit = maxBytes ? `SET memory_limit = '${maxBytes / 1e6}MB';` : "";
-    const query = `${limit} CREATE VIEW input AS FROM read_csv('input', header = false, auto_detect = false, columns = ${declared});
+    const query = `CREATE VIEW input AS FROM read_csv('input', header = false, auto_detect = false, columns = ${declared});
       COPY (${sql}) TO 'theirs.tsv' (DELIMITER '\t', HEADER false)`;
     for (const size of bench.sizes) {
       const isLarge = size === "large";
