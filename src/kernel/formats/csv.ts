@@ -2,7 +2,7 @@ import type { FrameState } from "../chunk.ts";
 import { UserError } from "../errors.ts";
 import { bytes, heap, room, textAt } from "../heap.ts";
 import type { Wanted } from "../json/key-tree.ts";
-import { countLines, lineEnd, nextInLine, nextSpecial, nextSpecialOr, withoutReturn } from "../scan.ts";
+import { countLines, lineEnd, nextInLine, nextSpecial, STOP_BLOCK, stopBits, withoutReturn } from "../scan.ts";
 import { END, fill, fillFromScratch, PLAIN, slots, START, TEXT, UNWANTED_SLOT } from "../slots.ts";
 import { bind, complete, type Binding } from "./binding.ts";
 import { closesCell, cutRows } from "./csv-cutter.ts";
@@ -55,11 +55,15 @@ function readCell(slot: number, start: number, limit: number, delimiter: number)
 function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
   const pattern = Math.imul(delimiter, 0x01010101);
   let filledCells = 0;
+  let block = (at - STOP_BLOCK) | 0;
+  let bits = 0;
   row.hasQuotes = row.spansLines = false;
   for (let cells = 1; ; cells++) {
     const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
-    let end = nextSpecialOr(at, pattern);
+    while (bits === 0) bits = stopBits((block = (block + STOP_BLOCK) | 0), pattern);
+    let end = (block + 31 - Math.clz32(bits & (0 - bits))) | 0;
     let byte = bytes[end];
+    bits &= bits - 1;
     if (byte === delimiter || byte === 10) {
       fill(slot, PLAIN, at, end);
       if (end > at) filledCells = cells;
@@ -67,6 +71,8 @@ function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: numbe
       if ((end = readCell(slot, at, limit, delimiter)) < 0) return -1;
       if (slots[slot + END] > slots[slot + START]) filledCells = cells;
       byte = bytes[end];
+      block = (end + 1 - STOP_BLOCK) | 0;
+      bits = 0;
     }
     if (byte === 10) {
       row.cells = cells;

@@ -16,7 +16,7 @@ import { countLines } from "../scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../slots.ts";
 import { failure } from "./columns.ts";
 import { Outputs } from "./outputs.ts";
-import { fillContext, rejectRecord, verdict, type Program } from "./program.ts";
+import { clearVerdict, fillContext, rejectRecord, verdict, type Program } from "./program.ts";
 
 const REPLACEMENT = Buffer.from("\ufffd");
 const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
@@ -26,12 +26,15 @@ const TOO_LARGE = "the row would be larger than 100 MiB";
 export class Driver implements Converter {
   private readonly outputs: Outputs;
   private readonly locatedSlots: Int32Array;
+  private readonly firstSlot: number;
   private readonly seen: Uint8Array;
   private readonly usesContext: boolean;
   private context: ChunkContext = {};
   private limit = 0;
   private isClean = true;
   private hasSeenAll = false;
+  /** The chunk as a whole gives no cause to examine its records. */
+  private isOrdinary = false;
   /** Records that stopped an earlier attempt at this chunk, by position. */
   private doomed = new Map<number, string>();
 
@@ -44,6 +47,7 @@ export class Driver implements Converter {
 
   constructor(private readonly program: Program) {
     this.locatedSlots = Int32Array.from(program.located, ({ slot }) => slot);
+    this.firstSlot = this.locatedSlots[0] ?? FIRST_COLUMN_SLOT;
     this.seen = new Uint8Array(program.located.length);
     this.usesContext = Object.keys(program.contextSlots).length > 0;
     this.outputs = new Outputs(program.outputs, program.parser);
@@ -83,7 +87,6 @@ export class Driver implements Converter {
   }
 
   private absent(): string[] {
-    this.hasSeenAll = this.seen.length > 0 && !this.seen.includes(0);
     if (this.hasSeenAll) return [];
     const { located } = this.program;
     const present = new Set(located.filter((_, index) => this.seen[index]).map(({ column }) => column));
@@ -93,6 +96,8 @@ export class Driver implements Converter {
   private start(): void {
     this.at = this.lines = this.kept = this.filtered = 0;
     this.rejects = [];
+    clearVerdict();
+    this.isOrdinary = this.isClean && this.limit <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
     this.program.nulled.clear();
     this.outputs.begin(this.context.skipOutputs, this.doomed.size > 0);
     this.program.parser.begin({ ...this.context.frame });
@@ -109,7 +114,7 @@ export class Driver implements Converter {
   private attempt(): boolean {
     const { parser, usesPatterns } = this.program;
     try {
-      if (!usesPatterns) this.readRecords(Infinity);
+      if (!usesPatterns) this.readRecords();
       // Reading stops by itself well within the limit, so only one slow record can reach it.
       while (this.at < this.limit) {
         if (!withinTimeLimit(() => this.readRecords(performance.now() + 20))) return this.doom(TOO_SLOW);
@@ -142,42 +147,63 @@ export class Driver implements Converter {
     return false;
   }
 
-  private readRecords(deadline: number): void {
+  private readRecords(deadline?: number): void {
     const { limit, doomed } = this;
     const { parser } = this.program;
     const { rows } = this.outputs;
+    const hasDoomed = doomed.size > 0;
     for (let count = 1; this.at < limit; count++) {
       rows.makeRoom();
       scratch.top = SCRATCH_START;
-      const doom = doomed.size > 0 ? doomed.get(this.at) : undefined;
-      if (doomed.size > 0) patterns.off = Boolean(doom);
+      const doom = hasDoomed ? doomed.get(this.at) : undefined;
+      if (hasDoomed) patterns.off = Boolean(doom);
       const next = parser.next(this.at, limit);
-      if (found.status === NOTICE) this.filtered++;
-      else if (found.status !== NOTHING) this.takeRecord(doom);
+      if (found.status === RECORD && this.isOrdinary && this.hasSeenAll && slots[this.firstSlot] !== ABSENT)
+        this.convertRecord();
+      else if (found.status === NOTICE) this.filtered++;
+      else if (found.status !== NOTHING) this.examineRecord(doom);
       this.lines += found.lines;
       this.at = next;
-      if (deadline !== Infinity && count % 8 === 0 && performance.now() > deadline) return;
+      if (deadline !== undefined && (count & 7) === 0 && performance.now() > deadline) return;
     }
   }
 
-  private takeRecord(doom: string | undefined): void {
+  /** The slow way into `convertRecord`, for a record that may be unfit for it. */
+  private examineRecord(doom: string | undefined): void {
     const { program } = this;
-    verdict.rejected = false;
     const isOversized = found.end - found.start > MAX_RECORD_BYTES;
-    if (isOversized || doom || found.status !== RECORD || !this.isClean) this.findFault(isOversized ? OVERSIZED : doom);
+    this.findFault(isOversized ? OVERSIZED : doom);
     const isReadable = found.status !== MALFORMED && !isOversized && !doom;
     if (!isReadable) slots.fill(ABSENT, FIRST_COLUMN_SLOT, program.slotsEnd);
     else if (!this.notePresent()) rejectRecord(null, "the record has none of the job's columns");
     if (this.usesContext) fillContext(program.contextSlots, this.context, this.lines);
-    if (isReadable) program.convert();
+    if (isReadable) this.convertRecord();
+    else if (verdict.rejected) this.reject(!isOversized, isOversized);
+    else this.deliver();
+  }
 
-    if (!verdict.rejected) {
-      if (!program.where()) return void this.filtered++;
-      if (this.outputs.route()) return this.keep();
+  private convertRecord(): void {
+    const { program } = this;
+    program.convert();
+    if (verdict.rejected) this.rejectConverted();
+    else if (program.where()) this.deliver();
+    else this.filtered++;
+  }
+
+  private deliver(): void {
+    if (this.outputs.write()) {
+      if (this.program.keepsOrigins) this.noteOrigin();
+      this.kept++;
+    } else {
       rejectRecord(failure.column, failure.reason);
+      this.reject(true, false);
     }
-    const isUndecided = !isReadable || program.whereSlots.some((slot) => verdict.failedSlots.includes(slot));
-    this.reject(!isOversized && (isUndecided || program.where()), isOversized);
+  }
+
+  /** Raw outputs get a rejected record unless `where` can tell, from columns that did convert, that it is unwanted. */
+  private rejectConverted(): void {
+    const { where, whereSlots } = this.program;
+    this.reject(whereSlots.some((slot) => verdict.failedSlots.includes(slot)) || where(), false);
   }
 
   private findFault(reason: string | undefined): void {
@@ -200,20 +226,15 @@ export class Driver implements Converter {
 
   private notePresent(): boolean {
     const { locatedSlots, seen } = this;
-    if (this.hasSeenAll && slots[locatedSlots[0]] !== ABSENT) return true;
     let any = 0;
+    let unseen = 0;
     for (let index = 0; index < locatedSlots.length; index++) {
       const kind = slots[locatedSlots[index]];
-      seen[index] |= kind;
+      if ((seen[index] |= kind) === ABSENT) unseen++;
       any |= kind;
     }
+    this.hasSeenAll = unseen === 0 && locatedSlots.length > 0;
     return any !== ABSENT || locatedSlots.length === 0;
-  }
-
-  private keep(): void {
-    this.outputs.writeRouted();
-    if (this.program.keepsOrigins) this.noteOrigin();
-    this.kept++;
   }
 
   private noteOrigin(): void {
@@ -239,7 +260,7 @@ export class Driver implements Converter {
       writtenTo: goesToRawOutputs ? this.outputs.writeRejected() : [],
       context: isOversized ? { ...this.contextOfRecord(), fault: OVERSIZED } : this.contextOfRecord(),
     });
-    verdict.failedSlots.length = 0;
+    clearVerdict();
   }
 
   /** Rejects share one context where they can, since a chunk of the wrong format may hold half a million. */

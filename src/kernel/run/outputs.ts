@@ -1,10 +1,8 @@
 import { found, type Parser } from "../formats/format.ts";
-import { bytes, OUTPUT_END } from "../heap.ts";
+import { bytes } from "../heap.ts";
 import type { ProgramOutput } from "./program.ts";
 import { Rows, type Target } from "./rows.ts";
 
-/** A row may end here at the latest, which leaves room for the raw copy of a reject. */
-const ROWS_END = OUTPUT_END - (16 << 20);
 const NOWHERE: number[] = [];
 
 /** Gives the record in hand to each output that wants it. */
@@ -12,22 +10,39 @@ export class Outputs {
   readonly rows = new Rows();
   private readonly routed: (Target | null)[];
   private skipped: boolean[] = [];
+  /** Set where every row goes to one place, as in most jobs. */
+  private soleTarget: Target | null = null;
+  private readonly soleWriter: ProgramOutput["write"];
 
   constructor(
     private readonly outputs: readonly ProgramOutput[],
     private readonly parser: Parser,
   ) {
     this.routed = outputs.map(() => null);
+    this.soleWriter = outputs.length === 1 && outputs[0].where === null ? outputs[0].write : null;
   }
 
   begin(skipOutputs: readonly number[] | undefined, isRetry: boolean): void {
     this.skipped = this.outputs.map((_, index) => skipOutputs?.includes(index) ?? false);
+    this.soleTarget = this.soleWriter && !this.skipped[0] ? this.outputs[0].router.only : null;
     this.rows.clear();
     for (const { router } of this.outputs) router.forget(isRetry);
   }
 
-  /** Settles every destination before any row is written. False, with the cause in `failure`, if one is illegal. */
-  route(): boolean {
+  /** False, with the cause in `failure` and nothing written, if one of the record's destinations is illegal. */
+  write(): boolean {
+    const { rows, soleTarget, soleWriter } = this;
+    if (soleTarget !== null && soleWriter !== null) {
+      const start = rows.top;
+      rows.add(soleTarget, start, rows.advance(soleWriter(start)));
+      return true;
+    }
+    if (!this.route()) return false;
+    this.writeRouted();
+    return true;
+  }
+
+  private route(): boolean {
     const { outputs, routed } = this;
     for (let index = 0; index < outputs.length; index++) {
       if (!this.wants(index)) routed[index] = null;
@@ -36,7 +51,7 @@ export class Outputs {
     return true;
   }
 
-  writeRouted(): void {
+  private writeRouted(): void {
     const { outputs, rows, routed } = this;
     let start = 0;
     let written: unknown;
@@ -46,8 +61,7 @@ export class Outputs {
       const { write } = outputs[index];
       if (write !== written) {
         start = rows.top;
-        rows.top = write === null ? this.writeRaw(start) : write(start);
-        if (rows.top > ROWS_END) throw new RangeError("out of room for rows");
+        rows.advance(write === null ? this.writeRaw(start) : write(start));
         written = write;
       }
       rows.add(target, start, rows.top);

@@ -38,6 +38,11 @@ export interface ProgramOutput {
 /** Why the record is rejected, if it is: the first cause counts. */
 export const verdict = { rejected: false, column: null as string | null, reason: "", failedSlots: [] as number[] };
 
+export function clearVerdict(): void {
+  verdict.rejected = false;
+  verdict.failedSlots.length = 0;
+}
+
 export function rejectRecord(column: string | null, reason: string): void {
   if (verdict.rejected) return;
   verdict.rejected = true;

@@ -14,7 +14,8 @@ const MAX_REMEMBERED = 1 << 16;
 /** Finds each row's destination. A name is spelt out and checked only the first time that its values are met. */
 export class Router {
   private readonly placeholders: Placeholder[];
-  private readonly only: Target | null;
+  /** The destination, if it is the same for all rows. */
+  readonly only: Target | null;
   private keys = new ByteMap();
   private byKey: Target[] = [];
   private byName = new Map<string, Target>();

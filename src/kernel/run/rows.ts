@@ -1,5 +1,5 @@
 import type { Piece } from "../chunk.ts";
-import { asBuffer, bytes, OUTPUT_START, SCRATCH_START, transfer } from "../heap.ts";
+import { asBuffer, bytes, OUTPUT_END, OUTPUT_START, SCRATCH_START, transfer } from "../heap.ts";
 
 /** One destination of one output, and its rows in the chunk so far. */
 export interface Target {
@@ -14,13 +14,21 @@ export interface Target {
   drained: Uint8Array[];
 }
 
-const DRAIN_AT = OUTPUT_START + (16 << 20);
+const DRAIN_AT = OUTPUT_START + (15 << 20);
+/** Leaves room for the raw copy of a reject. */
+const ROWS_END = OUTPUT_END - (17 << 20);
 
 /** Rows are written one after another, whatever their destination, and sorted into pieces when the chunk ends. */
 export class Rows {
   /** Where the next row goes. */
   top = OUTPUT_START;
   private targets: Target[] = [];
+
+  /** Moves `top` past a row that was written there. */
+  advance(end: number): number {
+    if (end > ROWS_END) throw new RangeError("out of room for rows");
+    return (this.top = end);
+  }
 
   add(target: Target, start: number, end: number): void {
     target.rows++;
