@@ -10,6 +10,7 @@ export const file = source({
     path: oneOrMore(text(), "A file or a glob, or a list of them. Gzipped files are decompressed."),
     follow: flag("Keep waiting for new lines and new files, across rotation.", false),
     start: choice(["beginning", "end"], "Where the first run starts in the files that exist already.", "beginning"),
+    pos_file: text("A Fluentd `pos_file`. The first run starts in each file where Fluentd stopped."),
     snapshot: flag("Read everything on each run, and replace the output instead of adding to it.", false),
     ...streamOptions,
   },

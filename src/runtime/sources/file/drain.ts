@@ -19,8 +19,7 @@ export class Drain {
     private readonly faults: Faults,
   ) {}
 
-  /** With `skipping`, the records are passed over. */
-  async *readAll(current: Survey["current"], skipping: boolean): AsyncGenerator<SourceItem> {
+  async *readAll(current: Survey["current"]): AsyncGenerator<SourceItem> {
     const due = current.filter(({ file, tracked }) => tracked.drained !== versionOf(file));
     // A rotated file that was begun comes before its successor, even if it was written to last.
     const rank = ({ progress }: Tracked): number => (progress.rotated && progress.mark.offset > 0 ? 0 : 1);
@@ -36,7 +35,7 @@ export class Drain {
       try {
         for await (const { item, share } of this.readFile(file, tracked)) {
           this.context.reportLag({ bytes: Math.round(left - share * unread[index]) });
-          yield skipping ? passedOver(item) : { ...item, origin: item.origin && { ...item.origin, waiting } };
+          yield { ...item, origin: item.origin && { ...item.origin, waiting } };
         }
       } catch (error) {
         this.faults.noteUnreadable(file, error);
@@ -46,8 +45,22 @@ export class Drain {
     this.context.reportLag({ bytes: 0 });
   }
 
+  /** Moves a file's entry past its whole records, or to an `offset` at which a record is known to end. */
+  async *passOver(file: ListedFile, tracked: Tracked, offset?: number): AsyncGenerator<SourceItem> {
+    try {
+      const steps = this.readFile({ ...file, size: offset ?? file.size }, tracked, offset !== undefined);
+      for await (const { item } of steps) yield passedOver(item);
+    } catch (error) {
+      this.faults.noteUnreadable(file, error);
+    }
+  }
+
   /** `share` is how much of what was unread is done. */
-  private async *readFile(file: ListedFile, tracked: Tracked): AsyncGenerator<{ item: SourceItem; share: number }> {
+  private async *readFile(
+    file: ListedFile,
+    tracked: Tracked,
+    endsRecord = false,
+  ): AsyncGenerator<{ item: SourceItem; share: number }> {
     const { contents, tracker } = this;
     const { id, progress } = tracked;
     if (progress.finished === stampOf(file)) return void (tracked.drained = versionOf(file));
@@ -61,7 +74,7 @@ export class Drain {
     }
     let [reached, held] = [trail.offset, false];
     const isOver = (left: Buffer): boolean => {
-      const over = !fault && this.isOver(file, tracked, left);
+      const over = !fault && (endsRecord || this.isOver(file, tracked, left));
       held = !over && left.length > 0;
       return over;
     };

@@ -8,10 +8,11 @@ export type Outset = {
   readonly others: number;
 };
 
-export function outsetOf(files: readonly ListedFile[]): Outset {
+/** `readUntil` gives the time up to which another program has read a log, if one has. */
+export function outsetOf(files: readonly ListedFile[], readUntil: (name: string) => number | undefined): Outset {
   const logs = new Map<string, number>();
   for (const { name, role, modifiedAt } of files) {
-    logs.set(name, Math.max(logs.get(name) ?? 0, role === "rotated" ? modifiedAt : 0));
+    logs.set(name, readUntil(name) ?? Math.max(logs.get(name) ?? 0, role === "rotated" ? modifiedAt : 0));
   }
   return {
     logs: [...logs],

@@ -8,8 +8,9 @@ import { Drain } from "./drain.ts";
 import { Faults, isMistaken, noMatch } from "./faults.ts";
 import { fixedPart, type ListedFile, type Lister, type Listing, STILL_MS } from "./listing.ts";
 import { type Outset, outsetOf, rotatedSince } from "./outset.ts";
+import { PosFile } from "./pos-file.ts";
 import type { FileReader } from "./reader.ts";
-import { type Tracked, Tracker } from "./tracker.ts";
+import { type Survey, type Tracked, Tracker } from "./tracker.ts";
 import { Watcher } from "./watcher.ts";
 
 /** A rotation spoils a few passes in a row. More than this, and some file never holds still. */
@@ -26,8 +27,6 @@ export class Tail {
   private readonly outsetKey: string;
   /** Absent until the first run has noted its outset. */
   private isRotatedSince: ((file: ListedFile) => boolean) | undefined;
-  /** Whether what is there is being passed over, for `start: end` or `--from now`. */
-  private skipping: boolean;
   private lastListing = "";
   private lookMs = 0;
 
@@ -42,8 +41,7 @@ export class Tail {
     this.watcher = new Watcher(context.signal);
     this.outsetKey = context.options.follow ? "outset:following" : "outset";
     const outset = context.position.get(this.outsetKey) as Outset | undefined;
-    this.isRotatedSince = outset && rotatedSince(outset);
-    this.skipping = context.fromNow || (context.options.start === "end" && !outset);
+    this.isRotatedSince = outset && !context.fromNow ? rotatedSince(outset) : undefined;
   }
 
   async *read(first: Listing): AsyncGenerator<SourceItem> {
@@ -96,34 +94,57 @@ export class Tail {
   private async *pass(): AsyncGenerator<SourceItem, ListedFile[]> {
     const { context, tracker } = this;
     const files = await this.list();
-    const outset = this.skipping || !this.isRotatedSince ? outsetOf(files) : undefined;
-    const isRotatedSince = outset ? undefined : this.isRotatedSince;
+    const isRotatedSince = (this.isRotatedSince ??= rotatedSince(yield* this.begin(files)));
     const entries = [...tracker.entries.values()];
     // Beside a file that nobody follows, `a.csv.1` may be anything, unless `a.csv` is known to rotate.
     const rotating = new Set(entries.flatMap(({ progress }) => (progress.rotated ? progress.name : [])));
-    const isWanted = (file: ListedFile): boolean =>
-      file.role === "matched" || (!!isRotatedSince?.(file) && (context.options.follow || rotating.has(file.name)));
-    const survey = await tracker.survey(files, isWanted);
-    for (const tracked of survey.lost) this.reportLoss(tracked);
+    const survey = yield* this.survey(
+      files,
+      (file) =>
+        file.role === "matched" || (isRotatedSince(file) && (context.options.follow || rotating.has(file.name))),
+    );
     // Generations between a file that has just been found rotated and its live log must be read in their turn.
     const news = survey.current.find(({ tracked: { progress } }) => progress.rotated && !rotating.has(progress.name));
     if (news && !context.options.follow) throw new Moved(news.file);
+    yield* this.drain.readAll(survey.current);
+    return survey.waiting.filter((file) => file.role === "matched" && file.size > 0);
+  }
+
+  private async *survey(
+    files: ListedFile[],
+    isWanted: (file: ListedFile) => boolean,
+  ): AsyncGenerator<SourceItem, Survey> {
+    const { tracker } = this;
+    const survey = await tracker.survey(files, isWanted);
+    for (const tracked of survey.lost) this.reportLoss(tracked);
     for (const { id, progress } of [...survey.lost, ...tracker.forgetOld()]) {
       yield { origin: { id, name: progress.path, forget: true } };
     }
     const changes = tracker.takeChanges();
     if (changes) yield { position: changes };
-    if (outset && !this.skipping) yield this.begin(outset);
-    yield* this.drain.readAll(survey.current, this.skipping);
-    if (outset && this.skipping) yield this.begin(outset);
-    return survey.waiting.filter((file) => file.role === "matched" && file.size > 0);
+    return survey;
   }
 
-  private begin(outset: Outset): SourceItem {
-    this.isRotatedSince = rotatedSince(outset);
-    this.skipping = false;
+  /** At the first run: passes over what `start: end`, `--from now` or a `pos_file` leave out, and notes the outset. */
+  private async *begin(files: ListedFile[]): AsyncGenerator<SourceItem, Outset> {
+    const { context } = this;
+    const { start, pos_file } = context.options;
+    const fluentd = pos_file === undefined || context.fromNow ? undefined : PosFile.read(context, pos_file);
+    const atEnd = context.fromNow || start === "end";
+    if (atEnd || fluentd) {
+      const { current } = yield* this.survey(files, (file) => file.role === "matched" || !!fluentd?.offsetIn(file));
+      for (const { file, tracked } of current) {
+        const offset = fluentd?.offsetIn(file);
+        if (offset ?? atEnd) yield* this.drain.passOver(file, tracked, offset);
+      }
+    }
+    for (const path of fluentd?.missedIn(files) ?? []) {
+      context.reportGap(`${path} was replaced or truncated after Fluentd stopped: lines may be missing, or repeated`);
+    }
+    const outset = outsetOf(files, (name) => fluentd?.stoppedAt(name));
     // Until this is on disk, a restart would take whatever has been written meanwhile for old.
-    return { position: { [this.outsetKey]: outset }, acknowledge: this.context.follow ? () => {} : undefined };
+    yield { position: { [this.outsetKey]: outset }, acknowledge: context.follow ? () => {} : undefined };
+    return outset;
   }
 
   /** Lists until two listings agree, since a rotation in the middle of one hides a file or shows it twice. */
