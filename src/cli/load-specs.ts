@@ -20,16 +20,26 @@ export async function loadPlans(paths: readonly string[]): Promise<readonly Plan
   return plans;
 }
 
+/** Every job at `path`, or the one that is named. */
+export async function loadChosenPlans(path: string, job?: string): Promise<readonly Plan[]> {
+  const plans = await loadPlans([path]);
+  if (job === undefined) return plans;
+  const chosen = plans.filter(({ name }) => name === job);
+  if (chosen.length === 0) throw badChoice(`${path} has no job ${quote(job)}`, job, plans);
+  return chosen;
+}
+
 /** The only job at `path`, or the one that is named. */
 export async function loadPlan(path: string, job?: string): Promise<Plan> {
-  const plans = await loadPlans([path]);
+  const plans = await loadChosenPlans(path, job);
+  if (plans.length !== 1) throw badChoice(`${path} holds ${plans.length} jobs, so --job must name one`, "", plans);
+  return plans[0];
+}
+
+function badChoice(problem: string, job: string, plans: readonly Plan[]): UserError {
   const names = plans.map(({ name }) => name);
-  if (job === undefined && plans.length === 1) return plans[0];
-  const plan = plans.find(({ name }) => name === job);
-  if (plan) return plan;
-  const problem = job === undefined ? `holds ${plans.length} jobs, so --job must name one` : `has no job ${quote(job)}`;
-  const help = suggest(job ?? "", names);
-  throw new UserError(`${path} ${problem}${help ? `: ${help}` : ""}`, EXIT.usage);
+  const help = suggest(job, names);
+  return new UserError(help ? `${problem}: ${help}` : problem, EXIT.usage);
 }
 
 export async function findSomeSpecs(paths: readonly string[]): Promise<Found> {
