@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { codeOf, EXIT, messageOf, UserError } from "../kernel/errors.ts";
+import { describeFailure, EXIT, UserError } from "../kernel/errors.ts";
 import { commands } from "./commands.ts";
 
 async function main(): Promise<void> {
@@ -19,9 +19,7 @@ async function main(): Promise<void> {
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
-  // Only a fault of ours deserves a stack trace.
-  const expected = error instanceof UserError || codeOf(error) !== undefined;
-  const text = expected || !(error instanceof Error) ? messageOf(error) : error.stack;
+  const text = describeFailure(error);
   if (text) process.stderr.write(`rowcast: ${text}\n`);
   return error instanceof UserError ? error.status : EXIT.unfinished;
 }

@@ -20,3 +20,9 @@ export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;
 }
+
+/** What to show of a failure. Only a fault of ours deserves a stack trace. */
+export function describeFailure(error: unknown): string {
+  const isOurs = error instanceof Error && !(error instanceof UserError) && codeOf(error) === undefined;
+  return (isOurs && error.stack) || messageOf(error);
+}

@@ -2,19 +2,21 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Plan } from "../compiler/plan.ts";
 import { EXIT, UserError } from "../kernel/errors.ts";
+import { openSince } from "./aggregate/window-state.ts";
 import { plural } from "./counts.ts";
 import { rollBackFiles } from "./sinks/file/claim.ts";
+import { sourceKind } from "./sources/registry.ts";
 import { DamageError, NewerFormatError } from "./state/journal.ts";
 import { LOCK_FILE, lockJob } from "./state/lock.ts";
-import { jobFolder } from "./state/places.ts";
+import { jobFolder, outputFolder } from "./state/places.ts";
 import type { StateOptions } from "./state/places.ts";
 import { extentsIn, sumOf } from "./state/spool.ts";
 import { withStore } from "./state/store.ts";
 import type { Store } from "./state/store.ts";
-import { targets } from "./state/tables.ts";
+import { aggregateState, targets } from "./state/tables.ts";
 
 export interface ResetOptions extends StateOptions {
-  /** Also where rows still wait for delivery. */
+  /** Also where rows would be lost. */
   readonly force?: boolean;
 }
 
@@ -24,7 +26,7 @@ export async function resetJob(plan: Plan, options: ResetOptions): Promise<boole
   if (!existsSync(folder)) return false;
   const unlock = await lockJob(folder, plan.name);
   try {
-    await withStore(folder, prepare).catch((error: unknown) => {
+    await withStore(folder, (store) => prepare(plan, options, store)).catch((error: unknown) => {
       const isForced = (options.force || options.local) && !(error instanceof NewerFormatError);
       if (!isForced && !(error instanceof DamageError)) throw error;
     });
@@ -37,12 +39,22 @@ export async function resetJob(plan: Plan, options: ResetOptions): Promise<boole
   }
 }
 
-async function prepare(store: Store): Promise<void> {
-  await rollBackFiles(store);
+async function prepare(plan: Plan, options: StateOptions, store: Store): Promise<void> {
+  await rollBackFiles(store, outputFolder(plan, options));
   const appended = extentsIn(store).filter(({ target }) => !targets.in(store).get(target)?.replaces);
-  if (appended.length === 0) return;
-  throw new UserError(
-    `the spool still holds ${plural(sumOf(appended, "rows"), "row")} for delivery. Run the job first, or add --force to drop them`,
-    EXIT.checkFailed,
-  );
+  if (appended.length > 0) {
+    throw new UserError(
+      `the spool still holds ${plural(sumOf(appended, "rows"), "row")} for delivery. Run the job first, or add --force to drop them`,
+      EXIT.checkFailed,
+    );
+  }
+  const source = plan.source?.options;
+  const since = openSince(aggregateState.in(store));
+  if (since && source && source.type !== "bigquery" && !sourceKind(source).replayable) {
+    throw new UserError(
+      `the windows from ${since} on are still open, and their records cannot be read again. Run the job until they ` +
+        "close, or add --force to drop them",
+      EXIT.checkFailed,
+    );
+  }
 }

@@ -8,7 +8,7 @@ import { addToDelivered } from "./job/health.ts";
 import { dropClaim, rollBackFiles } from "./sinks/file/claim.ts";
 import { backlogOf, dropBacklog, dropDelivery } from "./state/backlog.ts";
 import { lockJob } from "./state/lock.ts";
-import { jobFolder } from "./state/places.ts";
+import { jobFolder, outputFolder } from "./state/places.ts";
 import type { StateOptions } from "./state/places.ts";
 import { withStore } from "./state/store.ts";
 import type { Change, Store } from "./state/store.ts";
@@ -39,7 +39,7 @@ export async function resolveJob(plan: Plan, options: ResolveOptions): Promise<s
     const settlements =
       doubts.length > 0 || options.destination !== undefined
         ? settleDoubts(store, doubts, options)
-        : [...settleOrphans(store, options), ...(await settleFiles(store, options))];
+        : [...settleOrphans(store, options), ...(await settleFiles(store, outputFolder(plan, options), options))];
     await store.write(settlements.flatMap(({ changes }) => changes));
     return settlements.map(({ message }) => message);
   }).finally(unlock);
@@ -87,12 +87,7 @@ function* settleOrphans(store: Store, options: ResolveOptions): Iterable<Settlem
       const changes = [...dropBacklog(store, id), targets.set(id, { ...target, orphaned: undefined })];
       yield { changes, message: `${rows} will not be delivered` };
     } else {
-      // What a sink noted about a delivery holds only for the place that it was sending to.
-      const unseal = parcels.map((parcel) => deliveries.delete(parcel.id));
-      yield {
-        changes: [...unseal, targets.set(id, { ...target, handOver: true })],
-        message: `${rows} will go to its new one`,
-      };
+      yield { changes: [targets.set(id, { ...target, handOver: true })], message: `${rows} will go to its new one` };
     }
   }
 }
@@ -108,11 +103,11 @@ function settleDoubt(store: Store, parcel: Parcel, choice: ResolveOptions["choic
   return [deliveries.delete(id), deliveries.set(again.id, again.record)];
 }
 
-async function settleFiles(store: Store, { choice, sink }: ResolveOptions): Promise<Settlement[]> {
-  const stuck = sink === undefined ? await rollBackFiles(store) : [];
-  return stuck.map(([path]) =>
+async function settleFiles(store: Store, folder: string, { choice, sink }: ResolveOptions): Promise<Settlement[]> {
+  const stuck = sink === undefined ? await rollBackFiles(store, folder) : [];
+  return stuck.map(({ key, path }) =>
     choice === "resend"
-      ? { changes: dropClaim(path), message: `${path} stays as it is, and its uncommitted rows will be written again` }
+      ? { changes: dropClaim(key), message: `${path} stays as it is, and its uncommitted rows will be written again` }
       : { changes: [], message: `${path} was changed by something else, which only --resend can settle` },
   );
 }

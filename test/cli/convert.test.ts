@@ -13,6 +13,22 @@ test("files go through in the order given, rejects name their line, and nothing 
   expect(readdirSync(job.folder)).toEqual(["a.jsonl", "b.jsonl", "job.yaml"]);
 });
 
+test.each([
+  [{ format: "regex", pattern: "^(?<at>\\S+) “(?<note>.*)”$" }, "timestamp", /^in\.log:2: .*pattern/m],
+  [
+    { format: "regex", pattern: "^(?<at>\\S+) " },
+    { type: "timestamp", format: "%d/%b/%Y" },
+    /^in\.log:2: at: "2024-03-01".*%d\/%b\/%Y/m,
+  ],
+])("a pattern or a time format that cannot match shows the line and why (%#)", async (source, at, reason) => {
+  const job = jobFolder(
+    { source: { type: "stdin", ...source }, fields: { at } },
+    { "in.log": '\n2024-03-01 "hello"\n' },
+  );
+  const { status, stdout, stderr } = await job.command("convert", "in.log");
+  expect({ status, stdout, stderr }).toEqual({ status: 3, stdout: "", stderr: expect.stringMatching(reason) });
+});
+
 test("--limit counts rows, not lines, and reports only the rejects before the last one", async () => {
   const job = jobFolder({ fields: { id: "integer", note: "string" }, where: { id: { ne: 1 } } });
   const input = `${records(0, 2, () => ({ note: 'a\n"b' }))}early\n${records(2, 3)}late\n${records(3, 9)}`;

@@ -32,8 +32,8 @@ async function list(plan: Plan, options: StateOptions): Promise<void> {
   const folder = jobFolder(plan, options);
   let batch = "";
   process.stdout.on("error", () => {});
-  for (const { reject, expired } of listRejects(folder, State.read(folder) ?? new State(), plan.rejects)) {
-    if (!expired) batch += `${JSON.stringify({ ...reject, replay: undefined })}\n`;
+  for (const { reject, expired, parked } of listRejects(folder, State.read(folder) ?? new State(), plan.rejects)) {
+    if (!expired && !parked) batch += `${JSON.stringify({ ...reject, replay: undefined })}\n`;
     if (batch.length < BATCH_LENGTH) continue;
     await writeStdout(batch);
     batch = "";

@@ -6,7 +6,7 @@ import { withStateOptions } from "../run-options.ts";
 
 export function define(command: Command): void {
   withStateOptions(command.argument("<spec>").addOption(jobOption()), "the job's trial, with its tables and files")
-    .option("--force", "also if rows still wait for delivery")
+    .option("--force", "also if rows still wait for delivery, or in open windows")
     .action(async (spec: string, flags: ResetOptions & { job?: string }) => {
       const plan = await loadPlan(spec, flags.job);
       const done = flags.local

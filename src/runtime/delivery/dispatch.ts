@@ -19,21 +19,23 @@ export class Dispatch {
   readonly outlets: Outlet[] = [];
   private readonly context: OutletContext;
   private readonly reading: AbortSignal;
-  private readonly limit: number;
+  private limit = 0;
   private readonly couriers = new Map<string, Courier>();
   private readonly changed = new Latch();
 
   constructor(context: OutletContext, reading: AbortSignal) {
     this.context = context;
     this.reading = reading;
-    // The sinks may need the disk too.
-    const share = (this.freeDisk() + context.spool.weight) / 2;
-    this.limit = context.job.options.spoolLimit ?? Math.max(1, Math.min(DEFAULT_SPOOL_LIMIT, share));
     reading.addEventListener("abort", () => this.changed.notify());
   }
 
   get isFull(): boolean {
-    return !this.context.job.replaces && !this.reading.aborted && this.context.spool.weight >= this.limit;
+    const { job, spool } = this.context;
+    if (job.replaces || this.reading.aborted || spool.weight < this.limit) return false;
+    // Measured anew, since a disk that was full may have room by now. The sinks may need it too.
+    const share = (this.freeDisk() + spool.weight) / 2;
+    this.limit = job.options.spoolLimit ?? Math.max(1, Math.min(DEFAULT_SPOOL_LIMIT, share));
+    return spool.weight >= this.limit;
   }
 
   /** Starts on the backlog at once. A result that replaces waits for `finish`, since a newer one is being made. */

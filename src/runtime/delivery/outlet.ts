@@ -90,18 +90,24 @@ export class Outlet {
   ): Promise<void> {
     const { job, store, spool, signal } = this.context;
     const place = parcels[0]?.record.destination ?? "";
-    const once = (attemptSignal: AbortSignal, alive: () => void): Promise<void> =>
-      attempt(
-        parcels.map((parcel) => this.deliveryOf(parcel, alive)),
-        attemptSignal,
-      );
+    let latest: AbortSignal | undefined;
+    const once = (attemptSignal: AbortSignal, renew: () => void): Promise<void> => {
+      latest = attemptSignal;
+      const alive = (): void => {
+        // One that was given up on may still be running, and must not undo what a later one has saved.
+        if (latest !== attemptSignal) throw new Error("the attempt is over");
+        renew();
+      };
+      const result = parcels.map((parcel) => this.deliveryOf(parcel, alive));
+      return attempt(result, attemptSignal);
+    };
     try {
       await retry(once, {
         policy: { ...job.policy, deadlineMs: this.sink.deadlineMs ?? job.policy.deadlineMs },
         signal,
         isPassing: (error) => verdictOf(error) === "retry",
         onRetry: (error) => this.setError(place, `${messageOf(error)} (trying again)`),
-      });
+      }).finally(() => (latest = undefined));
     } catch (error) {
       if (!signal.aborted) await this.recordFailure(parcels, place, error);
       throw error;
@@ -173,7 +179,7 @@ export class Outlet {
       get memo() {
         return structuredClone(parcel.record.memo);
       },
-      save: (memo, refused = []) => (alive(), this.save(parcel, memo, refused)),
+      save: async (memo, refused = []) => (alive(), this.save(parcel, memo, refused)),
     };
   }
 
@@ -183,8 +189,6 @@ export class Outlet {
     refused: readonly { row: Uint8Array; reason: string }[],
   ): Promise<void> {
     const { job, store, refusals } = this.context;
-    // An attempt that was given up on may still finish, after a later one has.
-    if (!deliveries.in(store).has(parcel.id)) throw new Error("the delivery is already settled");
     const { destination, schema, refused: before = 0 } = parcel.record;
     const keepRefused = (): Change[] => {
       if (refused.length === 0) return [];

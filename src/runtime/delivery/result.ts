@@ -52,7 +52,7 @@ export async function stageResult(
   const changes = [
     ...dropBacklog(store, target.id),
     ...parcels.map(({ id, record }) => deliveries.set(id, record)),
-    results.set(target.id, { published: false, destinations, stale }),
+    results.set(target.id, { published: false, destinations, stale, ofSource: !job.options.input }),
     deliveredRows.delete(target.id),
   ];
   return { changes: () => changes, committed: () => spool.release(superseded) };

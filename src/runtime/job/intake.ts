@@ -33,6 +33,7 @@ export interface IntakeOptions {
   readonly targets: readonly Target[];
   readonly schema: string;
   readonly rejects: RejectWriter;
+  readonly parked: RejectWriter;
   /** The sinks write these, and only their expiry is part of a commit. */
   readonly refusals: RejectWriter;
   /** The clock, while windows may follow it. */
@@ -105,6 +106,10 @@ export class Intake {
     this.options.rejects.add(reject);
   }
 
+  parkReject(reject: StoredReject): void {
+    this.options.parked.add(reject);
+  }
+
   async takeResult(rows: ResultRows, betweenBlocks = async () => {}): Promise<void> {
     const { stage, targets } = this.options;
     const everyone = targets.map(({ id }) => id);
@@ -175,7 +180,7 @@ export class Intake {
 
   /** Writes out what waits in memory, and takes all that belongs to this commit. */
   private async cut(last: boolean): Promise<[Staged[], Extent[]]> {
-    const { job, spool, stage, rejects, refusals, now, onSpooled } = this.options;
+    const { job, spool, stage, rejects, parked, refusals, now, onSpooled } = this.options;
     const aggregator = job.replaces ? undefined : stage.aggregator;
     if (aggregator) {
       const windows = aggregator.checkpoint(now());
@@ -190,7 +195,7 @@ export class Intake {
       aggregator?.committed?.();
       onSpooled(spooled.extents);
     };
-    const parts = [this.files.stage(last), rejects.stage(), refusals.stage(), this.stageProgress()];
+    const parts = [this.files.stage(last), rejects.stage(), parked.stage(), refusals.stage(), this.stageProgress()];
     return [[...parts, { ...spooled, committed: afterwards }], spooled.extents];
   }
 

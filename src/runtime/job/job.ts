@@ -67,7 +67,7 @@ export function prepareJob(plan: Plan, options: RunOptions, log: Log, readsSourc
   const replaces = replacesResult(plan, options.input !== undefined);
   const source = readsSource ? sourceOf(plan, options, env, replaces) : undefined;
   const sinks = resolveSinks(plan, { ...options, env, replaces });
-  const secrets = [...(source?.secrets ?? []), ...sinks.flatMap((sink) => sink.secrets)];
+  const secrets = [...(source?.secrets ?? []), ...sinks.flatMap((sink) => sink.secrets)].flatMap(spellingsOf);
   const mask = (text: string): string => maskSecrets(text, secrets);
   const follow = readsSource && !options.once && !options.input && plan.source?.follows === true;
   return {
@@ -98,6 +98,11 @@ export function prepareJob(plan: Plan, options: RunOptions, log: Log, readsSourc
     mask,
     log: (level, message, fields) => log({ level, job: plan.name, message: mask(message), fields }),
   };
+}
+
+/** A server's reply may quote a secret inside JSON or a URL. */
+function spellingsOf(secret: string): string[] {
+  return [...new Set([secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())])];
 }
 
 function sourceOf(

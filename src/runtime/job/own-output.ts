@@ -1,21 +1,31 @@
-import { dirname, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { fixedText } from "../sinks/target.ts";
 import { fixedPart, GLOB_SIGN } from "../sources/file/listing.ts";
+import { liveName } from "../sources/file/rotation.ts";
 import type { Job } from "./job.ts";
 
-/** Returns a check that refuses an output file which the job would read back as input. */
-export async function guardAgainstOwnOutput({ source, plan }: Job): Promise<(path: string) => void> {
-  const folder = dirname(plan.file);
+/** Refuses a fixed output file which the job would read back as input, and returns that check for all others. */
+export async function guardAgainstOwnOutput({ source, plan, sinks }: Job): Promise<(path: string) => void> {
   const patterns = source?.type === "file" ? [source.path].flat() : [];
-  const matchers = await Promise.all(patterns.map((pattern) => matcherOf(folder, pattern)));
-  return (path) => {
-    const pattern = patterns.find((_pattern, index) => matchers[index](path));
+  const matchers = await Promise.all(patterns.map((pattern) => matcherOf(dirname(plan.file), pattern)));
+  const readsRotated = source?.type === "file" && !source.snapshot;
+  const check = (path: string): void => {
+    const live = readsRotated && liveName(basename(path));
+    const names = live ? [path, join(dirname(path), live)] : [path];
+    const pattern = patterns.find((_pattern, index) => names.some(matchers[index]));
     if (pattern === undefined) return;
     throw new UserError(
-      `the output ${path} matches the input ${pattern}, so the job would read its own rows. Write it somewhere else`,
+      `the output ${path} matches the input ${pattern} or a rotated copy of it, so the job would read its own rows. ` +
+        "Write it somewhere else",
       EXIT.checkFailed,
     );
   };
+  for (const { options, destination, folder, locate } of sinks) {
+    const fixed = fixedText(destination);
+    if (options.type === "file" && fixed !== undefined) check(resolve(folder, locate(fixed)));
+  }
+  return check;
 }
 
 async function matcherOf(folder: string, pattern: string): Promise<(path: string) => boolean> {

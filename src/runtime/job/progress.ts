@@ -6,11 +6,12 @@ import { fingerprint } from "../hash.ts";
 import type { ResolvedSink, Target } from "../sinks/target.ts";
 import { sourceKind } from "../sources/registry.ts";
 import type { ReadableSpec } from "../sources/registry.ts";
-import { backlogOf, dropBacklog } from "../state/backlog.ts";
+import { backlogOf, deliveriesOf, dropBacklog } from "../state/backlog.ts";
 import { areLevel, clearLane, copyLane, hasProgress, lanesIn } from "../state/lanes.ts";
 import { sumOf } from "../state/spool.ts";
 import type { Change, Store } from "../state/store.ts";
-import { positions, results, sinkState, sourceFingerprints, targets, totals } from "../state/tables.ts";
+import { deliveries, positions, results, sinkState, sourceFingerprints, targets, totals } from "../state/tables.ts";
+import { hasParked } from "../state/rejects.ts";
 import type { TargetRecord } from "../state/tables.ts";
 import type { Job } from "./job.ts";
 
@@ -36,12 +37,22 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
     const { name, fingerprint, kind } = sink;
     const record = { name, fingerprint, kind, replaces: job.replaces, lane: lanes[index] };
     if (!isDeepStrictEqual(record, old)) changes.push(targets.set(id, record));
-    // An open stream or upload belongs to the old place.
-    if (old && old.fingerprint !== fingerprint) changes.push(...sinkState(id).clear(store));
+    if (old && old.fingerprint !== fingerprint) changes.push(...forgetOldPlace(store, id));
+    if (old?.away && job.source && hasParked(store)) {
+      job.log(
+        "warn",
+        `rejects were replayed while sink ${name} was away: \`rowcast rejects --replay\` sends it those too`,
+      );
+    }
     return { ...sink, id, lane: record.lane };
   });
   await store.write(changes);
   return assigned;
+}
+
+/** An open stream, and a delivery's id and memo, hold only for the place that they were meant for. */
+function forgetOldPlace(store: Store, target: string): Change[] {
+  return [...sinkState(target).clear(store), ...deliveriesOf(store, target).map(([id]) => deliveries.delete(id))];
 }
 
 function matchOf(sink: ResolvedSink, stored: readonly Known[]): Known | undefined {
@@ -80,9 +91,11 @@ function checkSource({ source, replaces, options }: Job, store: Store): Change[]
   const [before, now] = [sourceFingerprints.in(store).get(source.type), fingerprint(identity)];
   if (before === now) return [];
   const change = sourceFingerprints.set(source.type, now);
-  const lanes = lanesIn(store).filter((lane) => positions(lane, source.type).in(store).size > 0);
-  if (lanes.length === 0 || options.from === "saved") return [change];
-  if (options.from) return [change, ...lanes.flatMap((lane) => clearLane(store, lane, source.type))];
+  const lanes = lanesIn(store);
+  if (options.from === "saved") return [change];
+  if (options.from || lanes.every((lane) => positions(lane, source.type).in(store).size === 0)) {
+    return [change, ...lanes.flatMap((lane) => clearLane(store, lane, source.type))];
+  }
   throw new UserError(
     `the ${source.type} source is not the one that the saved progress belongs to. Run once with \`--from beginning\` ` +
       "or `--from now` to start afresh in it, or with `--from saved` if it is the same data in a new place",
@@ -110,6 +123,7 @@ function chooseLanes(
   const newcomers = job.sinks.filter((_sink, index) => !matches[index]);
   const behind = newcomers.length > 0 && [own, ...known].some((lane) => hasProgress(store, lane));
   if (behind && totals.in(store).has("job")) requireFrom(job, newcomers);
+  else if (newcomers.length > 0 && job.options.from === undefined) refuseToRepeatResult(store, absent);
   if (!canSplit(job)) return { lanes: matches.map(() => own), parked };
 
   let lastLane = Math.max(own, ...lanesIn(store));
@@ -128,6 +142,15 @@ function chooseLanes(
     if (!inUse.includes(lane)) for (const change of clearLane(store, lane)) changes.push(change);
   }
   return { lanes, parked };
+}
+
+function refuseToRepeatResult(store: Store, absent: readonly Known[]): void {
+  if (!absent.some(([id, { away }]) => !away && results.in(store).get(id)?.ofSource)) return;
+  throw new UserError(
+    "this job used to replace its result, and now appends, so its sinks would get again what they hold. Run once " +
+      "with `--from now` to add only what comes next, or empty them and run once with `--from beginning`",
+    EXIT.checkFailed,
+  );
 }
 
 function requireFrom(job: Job, newcomers: readonly ResolvedSink[]): void {

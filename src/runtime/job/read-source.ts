@@ -6,7 +6,7 @@ import { sourceKind } from "../sources/registry.ts";
 import type { ReadableSpec } from "../sources/registry.ts";
 import type { SourceContext } from "../sources/source.ts";
 import { lanesIn } from "../state/lanes.ts";
-import { lineCounts, positions } from "../state/tables.ts";
+import { begun, lineCounts, positions } from "../state/tables.ts";
 import { recordGap, recordTrouble } from "./health.ts";
 import type { Feed, FeedContext } from "./feed.ts";
 
@@ -40,12 +40,16 @@ async function readLane(
   lane: number,
   served: readonly Target[],
 ): Promise<void> {
-  const { job, targets, stage, intake } = context;
+  const { job, store, targets, stage, intake, signal } = context;
   const table = positions(lane, source.type);
   const lines = job.replaces ? new Map<string, number>() : storedLines(context, lane, source.type);
   const owed = served.map(({ id }) => id);
   const skipOutputs = targets.flatMap((target, output) => (served.includes(target) ? [] : [output]));
   const { read } = await sourceKind(source).load();
+  const begin = (): void => {
+    const mark = begun(lane, source.type);
+    if (!job.replaces && mark.in(store).size === 0) intake.change(mark.set("job", true));
+  };
   for await (const item of read(sourceContext(context, source, plans, lane))) {
     const { chunk, acknowledge } = item;
     const bytes = chunk?.bytes.length ?? 0;
@@ -54,11 +58,13 @@ async function readLane(
     const routed = chunk && skipOutputs.length > 0 ? { ...chunk, context: { ...chunk.context, skipOutputs } } : chunk;
     await stage.push({ chunk: routed, origin: item.origin }, lines, async (step) => {
       await intake.take(step, owed);
+      begin();
       for (const [key, value] of Object.entries(position)) intake.change(table.set(key, value));
       await intake.endStep(bytes, acknowledge);
     });
     await context.room();
   }
+  if (!signal.aborted) stage.pipeline.enqueue(begin);
 }
 
 function storedLines({ store, intake }: FeedContext, lane: number, type: string): LineCounter {
@@ -78,11 +84,12 @@ function sourceContext(
   lane: number,
 ): SourceContext<ReadableSpec> {
   const { from } = job.options;
-  const isFresh = lanesIn(store).every((each) => positions(each, source.type).in(store).size === 0);
+  const isFresh = lanesIn(store).every((each) => begun(each, source.type).in(store).size === 0);
   return {
     plan: job.plan,
     plans,
-    options: from === "beginning" && source.type === "file" ? { ...source, start: "beginning" } : source,
+    options:
+      from === "beginning" && source.type === "file" ? { ...source, start: "beginning", pos_file: undefined } : source,
     folder: dirname(job.plan.file),
     position: structuredClone(job.replaces ? new Map() : positions(lane, source.type).in(store)),
     follow: job.follow,

@@ -4,30 +4,34 @@ import { listRejects, rawOf } from "../state/rejects.ts";
 import type { StoredReject } from "../state/rejects.ts";
 import type { Feed, FeedContext } from "./feed.ts";
 
-/** Sends each stored reject through the job again, only to the targets that lack it, and retires it in the same commit. */
+/**
+ * Sends each stored reject through the job again, only to the targets that lack it, and retires it in the same commit.
+ * For a target that is away, it is parked.
+ */
 export const replayRejects: Feed = {
   aggregates: true,
   async pour(context) {
-    const { job, store, stage, intake, signal } = context;
+    const { job, store, targets, stage, intake, signal } = context;
     let stuck = 0;
     for (const { reject, expired, retire } of listRejects(store.folder, store, job.plan.rejects)) {
       if (signal.aborted) break;
       const raw = rawOf(reject);
-      const finish = (): Promise<void> => {
+      const away = reject.replay.targets.filter((id) => !targets.some((target) => target.id === id));
+      const finish = (passed: boolean): Promise<void> => {
+        if (passed && away.length > 0) intake.parkReject({ ...reject, replay: { ...reject.replay, targets: away } });
         intake.change(retire);
         return intake.endStep(raw?.length ?? 0);
       };
-      const canReplay = !expired && raw && reject.replay.targets.some((id) => context.targets.some((t) => t.id === id));
-      if (canReplay) await replay(context, reject, raw, finish);
+      if (!expired && raw && away.length < reject.replay.targets.length) await replay(context, reject, raw, finish);
       else {
-        if (!expired) stuck++;
-        stage.pipeline.enqueue(() => (expired || intake.keepReject(reject), finish()));
+        const stays = !expired && (!raw || away.length === 0);
+        if (stays) stuck++;
+        stage.pipeline.enqueue(() => (stays && intake.keepReject(reject), finish(!expired && !stays)));
         await nextTurn();
       }
       await context.room();
     }
-    if (stuck > 0)
-      job.log("warn", `${stuck} of the rejects stay: their raw record was not kept, or their sink is gone`);
+    if (stuck > 0) job.log("warn", `${stuck} of the rejects stay: their raw record was not kept, or no sink lacks it`);
   },
 };
 
@@ -35,7 +39,7 @@ async function replay(
   { targets, stage, intake }: FeedContext,
   reject: StoredReject,
   raw: Buffer,
-  finish: () => Promise<void>,
+  finish: (passed: boolean) => Promise<void>,
 ): Promise<void> {
   const { targets: owed, schema = "", context: stored } = reject.replay;
   const skipOutputs = targets.flatMap(({ id }, output) => (owed.includes(id) ? [] : [output]));
@@ -44,7 +48,7 @@ async function replay(
     const { source, line, offset } = reject;
     const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
     await intake.take({ ...step, rejects }, owed, reject.stage);
-    await finish();
+    await finish(rejects.length === 0);
   };
   if (reject.stage === "convert") return stage.push({ chunk: { bytes: raw, context } }, new Map(), take);
   const row = Buffer.concat([raw, Buffer.from("\n")]);
@@ -52,7 +56,7 @@ async function replay(
     if (reject.stage === "result") return take(stage.convertResult(row, context));
     const output = targets.findIndex(({ id }) => id === owed[0]);
     intake.router.resend(output, reject.destination ?? "", schema, row);
-    await finish();
+    await finish(true);
   });
   await stage.pipeline.drain();
 }

@@ -98,7 +98,7 @@ export class Router {
         if (path) checkOutputFile(path);
         for (const { parts, rows } of batches) {
           if (header === undefined) spool.append(target.id, destination, schema.id, parts, rows);
-          else direct.push({ path, header, parts });
+          else direct.push({ path, name: destination, header, parts });
           increase(this.routed[output], destination, rows);
         }
       }

@@ -40,10 +40,11 @@ export class Session {
   constructor(job: Job, store: Store, targets: readonly Target[]) {
     // A backfill with --input makes a whole result too, but the live job's rejects are not its to drop.
     const mode = replacesResult(job.plan) ? "replace" : job.source ? "append" : "replay";
-    const rejects = new RejectWriter(store, "records", job.plan.rejects, mode);
-    const refusals = new RejectWriter(store, "refused", job.plan.rejects, mode);
+    const [rejects, parked, refusals] = (["records", "parked", "refused"] as const).map(
+      (kind) => new RejectWriter(store, kind, job.plan.rejects, mode),
+    );
     const spool = new Spool(store);
-    this.parts = { job, store, targets, spool, rejects, refusals, schema: fingerprint(job.plan.schema) };
+    this.parts = { job, store, targets, spool, rejects, parked, refusals, schema: fingerprint(job.plan.schema) };
     const onFailure = (error: unknown): void => this.fail(error);
     const context = { job, store, spool, refusals, signal: this.delivering.signal, onFailure };
     this.dispatch = new Dispatch(context, this.reading.signal);

@@ -37,7 +37,12 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
     replayable: true,
     identity: ({ endpoint, bucket }) => [serverOf(endpoint), bucket],
   },
-  sql: { load: () => import("./sql/index.ts"), replayable: true, identity: ({ url, table }) => [serverOf(url), table] },
+  sql: {
+    load: () => import("./sql/index.ts"),
+    replayable: true,
+    // Tunnels to two databases differ only in their port, and one's cursor would pass over rows of the other.
+    identity: ({ url, table }) => [serverOf(url), URL.canParse(url) && new URL(url).port, table],
+  },
   twitter: { load: () => import("./twitter/index.ts"), replayable: false },
   http: { load: () => import("./http/index.ts"), replayable: false },
   forward: { load: () => import("./forward/index.ts"), replayable: false },

@@ -24,7 +24,8 @@ export async function claimJobFolder(plan: Plan, options: StateOptions): Promise
 function makePrivate(folder: string): boolean {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (readdirSync(folder).length > 0) return false;
-  chmodSync(folder, 0o700);
+  // A container's volume may belong to root.
+  if (statSync(folder).uid === process.getuid?.()) chmodSync(folder, 0o700);
   writeFileSync(join(folder, ".gitignore"), "*\n", { mode: OWNER_ONLY });
   return true;
 }

@@ -28,3 +28,8 @@ export function trialWarehouse(job: Job, state: string | undefined): string {
 export function trialFiles(job: Job, state: string | undefined): string {
   return join(jobFolder(job, { state, local: true }), "files");
 }
+
+/** Where the relative paths of file sinks start. */
+export function outputFolder(job: Job, { state, local }: StateOptions): string {
+  return local ? trialFiles(job, state) : dirname(job.file);
+}

@@ -14,7 +14,7 @@ const DAY_MS = 86_400_000;
 const BUFFER_BYTES = 256 << 10;
 
 /** Records and refused rows commit at different times, so each kind has files of its own. */
-type Kind = "records" | "refused";
+type Kind = "records" | "refused" | "parked";
 
 /** `append` goes on in the last run's file. A `replay` is still reading the old files, and `replace` drops them. */
 type Mode = "append" | "replay" | "replace";

@@ -46,14 +46,24 @@ export function isExpired(time: number, { keepMs = Infinity }: RejectPolicy): bo
   return time + keepMs < Date.now();
 }
 
+/** A parked reject is owed only to targets that are away. Nothing but a replay looks at it. */
+const isParked = (segment: string): boolean => segment.endsWith("parked");
+
+export function hasParked(state: State): boolean {
+  return [...rejectSegments.in(state).keys()].some(isParked);
+}
+
 export function countRejects(state: State, policy: RejectPolicy): number {
-  const live = [...rejectSegments.in(state).values()].filter(({ newest }) => !isExpired(newest, policy));
-  return live.reduce((sum, { count }) => sum + count, 0);
+  const live = [...rejectSegments.in(state)].filter(
+    ([name, { newest }]) => !isParked(name) && !isExpired(newest, policy),
+  );
+  return live.reduce((sum, [, { count }]) => sum + count, 0);
 }
 
 export interface ListedReject {
   readonly reject: StoredReject;
   readonly expired: boolean;
+  readonly parked: boolean;
   /** Removes it, along with those before it in its file. */
   readonly retire: Change;
 }
@@ -66,7 +76,7 @@ export function listRejects(jobFolder: string, state: State, policy: RejectPolic
       let { count } = segment;
       for (const [reject, start] of readSegment(join(rejectsFolder(jobFolder), name), segment)) {
         const retire = rejectSegments.set(name, --count === 0 ? null : { ...segment, start, count });
-        yield { reject, expired: isExpired(Date.parse(reject.time), policy), retire };
+        yield { reject, expired: isExpired(Date.parse(reject.time), policy), parked: isParked(name), retire };
       }
     }
   })();

@@ -31,6 +31,8 @@ export interface Extent {
 }
 
 const SEGMENT_BYTES = 32 << 20;
+/** Past this, a segment that holds delivered rows takes no more, or sinks that take turns would never let it go. */
+const USED_SEGMENT_BYTES = 512 << 10;
 const BLOCK_BYTES = 1 << 20;
 /** What an extent counts as at least, against the cap, which thus bounds the index in memory too. */
 const MIN_EXTENT_WEIGHT = 8 << 10;
@@ -147,8 +149,10 @@ export class Spool {
       const [id] = placeOf(extent);
       const segment = this.segments.get(id);
       this.extentCount--;
-      if (!segment || --segment.extents > 0) continue;
-      if (this.current?.id === id) this.close();
+      if (!segment) continue;
+      const isEmpty = --segment.extents === 0;
+      if (this.current?.id === id && (isEmpty || segment.size >= USED_SEGMENT_BYTES)) this.close();
+      if (!isEmpty) continue;
       this.segments.delete(id);
       rmSync(this.pathOf(id), { force: true });
     }

@@ -7,6 +7,8 @@ import { damaged, Journal, readJournal } from "./journal.ts";
 export type Change = readonly [table: string, key: string, value: unknown];
 
 const STATE_FILE = "state";
+/** Each of these proves that there was a state file. */
+const MADE_LATER = ["reserve", "spool", "rejects", "windows"];
 const ENTRIES_PER_LINE = 1000;
 const MIN_REWRITE_BYTES = 256 << 10;
 
@@ -31,7 +33,7 @@ export class State {
   protected load(folder: string): number | undefined {
     const path = join(folder, STATE_FILE);
     if (existsSync(path)) return readJournal(path, (changes) => this.apply(changes as Change[]));
-    if (["spool", "rejects"].some((name) => existsSync(join(folder, name)))) throw damaged(path, "it is missing");
+    if (MADE_LATER.some((name) => existsSync(join(folder, name)))) throw damaged(path, "it is missing");
     return undefined;
   }
 

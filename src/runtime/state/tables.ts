@@ -24,11 +24,23 @@ export interface TargetRecord {
 }
 export const targets = new Table<TargetRecord>("targets");
 
+/** Under "job": what tells this job from another, apart from its name. */
+export interface JobIdentity {
+  readonly name: string;
+  /** Its spec file, from the state folder. */
+  readonly spec: string;
+  /** A hash of its source and its `where`. */
+  readonly reads: string;
+}
+export const identities = new Table<JobIdentity>("identity");
+
 /** By source type: a hash of what its positions refer to. */
 export const sourceFingerprints = new Table<string>("sources");
 export const lanePrefix = (lane: number): string => `lane/${lane}/`;
 export const positions = (lane: number, source: string): Table<Json> =>
   new Table(`${lanePrefix(lane)}${source}/position`);
+/** Under "job": the source was read, if only to find it empty. */
+export const begun = (lane: number, source: string): Table<true> => new Table(`${lanePrefix(lane)}${source}/begun`);
 /** By input: the line ends before its position. */
 export const lineCounts = (lane: number, source: string): Table<number> =>
   new Table(`${lanePrefix(lane)}${source}/lines`);
@@ -67,23 +79,30 @@ export interface ResultRecord {
   readonly destinations: readonly string[];
   /** Destinations that only older results had. */
   readonly stale: readonly string[];
+  /** Whether it was made from the job's own source, and not from `--input`. */
+  readonly ofSource: boolean;
 }
 export const results = new Table<ResultRecord>("results");
 export const sinkState = (target: string): Table<Json> => new Table(`sink/${target}`);
 
-/** By path: an output file that is being appended to. */
+/** The size and checksum of the last bytes before some length. */
+export type FileTail = readonly [bytes: number, checksum: number];
+
+/** By a serial number: an output file that is being appended to. */
 export interface FileClaim {
+  /** Its path as the sink gives it, which holds wherever the project lies. */
+  readonly name: string;
   readonly inode: string;
   /** How much of it is committed. */
   readonly length: number;
-  /** The size and checksum of the last bytes before `length`. */
-  readonly tail: readonly [bytes: number, checksum: number];
+  readonly tail: FileTail;
   /** When the machine started, in seconds. */
   readonly boot: number;
 }
 export const fileClaims = new Table<FileClaim>("files");
-/** By path: how long our own writes may have made it. Noted without a sync, so it holds only until a reboot. */
-export const fileReaches = new Table<number>("reaches");
+/** By claim: how far our own writes may have taken the file. Noted without a sync, so it holds only until a reboot. */
+export type FileReach = Pick<FileClaim, "length" | "tail">;
+export const fileReaches = new Table<FileReach>("reaches");
 
 /** By file name: the part of a file of rejects that is committed and not yet replayed. */
 export interface RejectSegment {

@@ -26,6 +26,11 @@ vi.mock("../../../src/runtime/sinks/maxcompute/index.ts", () => ({
     async close() {},
   }),
 }));
+const disk = vi.hoisted(() => ({ free: 2 ** 30 }));
+vi.mock("node:fs", async (original) => ({
+  ...(await original()),
+  statfsSync: () => ({ bavail: disk.free, bsize: 1, blocks: 2 ** 30 }),
+}));
 beforeEach(() => void Object.assign(service, { attempts: [], arrived: [], before: undefined }));
 
 const KEY = 'a: "b #c';
@@ -129,6 +134,38 @@ test.each([
   expect([service.arrived, job.ids()]).toEqual([arrived, [0, 1, 2]]);
 });
 
+test("a delivery keeps its id if its old target is put back after resolve --resend", async () => {
+  const job = setUp({ sinks: [remote()] });
+  fail("stop");
+  await job.run();
+  recover();
+  job.edit({ sinks: [remote({ project: "other" })] });
+  await job.run();
+  await job.resolve("resend");
+  job.edit({ sinks: [remote()] });
+  expect(await job.run()).toBe(0);
+  expect(service.attempts.map(({ id }) => id)).toEqual([service.attempts[0].id, service.attempts[0].id]);
+});
+
+test("an attempt that is over cannot change what a later one saved", async () => {
+  const job = setUp();
+  const seen = [];
+  service.before = async (delivery) => {
+    if (seen.push(delivery) === 1) throw new SinkError("retry", "no answer");
+    await delivery.save("later");
+    await seen[0].save("earlier", [{ row: Buffer.from('{"id":1}\n'), reason: "too old" }]).catch(() => {});
+    seen.push(delivery.memo);
+  };
+  expect([await job.run({ retryFor: 1000 }), seen[2]]).toEqual([0, "later"]);
+});
+
+test("a secret is masked where a service quotes it in JSON or in a URL", async () => {
+  const job = setUp();
+  fail("stop", `${JSON.stringify({ key: KEY })} at /?key=${encodeURIComponent(KEY)}`);
+  await job.run();
+  expect(job.remoteStatus().error.message).toBe('{"key":"***"} at /?key=***');
+});
+
 test("two doubts are settled one at a time", async () => {
   const job = setUp({ sinks: [remote({ table: "t$<id>" })] }, records(0, 2));
   fail("doubt");
@@ -177,6 +214,19 @@ test("a job that follows pauses on a full spool, says why, and goes on once the 
   stop.abort();
   expect(await running).toBe(0);
   expect(service.arrived).toEqual(range(0, 6000));
+});
+
+test("the spool's limit grows again once a nearly full disk has room", async () => {
+  const job = setUp({ ...wide, source: { ...fileSource, follow: true } }, manyRows());
+  const stop = new AbortController();
+  fail("retry");
+  disk.free = 1000;
+  const running = job.run({ signal: stop.signal });
+  await until(() => jobStatus(job.plan(), {}).trouble?.message.includes("the spool is full"));
+  disk.free = 2 ** 30;
+  await until(() => job.remoteStatus().backlog.rows === 6000);
+  stop.abort();
+  await running;
 });
 
 test("damaged rows in the spool are never delivered", async () => {

@@ -1,16 +1,27 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, renameSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { compileText } from "../../../src/compiler/compile.ts";
 import { runJobs } from "../../../src/runtime/run.ts";
-import { fileSink, jobFolder, range, records, summaryOf } from "../../support/job.ts";
+import { rowcast, writeFiles } from "../../support/cli.ts";
+import { fileSink, fileSource, jobFolder, range, records, summaryOf } from "../../support/job.ts";
 
-/** A bucket that has one more row each time it is read. */
-vi.mock("../../../src/runtime/sources/s3/index.ts", () => ({
-  async *read({ position }) {
+/** A bucket that has one more row each time it is read, unless it is empty. A table does the same. */
+const growing = vi.hoisted(() => ({
+  isEmpty: false,
+  async *read({ position, fromNow }) {
+    if (growing.isEmpty) return;
     const next = position.get("next") ?? 0;
-    yield { chunk: { bytes: Buffer.from(records(next, next + 1)), context: {} }, position: { next: next + 1 } };
+    const chunk = fromNow ? undefined : { bytes: Buffer.from(records(next, next + 1)), context: {} };
+    yield { chunk, position: { next: next + 1 } };
   },
 }));
+vi.mock("../../../src/runtime/sources/s3/index.ts", () => growing);
+vi.mock("../../../src/runtime/sources/sql/index.ts", () => growing);
+
+async function runFrom(job, source: object, from?) {
+  job.edit({ source });
+  return (await runJobs(compileText(job.text("job.yaml"), job.path("job.yaml")).plans, { from, log() {} })).status;
+}
 
 async function afterThreeRows() {
   const job = jobFolder({}, { "in.jsonl": records(0, 3) });
@@ -45,10 +56,7 @@ test("a target that was away goes on from its own place", async () => {
 
 test("progress in one source is not applied to another unasked", async () => {
   const job = jobFolder();
-  const run = async (bucket: string, from?) => {
-    job.edit({ source: { type: "s3", bucket } });
-    return (await runJobs(compileText(job.text("job.yaml"), job.path("job.yaml")).plans, { from, log() {} })).status;
-  };
+  const run = (bucket: string, from?) => runFrom(job, { type: "s3", bucket }, from);
   expect([
     await run("first"),
     await run("moved"),
@@ -64,4 +72,41 @@ test("--from now on a first run passes over what is there", async () => {
   appendFileSync(job.path("in.jsonl"), records(3, 4));
   await job.run("--from", "now");
   expect(job.ids()).toEqual([3]);
+});
+
+test("a database on another port is another source", async () => {
+  const job = jobFolder();
+  const run = (port: number) =>
+    runFrom(job, { type: "sql", url: `mysql://127.0.0.1:${port}/shop`, table: "t", cursor: "id" });
+  expect([await run(3307), await run(3308)]).toEqual([0, 1]);
+});
+
+test("--from now passes over nothing on the second run, also if the first found the source empty", async () => {
+  const job = jobFolder();
+  for (growing.isEmpty of [true, false]) await runFrom(job, { type: "s3", bucket: "logs" }, "now");
+  expect(job.ids()).toEqual([0]);
+});
+
+test("a job that used to replace its result does not append the same rows to it", async () => {
+  const job = jobFolder({ source: { ...fileSource, snapshot: true } }, { "in.jsonl": records(0, 2) });
+  await job.run();
+  job.edit({ source: fileSource });
+  expect(await job.run()).toMatchObject({ status: 1, stderr: expect.stringContaining("used to replace its result") });
+  await job.run("--from", "now");
+  appendFileSync(job.path("in.jsonl"), records(2, 3));
+  await job.run();
+  expect(job.ids()).toEqual([0, 1, 2]);
+});
+
+test("renaming a spec repeats no row, and a second job beside it may do the same work", async () => {
+  const job = await afterThreeRows();
+  const spec = job.text("job.yaml");
+  const run = (file: string) => rowcast(["run", file], { cwd: job.folder });
+  renameSync(job.path("job.yaml"), job.path("renamed.yaml"));
+  job.add(3, 4);
+  expect(await run("renamed.yaml")).toMatchObject({ status: 1, stderr: expect.stringContaining("`name: job`") });
+  writeFiles(job.folder, { "renamed.yaml": JSON.stringify({ name: "job", ...JSON.parse(spec) }), "twin.yaml": spec });
+  await run("renamed.yaml");
+  expect(job.ids()).toEqual(range(0, 4));
+  expect((await run("twin.yaml")).status).toBe(0);
 });

@@ -43,3 +43,20 @@ test("rejects are removed once they are older than `keep`", async () => {
   await job.run();
   expect(readdirSync(job.stateFile("rejects"))).toEqual([]);
 });
+
+test("a target that is away during a replay gets the mended rows once it is back", async () => {
+  const both = [fileSink("out.jsonl"), fileSink("away.jsonl", { name: "away" })];
+  const job = jobFolder({ sinks: both }, { "in.jsonl": '{"id":1}\n{"id":2.5}\n' });
+  await job.run();
+  job.edit({ fields: { id: "float" }, sinks: both.slice(0, 1) });
+  await job.command("rejects", "--replay");
+  expect([await job.rejects(), (await job.status()).rejects]).toEqual([[], 0]);
+  job.edit({ sinks: both });
+  expect((await job.run()).stderr).toContain("replayed while sink away was away");
+  await job.command("rejects", "--replay");
+  expect([job.ids(), job.ids("away.jsonl")]).toEqual([
+    [1, 2.5],
+    [1, 2.5],
+  ]);
+  expect(readdirSync(job.stateFile("rejects"))).toEqual([]);
+});

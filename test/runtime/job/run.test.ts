@@ -125,10 +125,40 @@ test.each([
   expect(existsSync(job.path(".rowcast"))).toBe(false);
 });
 
-test("a job does not write where it would read its own rows", async () => {
-  const job = jobFolder({ source: { type: "file", path: "*.jsonl" } }, { "in.jsonl": records(0, 2) });
+test.each([
+  ["a file that its glob matches", { path: "*.jsonl" }, "out.jsonl", {}],
+  ["what looks like a rotated log", {}, "in.jsonl-$<ingest_time.strftime>.gz", {}],
+  ["its input, even with no rows", { snapshot: true }, "in.jsonl", { where: { id: 9 } }],
+])("a job does not write to %s", async (_what, source, output, rest) => {
+  const spec = { source: { ...fileSource, ...source }, sinks: [fileSink(output, { format: "ndjson" })], ...rest };
+  const job = jobFolder(spec, { "in.jsonl": records(0, 2) });
   expect(await job.run()).toMatchObject({ status: 1, stderr: expect.stringContaining("would read its own rows") });
-  expect(existsSync(job.path("out.jsonl"))).toBe(false);
+  expect([readdirSync(job.folder), job.ids("in.jsonl")]).toEqual([
+    [".rowcast", "in.jsonl", "job.yaml"],
+    [0, 1],
+  ]);
+});
+
+test("a missing state file is noticed in a job that never spooled or rejected a row", async () => {
+  const job = jobFolder({}, { "in.jsonl": records(0, 2) });
+  await job.run();
+  rmSync(job.stateFile("state"));
+  expect([(await job.run()).stderr, job.ids()]).toEqual([expect.stringContaining("it is missing"), [0, 1]]);
+});
+
+test("reset does not drop open windows whose records were pushed, unless forced", async () => {
+  const job = jobFolder({
+    source: { type: "http", listen: "127.0.0.1:0" },
+    fields: { at: "timestamp" },
+    aggregate: { window: { field: "at", size: "1h" }, measures: { rows: "count" } },
+  });
+  const { child, output, done } = job.start();
+  const [address] = await until(() => /127\.0\.0\.1:\d+/.exec(output.stderr));
+  await fetch(`http://${address}/`, { method: "POST", body: JSON.stringify({ at: new Date() }) });
+  child.kill("SIGTERM");
+  await done;
+  expect(await job.command("reset")).toMatchObject({ status: 1, stderr: expect.stringContaining("still open") });
+  expect((await job.command("reset", "--force")).status).toBe(0);
 });
 
 test("damaged, missing or newer state is refused and left as it is", async () => {

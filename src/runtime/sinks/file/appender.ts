@@ -3,13 +3,13 @@ import { inParallel, makeFolderFor, sizeOf, syncPath } from "../../disk.ts";
 import type { Staged } from "../../state/staged.ts";
 import type { Change, Store } from "../../state/store.ts";
 import { fileClaims, fileReaches } from "../../state/tables.ts";
-import { dropClaim } from "./claim.ts";
+import type { FileReach } from "../../state/tables.ts";
+import { dropClaim, tailOf } from "./claim.ts";
 import { gzipMember, isGzip } from "./encode.ts";
 import { OutputFile } from "./output-file.ts";
+import type { FilePlace } from "./output-file.ts";
 
-export interface FileBatch {
-  readonly path: string;
-  readonly header: string;
+export interface FileBatch extends FilePlace {
   readonly parts: readonly Uint8Array[];
 }
 
@@ -23,11 +23,14 @@ const CLAIM_MS = 400;
  */
 export class FileAppender {
   private readonly store: Store;
+  /** By path. One that was rotated in the midst of a commit is only in `claimed`. */
   private readonly files = new Map<string, OutputFile>();
+  private readonly claimed = new Set<OutputFile>();
+  private lastKey = 0;
   private openFiles = 0;
   private readonly grown = new Set<OutputFile>();
   private readonly unsyncedFolders = new Set<string>();
-  private readonly writing = new Set<string>();
+  private readonly writing = new Set<OutputFile>();
   private releasing: OutputFile[] = [];
 
   constructor(store: Store) {
@@ -42,8 +45,8 @@ export class FileAppender {
   async write(batches: readonly FileBatch[]): Promise<void> {
     const claims: Change[] = [];
     const writes: { file: OutputFile; parts: readonly Uint8Array[] }[] = [];
-    for (const { path, header, parts } of batches) {
-      const file = await this.claim(path, header, claims);
+    for (const { parts, ...place } of batches) {
+      const file = this.current(place) ?? (await this.claim(place, claims));
       writes.push({ file, parts: file.preamble ? [Buffer.from(file.preamble), ...parts] : parts });
       file.preamble = "";
     }
@@ -52,9 +55,12 @@ export class FileAppender {
       .map((write) => async () => (write.parts = [await gzipMember(write.parts)]));
     await Promise.all([this.store.write(claims), inParallel(compressions)]);
 
-    const reaches = new Map<OutputFile, number>();
-    for (const { file, parts } of writes) reaches.set(file, (reaches.get(file) ?? file.claim.length) + sizeOf(parts));
-    this.store.note(Array.from(reaches, ([file, reach]) => fileReaches.set(file.path, reach)));
+    const reaches = new Map<OutputFile, FileReach>();
+    for (const { file, parts } of writes) {
+      const length = (reaches.get(file) ?? file.claim).length + sizeOf(parts);
+      reaches.set(file, { length, tail: tailOf(parts[parts.length - 1]) });
+    }
+    this.store.note(Array.from(reaches, ([file, reach]) => fileReaches.set(file.key, reach)));
     for (const { file, parts } of writes) {
       file.append(parts);
       this.grown.add(file);
@@ -74,41 +80,55 @@ export class FileAppender {
     const changesFor = (file: OutputFile): Change[] => {
       const claim = lengths.get(file);
       if (claim) file.committed = claim.length;
-      const isDone = file.isCommitted && !this.writing.has(file.path);
+      const isDone = file.isCommitted && !this.writing.has(file);
       if (!isDone || !(last || Date.now() - file.claimedAt >= CLAIM_MS)) {
-        return claim ? [fileClaims.set(file.path, claim)] : [];
+        return claim ? [fileClaims.set(file.key, claim)] : [];
       }
-      this.files.delete(file.path);
       this.releasing.push(file);
-      return dropClaim(file.path);
+      return this.forget(file);
     };
     return {
       syncs,
-      changes: () => [...this.files.values()].flatMap(changesFor),
+      changes: () => [...this.claimed].flatMap(changesFor),
       committed: () => this.releasing.splice(0).forEach((file) => this.closeFile(file)),
     };
   }
 
   close(): void {
-    for (const file of [...this.files.values(), ...this.releasing]) this.closeFile(file);
+    for (const file of [...this.claimed, ...this.releasing]) this.closeFile(file);
   }
 
-  private async claim(path: string, header: string, claims: Change[]): Promise<OutputFile> {
+  private current({ path, header }: FilePlace): OutputFile | undefined {
     const known = this.files.get(path);
-    const again = this.writing.has(path);
-    this.writing.add(path);
     if (known && known.header !== header) throw new UserError(`two sinks write to ${path} with different headers`);
-    if (known && (again || !known.isCommitted || known.isUntouched())) return known;
+    if (!known || !(this.writing.has(known) || known.takesMore())) return undefined;
+    this.writing.add(known);
+    return known;
+  }
+
+  private async claim(place: FilePlace, claims: Change[]): Promise<OutputFile> {
+    const { path } = place;
+    const known = this.files.get(path);
+    const done = known?.isCommitted ? [known] : [];
+    claims.push(...done.flatMap((old) => this.forget(old)));
     // Its lock would keep out our own new descriptor.
-    for (const old of [known, ...this.releasing]) if (old?.path === path) this.closeFile(old);
+    for (const old of [...done, ...this.releasing]) if (old.path === path) this.closeFile(old);
     const folders = makeFolderFor(path);
-    const file = await OutputFile.open(path, header);
+    const file = await OutputFile.open(String(++this.lastKey), place);
     if (file.committed === 0) for (const folder of folders) this.unsyncedFolders.add(folder);
     if (this.openFiles < MAX_OPEN_FILES) this.openFiles++;
     else file.close();
     this.files.set(path, file);
-    claims.push(fileClaims.set(path, file.claim), fileReaches.delete(path));
+    this.claimed.add(file);
+    this.writing.add(file);
+    claims.push(fileClaims.set(file.key, file.claim));
     return file;
+  }
+
+  private forget(file: OutputFile): Change[] {
+    if (this.files.get(file.path) === file) this.files.delete(file.path);
+    this.claimed.delete(file);
+    return dropClaim(file.key);
   }
 
   private closeFile(file: OutputFile): void {

@@ -1,24 +1,25 @@
 import { existsSync, fstatSync, fsyncSync, ftruncateSync } from "node:fs";
 import { uptime } from "node:os";
+import { resolve } from "node:path";
 import { crc32 } from "node:zlib";
 import { UserError } from "../../../kernel/errors.ts";
 import { readAt, withFile } from "../../disk.ts";
 import type { Change, Store } from "../../state/store.ts";
 import { fileClaims, fileReaches } from "../../state/tables.ts";
-import type { FileClaim } from "../../state/tables.ts";
+import type { FileClaim, FileReach, FileTail } from "../../state/tables.ts";
 
 export const TAIL_BYTES = 256;
 const CLOCK_DRIFT_SECONDS = 30;
 
 export const bootTime = (): number => Math.round(Date.now() / 1000 - uptime());
 
-export function tailOf(bytes: Uint8Array): FileClaim["tail"] {
+export function tailOf(bytes: Uint8Array): FileTail {
   const tail = bytes.subarray(-TAIL_BYTES);
   return [tail.length, crc32(tail)];
 }
 
-export function dropClaim(path: string): Change[] {
-  return [fileClaims.delete(path), fileReaches.delete(path)];
+export function dropClaim(key: string): Change[] {
+  return [fileClaims.delete(key), fileReaches.delete(key)];
 }
 
 export function changedByOthers(path: string, committed: number): UserError {
@@ -29,24 +30,41 @@ export function changedByOthers(path: string, committed: number): UserError {
   );
 }
 
-/** Cuts back the output files that a stopped run had appended to since its last commit. Returns those that it cannot. */
-export async function rollBackFiles(store: Store): Promise<[path: string, claim: FileClaim][]> {
-  const reaches = fileReaches.in(store);
-  const claims = [...fileClaims.in(store)];
-  const stuck = new Map(claims.filter(([path, claim]) => !cutBack(path, claim, reaches.get(path))));
-  await store.write(claims.flatMap(([path]) => (stuck.has(path) ? [] : dropClaim(path))));
-  return [...stuck];
+export interface StuckFile {
+  readonly key: string;
+  readonly path: string;
+  readonly committed: number;
 }
 
-function cutBack(path: string, { inode, length, tail, boot }: FileClaim, noted: number | undefined): boolean {
-  const reach = Math.abs(boot - bootTime()) < CLOCK_DRIFT_SECONDS ? (noted ?? length) : Infinity;
-  if (reach === length) return true;
+/** Cuts back the output files that a stopped run had appended to since its last commit. Returns those that it cannot. */
+export async function rollBackFiles(store: Store, folder: string): Promise<StuckFile[]> {
+  const stuck: StuckFile[] = [];
+  const changes: Change[] = [];
+  for (const [key, claim] of fileClaims.in(store)) {
+    const path = resolve(folder, claim.name);
+    if (cutBack(path, claim, fileReaches.in(store).get(key) ?? claim)) changes.push(...dropClaim(key));
+    else stuck.push({ key, path, committed: claim.length });
+  }
+  await store.write(changes);
+  return stuck;
+}
+
+function cutBack(path: string, claim: FileClaim, reach: FileReach): boolean {
+  const boot = bootTime();
+  const rebooted = Math.abs(claim.boot - boot) >= CLOCK_DRIFT_SECONDS;
+  if (!rebooted && reach.length === claim.length) return true;
   if (!existsSync(path)) return false;
   return withFile(path, "r+", (fd) => {
-    const { ino, size } = fstatSync(fd, { bigint: true });
-    if (String(ino) !== inode || size < length || size > reach) return false;
-    if (crc32(readAt(fd, length - tail[0], tail[0])) !== tail[1]) return false;
-    ftruncateSync(fd, length);
+    const { ino, size, mtimeMs } = fstatSync(fd, { bigint: true });
+    const holds = ({ length, tail: [bytes, checksum] }: FileReach): boolean =>
+      size >= length && crc32(readAt(fd, length - bytes, bytes)) === checksum;
+    const endsAtReach = Number(size) === reach.length && holds(reach);
+    // A power cut can lose the reach. What was written after the reboot is someone else's all the same.
+    const mayBeOurs = size < reach.length || (rebooted && mtimeMs < boot * 1000);
+    // A copy of the project has other inodes.
+    const isOurs = String(ino) === claim.inode ? endsAtReach || mayBeOurs : endsAtReach && size > 0;
+    if (!isOurs || !holds(claim)) return false;
+    ftruncateSync(fd, claim.length);
     fsyncSync(fd);
     return true;
   });

@@ -10,8 +10,17 @@ import { preamble, requirePlainFile } from "./existing.ts";
 /** How long another job may keep a file that both append to. */
 const LOCK_PATIENCE_MS = 60_000;
 
+export interface FilePlace {
+  readonly path: string;
+  /** The path as the sink gives it. */
+  readonly name: string;
+  readonly header: string;
+}
+
 /** A text file while this job appends to it. */
 export class OutputFile {
+  /** Of its claim in the state. */
+  readonly key: string;
   readonly path: string;
   readonly header: string;
   readonly claimedAt = Date.now();
@@ -23,25 +32,27 @@ export class OutputFile {
   /** Holds the lock. A file without one is opened for each use. */
   private fd: number | undefined;
 
-  private constructor(path: string, header: string, fd: number) {
+  private constructor(key: string, { path, name, header }: FilePlace, fd: number) {
     const stats = fstatSync(fd, { bigint: true });
     const length = Number(stats.size);
     const tail = tailOf(readAt(fd, Math.max(0, length - TAIL_BYTES), TAIL_BYTES));
+    this.key = key;
     this.path = path;
     this.header = header;
     this.fd = fd;
     this.preamble = preamble(fd, path, length, header);
-    this.claim = { inode: String(stats.ino), length, tail, boot: bootTime() };
+    this.claim = { name, inode: String(stats.ino), length, tail, boot: bootTime() };
     this.committed = length;
   }
 
-  static async open(path: string, header: string): Promise<OutputFile> {
+  static async open(key: string, place: FilePlace): Promise<OutputFile> {
+    const { path } = place;
     const existing = statSync(path, { throwIfNoEntry: false });
     if (existing) requirePlainFile(path, existing);
     const fd = openSync(path, "a+");
     try {
       if (!(await lockFile(fd, LOCK_PATIENCE_MS))) throw new UserError(`another job keeps ${path} locked`);
-      return new OutputFile(path, header, fd);
+      return new OutputFile(key, place, fd);
     } catch (error) {
       closeSync(fd);
       throw error;
@@ -56,9 +67,12 @@ export class OutputFile {
     return this.claim.length === this.committed;
   }
 
-  /** Whether its path still leads to it, as we left it. */
-  isUntouched(): boolean {
-    return this.matches(statSync(this.path, { bigint: true, throwIfNoEntry: false }));
+  /** Whether the next rows for its path belong in it, and not in a file that is opened anew. */
+  takesMore(): boolean {
+    const stats = statSync(this.path, { bigint: true, throwIfNoEntry: false });
+    if (this.isCommitted) return this.matches(stats);
+    // Rows that are not committed need their claim, and only an open descriptor can follow a file that was moved.
+    return !this.isOpen || String(stats?.ino) === this.claim.inode;
   }
 
   append(parts: readonly Uint8Array[]): void {
@@ -81,6 +95,7 @@ export class OutputFile {
   }
 
   private matches(stats: BigIntStats | undefined): boolean {
-    return String(stats?.ino) === this.claim.inode && Number(stats?.size) === this.claim.length;
+    const { inode, length } = this.claim;
+    return stats !== undefined && stats.nlink > 0 && String(stats.ino) === inode && Number(stats.size) === length;
   }
 }

@@ -1,5 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -7,6 +16,7 @@ import { FileAppender } from "../../../../src/runtime/sinks/file/appender.ts";
 import { rollBackFiles } from "../../../../src/runtime/sinks/file/claim.ts";
 import { commit } from "../../../../src/runtime/state/staged.ts";
 import { withStore } from "../../../../src/runtime/state/store.ts";
+import { fileClaims, fileReaches } from "../../../../src/runtime/state/tables.ts";
 import { bin, until, workspace } from "../../../support/cli.ts";
 import { fileSink, fileSource, jobFolder, range, records } from "../../../support/job.ts";
 
@@ -73,18 +83,62 @@ test("an output file may be rotated while its job follows", async () => {
   expect(job.text("out.csv.1")).toBe("id\n0\n");
 });
 
+const batch = (folder: string, text: string) => [
+  { path: join(folder, "out.jsonl"), name: "out.jsonl", header: "", parts: [Buffer.from(text)] },
+];
+
+test.each([
+  ["renamed", (path) => renameSync(path, `${path}.1`)],
+  ["deleted", (path) => rmSync(path)],
+])("rows go to a new file once the old one is %s, also if no commit lies between", async (_how, rotate) => {
+  const folder = workspace();
+  await withStore(folder, async (store) => {
+    const files = new FileAppender(store);
+    await files.write(batch(folder, "first\n"));
+    rotate(join(folder, "out.jsonl"));
+    await files.write(batch(folder, "second\n"));
+    expect(fileClaims.in(store).size).toBe(2);
+    await commit(store, [files.stage(true)]);
+    expect(fileClaims.in(store).size).toBe(0);
+  });
+  expect(readFileSync(join(folder, "out.jsonl"), "utf8")).toBe("second\n");
+});
+
 describe("after a crash between an append and its commit", () => {
   async function crash(folder = workspace(), state = folder) {
-    const path = join(folder, "out.jsonl");
     await withStore(state, async (store) => {
       const files = new FileAppender(store);
-      await files.write([{ path, header: "", parts: [Buffer.from("committed\n")] }]);
+      await files.write(batch(folder, "committed\n"));
       await commit(store, [files.stage(false)]);
-      await files.write([{ path, header: "", parts: [Buffer.from("not committed\n")] }]);
+      await files.write(batch(folder, "not committed\n"));
       files.close();
     });
-    return { path, rollBack: () => withStore(state, rollBackFiles) };
+    const rollBack = (place = folder) => withStore(place, (store) => rollBackFiles(store, place));
+    return { folder, path: join(folder, "out.jsonl"), rollBack };
   }
+
+  test("a copy of the project cuts back its own file, and not the original", async () => {
+    const { folder, path, rollBack } = await crash();
+    const copy = workspace();
+    cpSync(folder, copy, { recursive: true });
+    expect(await rollBack(copy)).toEqual([]);
+    expect(readFileSync(join(copy, "out.jsonl"), "utf8")).toBe("committed\n");
+    expect(readFileSync(path, "utf8")).toBe("committed\nnot committed\n");
+  });
+
+  test.each([
+    ["before the reboot is cut back", new Date(1000), "committed\n"],
+    ["since the reboot is left alone", new Date(), "committed\nnot committed\n"],
+  ])("after a power cut, what was written %s", async (_fate, written, text) => {
+    const { folder, path, rollBack } = await crash();
+    await withStore(folder, (store) => {
+      const claims = Array.from(fileClaims.in(store), ([key, claim]) => fileClaims.set(key, { ...claim, boot: 0 }));
+      return store.write([...claims, ...fileReaches.clear(store)]);
+    });
+    utimesSync(path, written, written);
+    await rollBack();
+    expect(readFileSync(path, "utf8")).toBe(text);
+  });
 
   test("the file is cut back", async () => {
     const { path, rollBack } = await crash();
@@ -95,6 +149,7 @@ describe("after a crash between an append and its commit", () => {
   test.each([
     ["appended to", (path) => appendFileSync(path, "theirs\n")],
     ["overwritten", (path) => writeFileSync(path, "their own long line\n")],
+    ["rewritten to the same length", (path) => writeFileSync(path, "committed\ntheir own row\n")],
     ["replaced", (path) => (renameSync(path, `${path}.1`), writeFileSync(path, "committed\ntheirs\n"))],
   ])("a file that was %s meanwhile is not", async (_how, change) => {
     const { path, rollBack } = await crash();
