@@ -64,6 +64,19 @@ test("a trial's tables are asked with no variables set", async () => {
   expect((await query("FROM log ORDER BY n")).stdout).toBe('{"n":1,"part":"p1"}\n{"n":2,"part":"p2"}\n');
 });
 
+test("jobs that share a database need no --job", async () => {
+  const spec = (name) =>
+    JSON.stringify({
+      name,
+      source: { type: "file", path: "in" },
+      fields: { n: "integer" },
+      sinks: [{ type: "duckdb", database: "w.duckdb" }],
+    });
+  const cwd = workspace({ "jobs.yaml": `${spec("a")}\n---\n${spec("b")}`, in: '{"n":1}\n' });
+  await rowcast(["run", "jobs.yaml"], { cwd });
+  expect((await rowcast(["query", "jobs.yaml", "SELECT a.n + b.n AS n FROM a, b"], { cwd })).stdout).toBe('{"n":2}\n');
+});
+
 test("a job that follows and its readers wait for each other", async () => {
   const { cwd, query } = job({ source: { follow: true } }, '{"n":1}\n');
   const running = start(["run", "job.yaml"], { cwd });

@@ -8,7 +8,7 @@ import { codeOf, EXIT, UserError } from "../../kernel/errors.ts";
 import { asJsonLines, asTable } from "../../runtime/sinks/duckdb/answer.ts";
 import { query } from "../../runtime/sinks/duckdb/query.ts";
 import { trialWarehouse } from "../../runtime/state/places.ts";
-import { jobOption, loadPlan } from "../load-specs.ts";
+import { jobOption, loadChosenPlans, loadPlan } from "../load-specs.ts";
 
 interface Options {
   job?: string;
@@ -32,7 +32,7 @@ export function define(command: Command): void {
     )
     .action(async (spec: string, statement: string, options: Options) => {
       if (!/\w/.test(statement)) throw new UserError("the query is empty", EXIT.usage);
-      const answer = query(databasesOf(await loadPlan(spec, options.job), spec, options), statement);
+      const answer = query(await databasesOf(spec, options), statement);
       const format = options.format ?? (process.stdout.isTTY ? "table" : "json");
       const text = format === "table" ? asTable(answer, process.stdout) : asJsonLines(answer);
       await pipeline(text, process.stdout, { end: false }).catch((error: unknown) => {
@@ -41,14 +41,21 @@ export function define(command: Command): void {
     });
 }
 
-function databasesOf(plan: Plan, spec: string, { local, state }: Options): string[] {
-  const own = (local ? [] : plan.sinks).flatMap(({ options }) =>
+function ownDatabases(plan: Plan): string[] {
+  return plan.sinks.flatMap(({ options }) =>
     options.type === "duckdb"
       ? resolve(dirname(plan.file), resolveOptions("sink", options, plan, process.env).options.database)
       : [],
   );
+}
+
+async function databasesOf(spec: string, { job, local, state }: Options): Promise<string[]> {
+  const plans = await loadChosenPlans(spec, job);
+  const own = local ? [] : [...new Set(plans.flatMap(ownDatabases))];
+  // Jobs that share one database need no --job.
+  const plan = plans.length === 1 || own.length === 1 ? plans[0] : await loadPlan(spec, job);
   const trial = trialWarehouse(plan, state);
-  const present = (own.length > 0 ? [...new Set(own)] : [trial]).filter((path) => existsSync(path));
+  const present = (own.length > 0 ? own : [trial]).filter((path) => existsSync(path));
   if (present.length > 0) return present;
   if (own.length === 0) {
     throw new UserError(`no trial of ${plan.name} has made a table yet: \`rowcast run ${spec} --local\` runs one`);

@@ -9,6 +9,9 @@ import { isMarked, markOf, stampOf } from "./progress.ts";
 import type { FileReader } from "./reader.ts";
 import type { Survey, Tracked, Tracker } from "./tracker.ts";
 
+/** After this much, the last rows are committed at once, and do not wait for more. */
+const BACKLOG_BYTES = 16 << 20;
+
 /** Reads tracked files on from their entries, and moves those along. */
 export class Drain {
   constructor(
@@ -29,6 +32,7 @@ export class Drain {
     );
     let left = unread.reduce((sum, bytes) => sum + bytes, 0);
     this.context.reportLag({ bytes: left });
+    const isBacklog = left >= BACKLOG_BYTES;
     const last = due[unread.findLastIndex((bytes) => bytes > 0)]?.tracked;
     for (const [index, { file, tracked }] of due.entries()) {
       const waiting = last && left > unread[index] && this.context.plan.aggregate?.window ? [last.id] : undefined;
@@ -43,6 +47,7 @@ export class Drain {
       left -= unread[index];
     }
     this.context.reportLag({ bytes: 0 });
+    if (isBacklog && this.context.follow) yield { acknowledge: () => {} };
   }
 
   /** Moves a file's entry past its whole records, or to an `offset` at which a record is known to end. */
