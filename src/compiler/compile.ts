@@ -50,7 +50,7 @@ export function compileEach(
     const inFile: Finding[] = [];
     findings.push(inFile);
     for (const root of loader.load(path, inFile)) {
-      const site = new Site({ findings: [], faulty: new Set(), damaged: new Set() }, root);
+      const site = new Site({ findings: [], faulty: new Set(), damaged: new Set(), filled: new Set() }, root);
       findings.push(site.ledger.findings);
       const plan = untilTooMany(() => {
         const spec = validate(site);

@@ -63,3 +63,11 @@ test("the picture leads from the source to each sink, and no text can leave a la
   });
   fc.assert(holds, { seed: 3, numRuns: Number(process.env.ROWCAST_SEEDS ?? 100) });
 });
+
+test("a file of several jobs is explained job by job, unless --job names one", async () => {
+  const cwd = workspace({ "jobs.yaml": "name: one\nfield_string: a\n---\nname: two\nfield_string: b\n" });
+  const names = async (...more) =>
+    (await rowcast(["explain", "jobs.yaml", ...more], { cwd })).stdout.match(/^[a-z]+$/gm);
+  expect(await names()).toEqual(["one", "two"]);
+  expect(await names("--job", "two")).toEqual(["two"]);
+});

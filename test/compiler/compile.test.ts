@@ -262,7 +262,24 @@ test("every mistake is reported in one go, and none of them twice", () => {
 });
 
 test.each([
+  "name: job_$<env.STAGE>",
+  "fields: {b: {type: string, null_if: $<env.NONE>}}",
+  "fields: {description: {type: string, from: '${env.KEY}'}}",
+  "fields: {b: {type: string, transform: [{replace: [x, $<env.MASK>]}]}}",
+  "where: {a: {matches: $<env.PATTERN>}}",
+  "aggregate: {group_by: a, total: $<env.LABEL>}",
+  "source: {type: stdin, records: '${env.KEY}'}",
+])("a variable never stands for itself: %s", (line) =>
+  expect(codesOf(`field_string: a\n${line}`)).toEqual(["bad-template"]),
+);
+
+test("a description or a test may mention a variable", () => {
+  planOf("description: needs $<env.A>\nfield_string: a\ntests: [{input: $<env.A>, expect: {rejects: 1}}]");
+});
+
+test.each([
   ["over 1 MiB", `description: ${"x".repeat(1 << 20)}`],
+  ["a host of tiny values", `field_string: [${"a,".repeat(250_000)}]`],
   ["nested without end", `where: ${"[".repeat(500_000)}`],
   [
     "nested through aliases",

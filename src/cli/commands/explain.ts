@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { explain } from "../../compiler/explain/explanation.ts";
 import { explanationMermaid } from "../../compiler/explain/mermaid.ts";
 import { explanationText } from "../../compiler/explain/text.ts";
-import { jobOption, loadPlan } from "../load-specs.ts";
+import { jobOption, loadChosenPlans } from "../load-specs.ts";
 
 const formats = { text: explanationText, mermaid: explanationMermaid };
 
@@ -12,6 +12,7 @@ export function define(command: Command): void {
     .addOption(jobOption())
     .addOption(new Option("--format <format>", "words or a picture").choices(Object.keys(formats)).default("text"))
     .action(async (spec: string, options: { job?: string; format: keyof typeof formats }) => {
-      process.stdout.write(formats[options.format](explain(await loadPlan(spec, options.job))));
+      const plans = await loadChosenPlans(spec, options.job);
+      process.stdout.write(plans.map((plan) => formats[options.format](explain(plan))).join("\n"));
     });
 }

@@ -18,6 +18,7 @@ import type { Site } from "./site.ts";
 import { readSource } from "./source.ts";
 import { checkRetiredFields, checkSupply, withExpectations } from "./supply.ts";
 import { readTests } from "./tests.ts";
+import { checkUnfilled } from "./unfilled.ts";
 import { readWhere } from "./where.ts";
 
 const MAX_COLUMNS = 10_000;
@@ -70,7 +71,9 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
     maxRejects: readMaxRejects(spec.max_rejects, root.at("max_rejects")),
     rejects: { raw: spec.rejects?.raw ?? true, ...(keepMs !== undefined && { keepMs }) },
   };
-  if (source?.options.type === "bigquery" && !root.ledger.findings.some(isError)) {
+  if (root.ledger.findings.some(isError)) return plan;
+  checkUnfilled(root);
+  if (source?.options.type === "bigquery") {
     for (const { path, message, help } of sqlFaults(plan)) root.at(...path).report("not-in-sql", message, help);
   }
   return plan;

@@ -6,6 +6,7 @@ import type { Option } from "../spec/option.ts";
 import { mapText } from "../spec/walk.ts";
 import type { Site } from "./site.ts";
 import { fixedText, readLiteral, readSecret } from "./templates.ts";
+import { forbidVariable } from "./unfilled.ts";
 
 /** The checks that follow from the role of each text option in a source or sink. */
 export function checkOptions(options: object, declaration: Option, owner: Site, jobName: string): void {
@@ -15,10 +16,8 @@ export function checkOptions(options: object, declaration: Option, owner: Site, 
     const site = owner.at(...path);
     const key = String(path.findLast((step) => typeof step === "string"));
     if (role === "secret") readSecret(text, site, key);
-    else if (role === "verbatim") {
-      if (text.includes("$<env."))
-        site.report("bad-template", `"${key}" shapes the job itself, so it cannot come from the environment`);
-    } else if (role !== "url" || checkUrl(text, site, key)) {
+    else if (role === "verbatim") forbidVariable(text, site, key);
+    else if (role !== "url" || checkUrl(text, site, key)) {
       const fixed = fixedText(readLiteral(text, site, jobName));
       if (fixed !== undefined && role === "duration") readUnit(parseDuration, fixed, site);
       if (fixed !== undefined && role === "size") readUnit(parseSize, fixed, site);

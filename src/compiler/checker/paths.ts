@@ -19,5 +19,6 @@ export function readPath(text: string, site: Site): Path | undefined {
   }
   if (end === text.length) return steps;
   const message = `the path ${quote(text)} has an unexpected ${quote(text[end])}`;
-  return site.within(end, end + 1).report("bad-path", message, 'write a.b, a[0], a[*], or a["any.key"]');
+  const help = `write a.b, a[0], a[*] or a["any.key"]; if it is all one name, write '[${JSON.stringify(text)}]'`;
+  return site.within(end, end + 1).report("bad-path", message, help);
 }

@@ -12,6 +12,8 @@ export interface Ledger {
   readonly faulty: Set<Node>;
   /** Maps that lost a key in that way, or lack a required one. */
   readonly damaged: Set<Node>;
+  /** Text whose placeholders will be filled in. */
+  readonly filled: Set<Node | undefined>;
 }
 
 /** A place in a job's YAML, whether or not anything is written there. Mistakes are reported through it. */

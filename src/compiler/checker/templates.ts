@@ -19,6 +19,7 @@ function readParts<Part extends TemplatePart>(
   jobName: string,
   other: (body: string, site: Site) => Part | undefined,
 ): (Part | LiteralPart)[] {
+  site.ledger.filled.add(site.node);
   const parts: (Part | LiteralPart)[] = [];
   const addText = (more: string): void => {
     const last = parts.at(-1);
@@ -114,6 +115,7 @@ export function checkConstant(template: Template, written: string, site: Site, f
 
 /** A secret comes from the environment, and from nowhere else. */
 export function readSecret(text: string, site: Site, key: string): Literal {
+  site.ledger.filled.add(site.node);
   const names = tokenize(text).map((token) => (token.kind === "placeholder" ? variableOf(token.body) : undefined));
   if (names.every((name) => name !== undefined)) return names.map((name) => ({ kind: "env", name }));
   site.hide();

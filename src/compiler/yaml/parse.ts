@@ -1,4 +1,15 @@
-import { Composer, isAlias, isMap, isSeq, Lexer, type ParsedNode, Parser, type YAMLError, type YAMLMap } from "yaml";
+import {
+  Composer,
+  CST,
+  isAlias,
+  isMap,
+  isSeq,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
 import { type Finding, MAX_FINDINGS, tooMany } from "../diagnostics/diagnostic.ts";
 import { quote } from "../diagnostics/near.ts";
 import type { Place, SpecFile } from "./spec-file.ts";
@@ -23,6 +34,8 @@ export function itemsOf(node: Node | undefined): readonly Node[] | undefined {
 const MAX_DEPTH = 100;
 /** What aliases may expand a file to, counting one for each value and one for each character. */
 const MAX_WEIGHT = 4 << 20;
+/** The parser holds nearly a kilobyte for each. The widest table, with every column in full, needs fewer. */
+const MAX_TOKENS = 250_000;
 
 /** The documents that are not empty. One that does not parse is left out, and `findings` says why. */
 export function parseDocuments(file: SpecFile, findings: Finding[]): Node[] {
@@ -31,7 +44,7 @@ export function parseDocuments(file: SpecFile, findings: Finding[]): Node[] {
   // The library's own search for repeated keys takes quadratic time.
   const composer = new Composer({ schema: "core", uniqueKeys: false, resolveKnownTags: false });
   try {
-    for (const { contents, errors, warnings } of composer.compose(shallowTokens(file))) {
+    for (const { contents, errors, warnings } of composer.compose(boundedTokens(file))) {
       // What follows a syntax error is mostly its echo.
       const fault = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
       if (fault) add(findings, syntaxFinding(file, fault));
@@ -62,16 +75,22 @@ function tooDeep(place: Place): Refusal {
   return new Refusal({ code: "too-large", place, message: `the spec is nested more than ${MAX_DEPTH} levels deep` });
 }
 
-/** The parser's tokens, cut short before deep nesting can exhaust the stack. */
-function* shallowTokens(file: SpecFile): ReturnType<Parser["parse"]> {
+/** The parser's tokens, cut short before deep nesting can exhaust the stack, or their number the memory. */
+function* boundedTokens(file: SpecFile): ReturnType<Parser["parse"]> {
   const parser = new Parser();
+  const here = (): Place => ({ file, start: parser.offset - 1, end: parser.offset });
+  let tokens = 0;
   for (const lexeme of new Lexer().lex(file.text)) {
     for (const token of parser.next(lexeme)) {
       yield token;
       // The parser has lost its way, and would only add an error for each token that is left.
       if (token.type === "error") return yield* parser.end();
     }
-    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep({ file, start: parser.offset - 1, end: parser.offset });
+    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(here());
+    if (lexeme !== CST.SCALAR && lexeme.trim() && ++tokens > MAX_TOKENS) {
+      const message = `the spec has more than ${MAX_TOKENS} words and signs`;
+      throw new Refusal({ code: "too-large", place: here(), message });
+    }
   }
   yield* parser.end();
 }

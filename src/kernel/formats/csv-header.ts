@@ -72,6 +72,12 @@ function rowEnd(input: Buffer, at: number, atEnd: boolean): number {
   return end >= 0 || (atEnd && first >= 0) ? first + 1 : atEnd ? input.length : -1;
 }
 
+/** Whether what looks like one row is many. A line feed in a quoted cell ends no row, and one stray return is only text. */
+function hasBareReturns(row: string): boolean {
+  const unquoted = row.replace(/"[^"]*(?:"|$)/g, "x");
+  return (unquoted.match(/\r[^\r\n]/g)?.length ?? 0) > (unquoted.includes("\n") ? 1 : 0);
+}
+
 function readCandidate(format: Delimited, input: Buffer, at: number, end: number): Candidate {
   const row = input.toString("utf8", at, end).replace(/\r?\n$/, "");
   const delimiters = format.delimiter ?? (format.kind === "tsv" ? "\t,;" : ",;\t|");
@@ -100,9 +106,8 @@ export function findHeader(format: Delimited, input: Buffer, at: number, frame: 
     const end = start < input.length ? rowEnd(input, start, atEnd) : -1;
     if (end < 0 && !atEnd) return -1;
     if (end < 0) break;
-    if (/^[^\n\r]*\r[^\r\n][^\n]*$/.test(input.toString("latin1", start, Math.min(end, start + 65_536)))) {
+    if (hasBareReturns(input.toString("latin1", start, Math.min(end, start + 65_536))))
       throw new UserError(BARE_RETURNS);
-    }
     const row = readCandidate(format, input, start, end);
     const rowStart = start;
     start = end;

@@ -1,5 +1,6 @@
 import { bytes } from "../heap.ts";
 import { isDigit, isLetter, skipDigits, startsWithBytes } from "../scan.ts";
+import { civilFromDays, daysFromCivil } from "./calendar.ts";
 import { takeFixedLayout, takeFixedOffset } from "./fixed.ts";
 import {
   applyMeridiem,
@@ -25,7 +26,17 @@ export function takeAnySpelling(): boolean {
   return takeFreeSpelling();
 }
 
+/** `[17/May/2015:10:05:03 +0000]`, as it stands in an access log. */
+function takeBracketed(): boolean {
+  if (bytes[reading.end - 1] !== 93) return false;
+  reading.end--;
+  const taken = takeDayFirst() && takeRest() && peek() === 0;
+  reading.end++;
+  return taken && take(93);
+}
+
 function takeFreeSpelling(): boolean {
+  if (take(91)) return takeBracketed();
   if (isLetter(peek()) && takeWeekday()) {
     take(44);
     takeSpaces();
@@ -62,10 +73,43 @@ function takeYear(): boolean {
 function takeYearFirst(): boolean {
   takeYear();
   const separator = peek();
+  if (separator === 45 && isIsoCount()) return take(45) && (take(87) ? takeWeekDate() : takeOrdinalDate());
   if (separator === 45 || separator === 47 || separator === 46) {
     return take(separator) && (takeMonth() || takeMonthName()) && take(separator) && takeDay();
   }
   return takeSign(YEAR_SIGN) && takeMonth() && takeSign(MONTH_SIGN) && takeDay() && takeSign(DAY_SIGN);
+}
+
+/** Whether a week or a day of the year follows the hyphen, in place of a month. */
+function isIsoCount(): boolean {
+  const next = reading.at + 1;
+  return bytes[next] === 87 || skipDigits(next, reading.end) === next + 3;
+}
+
+/** `2015-137` */
+function takeOrdinalDate(): boolean {
+  const { year } = reading;
+  setDate(daysFromCivil(year, 1, takeNumber(3, 3)));
+  return reading.year === year;
+}
+
+function setDate(days: number): void {
+  const date = civilFromDays(days);
+  reading.year = (date / 10_000) | 0;
+  reading.month = ((date / 100) | 0) % 100;
+  reading.day = date % 100;
+}
+
+/** `2015-W20-7`. A week belongs to the year that has its Thursday. */
+function takeWeekDate(): boolean {
+  const week = takeNumber(2, 2);
+  const weekday = take(45) ? takeNumber(1, 1) : 0;
+  const newYear = daysFromCivil(reading.year, 1, 1);
+  // Day 0 was a Thursday.
+  const thursday = 7 * (Math.ceil(newYear / 7) + week - 1);
+  if (week < 1 || weekday < 1 || weekday > 7 || thursday >= daysFromCivil(reading.year + 1, 1, 1)) return false;
+  setDate(thursday + weekday - 4);
+  return true;
 }
 
 /** `17/May/2015`, `17-May-2015`, `17 May 2015` */

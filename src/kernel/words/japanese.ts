@@ -17,6 +17,15 @@ export interface JapaneseOptions {
 const OVERLAP = 256;
 const LONGEST_BASE_FORM = 512;
 
+/** Joins each kana to its voicing mark, which macOS stores apart: the dictionary has パ, and not ハ with ゜ after it. */
+function composeKana(bytes: Uint8Array): { bytes: Buffer; view: DataView } {
+  const text = Buffer.from(bytes)
+    .toString()
+    .replace(/[\u3041-\u30fd][\u3099\u309a]/g, (kana) => kana.normalize("NFC"));
+  const composed = Buffer.from(text + "\0".repeat(SLACK));
+  return { bytes: composed, view: new DataView(composed.buffer, composed.byteOffset, composed.length) };
+}
+
 /** Splits valid UTF-8 as MeCab does with IPADIC: each line is a sentence. A link or an entity counts as a space. */
 export function createJapaneseSplitter({ pos, form, words }: JapaneseOptions): Splitter {
   const dictionary = loadDictionary();
@@ -27,6 +36,7 @@ export function createJapaneseSplitter({ pos, form, words }: JapaneseOptions): S
   const offsets = new Int32Array(WINDOW + 1);
   const baseForm = Buffer.alloc(LONGEST_BASE_FORM + SLACK);
   const scratch = { bytes: baseForm, view: new DataView(baseForm.buffer) };
+  let metVoicingMark = false;
 
   /** Fills the lattice's text from `at` to the end of the line or the window, and returns its length. */
   function decode(bytes: Uint8Array, start: number, at: number, end: number): number {
@@ -36,6 +46,7 @@ export function createJapaneseSplitter({ pos, form, words }: JapaneseOptions): S
       let point = bytes[at];
       if (point >= 0xe0 && point < 0xf0) {
         point = ((point & 15) << 12) | ((bytes[at + 1] & 63) << 6) | (bytes[at + 2] & 63);
+        if (point === 0x3099 || point === 0x309a) metVoicingMark = true;
         at += 3;
       } else if (point < 0x80) {
         if (point === 0x0a || point === 0x0d) break;
@@ -69,10 +80,16 @@ export function createJapaneseSplitter({ pos, form, words }: JapaneseOptions): S
   }
 
   return (text, start, end, emit) => {
-    const { bytes } = text;
+    let { bytes } = text;
     let context = 0;
+    let isComposed = (metVoicingMark = false);
     for (let at = start; at < end;) {
       const length = decode(bytes, start, at, end);
+      if (metVoicingMark && !isComposed) {
+        ({ bytes } = text = composeKana(bytes.subarray(at, end)));
+        [at, start, end, isComposed] = [0, 0, bytes.length - SLACK, true];
+        continue;
+      }
       const full = length === WINDOW;
       const settled = full ? WINDOW - OVERLAP : length;
       let word = (search(length, context) - 1) * WORD.size;

@@ -52,6 +52,7 @@ test.each([
   ["1,a\n2,b\n", "set `columns`"],
   ["order_id,note,Note ,note\n1,a,b,c\n", '"note" twice'],
   ["order_id,note\r1,a\r", "carriage return"],
+  ['order_id,note\r1,"two\nlines"\r2,b\r', "carriage return"],
   [Buffer.from("\x94\xd4\x8d\x86,\x96\xbc\n1,a\n", "latin1"), "`encoding`"],
 ])("%j is refused with its cause", (input, cause) => {
   expect(() => convert(CSV, input)).toThrow(cause);

@@ -27,6 +27,12 @@ test.each([
   expect(words(japanese({ pos }), "私は京都で古い寺を見た。3")).toEqual(expected);
 });
 
+test("kana that are stored apart from their voicing marks give the same words", () => {
+  const text = "朝はお茶\nパンとりんごを食べた。あ\u3099";
+  expect(words(all, text.normalize("NFD"))).toEqual(words(all, text));
+  expect(words(nouns, "パンとりんご".normalize("NFD"))).toEqual(["パン", "りんご"]);
+});
+
 test("every name of a part of speech covers a tag", () => {
   expect(PARTS_OF_SPEECH.filter((name) => tagsNamed(name).length === 0)).toEqual([]);
 });
