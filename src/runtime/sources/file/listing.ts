@@ -6,7 +6,7 @@ import { byGeneration, liveName } from "./rotation.ts";
 
 /** A file as one look at the disk found it. */
 export interface ListedFile {
-  /** What the user calls it: from the spec's folder if it lies in there. A rotated log has its live file's name. */
+  /** What the user calls it: see `nameOf`. A rotated log has its live file's name. */
   readonly name: string;
   /** Absolute, and not a link. */
   readonly path: string;
@@ -69,10 +69,11 @@ export class Lister {
     readonly patterns: readonly string[],
   ) {}
 
-  /** A name that stays right when the spec's folder moves. */
+  /** From the spec's folder, so that it stays right when a project moves, unless the spec says where else it is. */
   nameOf(path: string): string {
     const inside = relative(this.folder, path);
-    return inside.startsWith("..") || isAbsolute(inside) ? path : inside;
+    const liesOutside = inside.startsWith("..") || isAbsolute(inside);
+    return liesOutside && this.patterns.some((pattern) => isAbsolute(pattern)) ? path : inside;
   }
 
   /** Each file once, however many names or patterns lead to it. */

@@ -182,9 +182,10 @@ export class Tracker {
     tracked.seen = file;
     if (seen?.path === file.path && progress.inode === file.inode) return;
     const path = this.lister.nameOf(file.path);
-    if (path === progress.path && file.inode === progress.inode) return;
+    const hasMoved = resolve(this.lister.folder, progress.path) !== file.path;
+    if (!hasMoved && file.inode === progress.inode) return;
     tracked.overwritten = false;
-    const rotated = progress.rotated || path !== progress.path || undefined;
+    const rotated = progress.rotated || hasMoved || undefined;
     this.update(tracked, { path, inode: file.inode, bornAt: file.bornAt, rotated, lostAt: undefined });
   }
 

@@ -1,9 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, symlinkSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { numbered, textOf } from "../../../support/source-driver.ts";
+import { read } from "../../../../src/runtime/sources/file/index.ts";
+import { workspace } from "../../../support/cli.ts";
+import { drive, numbered, textOf } from "../../../support/source-driver.ts";
 import { later, logs } from "./support.ts";
 
 const many = numbered(0, 40_000, "a line that is long enough to fill a few chunks with forty thousand of its kind");
@@ -164,6 +167,17 @@ test("a file that this run's path does not name is neither read nor missed", asy
   source.options.path = "a";
   expect(await source.run()).toEqual(["a2"]);
   expect(source.gaps).toEqual([]);
+});
+
+test("a copy of a whole project, with its data beside its specs, has nothing new", async () => {
+  const root = workspace({ "old/specs/job.yaml": "", "old/data/a.log": "1\n" });
+  const [old, copy] = ["old", "copy"].map((name) =>
+    drive(read, { path: "../data/*.log" }, { folder: join(root, name, "specs") }),
+  );
+  expect(await old.run()).toEqual(["1"]);
+  cpSync(join(root, "old"), join(root, "copy"), { recursive: true });
+  for (const [key, value] of old.position) copy.position.set(key, value);
+  expect(await copy.run()).toEqual([]);
 });
 
 test("a lost file is forgotten in the end", async () => {
