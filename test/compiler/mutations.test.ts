@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { converterSource } from "../../src/compiler/converter/index.ts";
+import { seededRuns } from "../support/converter.ts";
 import { seeded } from "../support/random.ts";
 import { compileWith, planOf } from "./support.ts";
 
@@ -35,8 +36,39 @@ aggregate:
   order_by: [n desc]
 sinks: [{type: duckdb, database: w.db}, {type: file, path: "$<word>.tsv"}, {type: stdout}]`,
 ];
-const WORDS = ["", "x", "type", "record", "time", "$<", "$<env.X>", "$<time>", "%", "a.b", "constructor", "__proto__", "0", "any", "count"];
-const ODDITIES = [...WORDS, null, true, 0, -1, 1.5, [], [null], [[]], [{}], {}, { type: "x" }, { x: null }, { type: "file" }];
+const WORDS = [
+  "",
+  "x",
+  "type",
+  "record",
+  "time",
+  "$<",
+  "$<env.X>",
+  "$<time>",
+  "%",
+  "a.b",
+  "constructor",
+  "__proto__",
+  "0",
+  "any",
+  "count",
+];
+const ODDITIES = [
+  ...WORDS,
+  null,
+  true,
+  0,
+  -1,
+  1.5,
+  [],
+  [null],
+  [[]],
+  [{}],
+  {},
+  { type: "x" },
+  { x: null },
+  { type: "file" },
+];
 
 function slotsOf(value) {
   if (typeof value !== "object" || value === null) return [];
@@ -53,7 +85,13 @@ function mutated(spec, { below, pick }) {
     if (action === 0) holder[key] = structuredClone(donor[donated]);
     else if (action < 3 || Array.isArray(holder)) holder[key] = structuredClone(pick(ODDITIES));
     else {
-      if (action === 3) Object.defineProperty(holder, pick([...WORDS, donated]), { value: holder[key], enumerable: true, configurable: true, writable: true });
+      if (action === 3)
+        Object.defineProperty(holder, pick([...WORDS, donated]), {
+          value: holder[key],
+          enumerable: true,
+          configurable: true,
+          writable: true,
+        });
       Reflect.deleteProperty(holder, key);
     }
   }
@@ -64,7 +102,8 @@ function mutated(spec, { below, pick }) {
 
 test("a damaged spec gives either errors or a plan that is plain data and makes a converter", () => {
   for (const spec of SPECS) planOf(spec);
-  for (let seed = 0; seed < Number(process.env.ROWCAST_SEEDS ?? 500); seed++) {
+  const { seed: first, numRuns } = seededRuns(500);
+  for (let seed = first; seed < first + numRuns; seed++) {
     const random = seeded(seed);
     const spec = mutated(random.pick(SPECS), random);
     const note = `seed ${seed}:\n${spec}`;
