@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Command, Option } from "commander";
 import { runRace, SIZES, type Result, type Size, type Suite } from "./harness.ts";
+import { publish } from "./publish.ts";
 import { TABLE_HEAD, tableRow } from "./report.ts";
 
 const available = readdirSync(new URL("suites/", import.meta.url)).map((file) => basename(file, ".ts"));
@@ -12,8 +13,10 @@ const command = new Command("npm run bench --")
   .addOption(new Option("--size <sizes...>", "input sizes").choices(Object.keys(SIZES)).default(Object.keys(SIZES)))
   .option("--only <text>", "only the races whose name holds this")
   .option("--seed <number>", "repeat an earlier run's data", Number, randomInt(2 ** 31))
+  .option("--publish", "write the figures and the chart into docs/performance.md")
   .parse();
-const { size: sizes, only = "", seed } = command.opts<{ size: Size[]; only?: string; seed: number }>();
+const options = command.opts<{ size: Size[]; only?: string; seed: number; publish?: true }>();
+const { size: sizes, only = "", seed } = options;
 
 const results: Result[] = [];
 const wants = (name: string): boolean => name.toLowerCase().includes(only.toLowerCase());
@@ -38,3 +41,4 @@ for (const name of command.args.length > 0 ? command.args : available) {
     rmSync(folder, { recursive: true, force: true });
   }
 }
+if (options.publish) publish(results, seed);

@@ -23,7 +23,7 @@ export { Driver } from "./run/driver.ts";
 export { rejectColumn } from "./run/program.ts";
 export { Router } from "./run/router.ts";
 export { fromEnv, placeholder, render } from "./run/templates.ts";
-export { canonical, contains, matches, order, startsWith } from "./run/tests.ts";
+export { canonical, contains, hasElement, matches, order, startsWith } from "./run/tests.ts";
 export { slots } from "./slots.ts";
 export { createTransform } from "./transform.ts";
 export { comparer } from "./values/compare.ts";

@@ -39,6 +39,7 @@ export function conditionCode(scope: Scope, condition: Condition): Code {
     case "matches":
       return scope.call("matches", slot, scope.pattern(condition.pattern));
     case "contains":
+      if (column.mode === "repeated") return scope.call("hasElement", slot, scope.bytes(canonical(condition.value)));
       return scope.call("contains", slot, scope.bytes(scope.text(condition.value)));
     case "starts_with":
       return scope.call("startsWith", slot, scope.bytes(scope.text(condition.value)));

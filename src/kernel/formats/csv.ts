@@ -8,7 +8,7 @@ import { bind, complete, type Binding } from "./binding.ts";
 import { closesCell, cutRows } from "./csv-cutter.ts";
 import { delimiterFault, findHeader, headerMatcher } from "./csv-header.ts";
 import { found, malformed, NOTHING, NOTICE, type FormatDefinition, type FormatOf, type Parser } from "./format.ts";
-import { endLine } from "./lines.ts";
+import { dropReturns, endLine } from "./lines.ts";
 
 /** What the last row held. */
 const row = { cells: 0, filledCells: 0, hasQuotes: false, spansLines: false };
@@ -91,6 +91,8 @@ class CsvParser implements Parser {
   private delimiter = 0;
   /** Cells up to the last one with a name: spreadsheets pad some rows with empty cells, and not others. */
   private width = 0;
+  /** Typed with a space after each delimiter, as its header shows. */
+  private isSpaced = false;
   private headerRow: Buffer = Buffer.alloc(0);
   private binding: Binding = bind(0, [], () => -1);
 
@@ -126,6 +128,7 @@ class CsvParser implements Parser {
     // Where the spec names the columns, a replay must use the names that it has by then.
     this.replayFrame = { header: this.format.columns ? [] : header, delimiter };
     this.header = header;
+    this.isSpaced = header.length > 1 && header.slice(1).every((name) => name.startsWith(" "));
     this.headerKey = key;
     this.headerRow = Buffer.from(header.join(delimiter));
     this.width = header.findLastIndex((name) => name.trim() !== "") + 1;
@@ -142,10 +145,23 @@ class CsvParser implements Parser {
       else if (row.cells < this.width || row.filledCells > this.header.length) {
         malformed(`the row has ${row.cells} ${row.cells === 1 ? "cell" : "cells"} where ${this.width} are expected`);
       } else if (this.repeatsHeader()) found.status = NOTICE;
-      else complete(this.binding);
+      else this.completeRow(found.end < newline);
     }
     return next;
   }
+
+  private completeRow(endsInReturn: boolean): void {
+    const { slotOf } = this.binding;
+    if (this.isSpaced) slotOf.forEach(this.dropIndent);
+    // Where rows end in LF alone, a CR in a cell is the cell's own.
+    if (row.spansLines && endsInReturn) slotOf.forEach(dropReturns);
+    complete(this.binding);
+  }
+
+  private readonly dropIndent = (slot: number): void => {
+    if (bytes[slots[slot + START] - 1] !== this.delimiter || slots[slot + START] > found.end) return;
+    while (slots[slot + START] < slots[slot + END] && bytes[slots[slot + START]] === 32) slots[slot + START]++;
+  };
 
   private isEmptyRow(): boolean {
     if (row.filledCells === 0) return !(row.hasQuotes && this.width === 1);

@@ -1,5 +1,6 @@
 import { bytes } from "../heap.ts";
 import { isBlank, lineEnd, withoutReturn } from "../scan.ts";
+import { fillWithText, NULL, slotBytes, slots, slotText, TEXT } from "../slots.ts";
 import { found, malformed, NOTHING, RECORD, report, type Cutter } from "./format.ts";
 
 /** The end of the last whole line from `at` on. */
@@ -31,4 +32,10 @@ export function takeLine(at: number, limit: number): number {
   if (bytes[at] <= 32 && isBlank(at, found.end)) found.status = NOTHING;
   else refuseBareReturns();
   return next;
+}
+
+/** A value that spans lines gets the same line ends as in a file saved with LF. */
+export function dropReturns(slot: number): void {
+  if (slots[slot] > NULL && slotBytes(slot).includes(13))
+    fillWithText(slot, TEXT, slotText(slot).replaceAll("\r\n", "\n"));
 }

@@ -25,16 +25,16 @@ export const regex: FormatDefinition<FormatOf<"regex">> = {
     const { slotOf } = binding;
 
     function readRecord(start: number, end: number): void {
-      const record = textAt(start, end);
+      const record = format.multilineStart ? textAt(start, end).replaceAll("\r\n", "\n") : textAt(start, end);
       const match = search(pattern, record);
       if (!match) return malformed("the line does not match the pattern");
-      const isAscii = record.length === end - start;
+      const matchesBytes = record.length === end - start;
       for (let group = 1, from = 0; group < slotOf.length; group++) {
         const slot = slotOf[group];
         const value = match[group];
         if (slot === UNWANTED_SLOT) continue;
         // Any place where the same text stands will do, and finding one is cheaper than asking for the indices.
-        const index = isAscii && value !== undefined ? record.indexOf(value, from) : -1;
+        const index = matchesBytes && value !== undefined ? record.indexOf(value, from) : -1;
         if (index >= 0) fill(slot, TEXT, start + index, start + (from = index + value.length));
         else if (value === undefined) slots[slot] = NULL;
         else fillWithText(slot, TEXT, value);

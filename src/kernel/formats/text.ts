@@ -1,6 +1,7 @@
 import { fill, TEXT } from "../slots.ts";
 import { bindNames, complete } from "./binding.ts";
 import { found, type FormatDefinition, type FormatOf } from "./format.ts";
+import { dropReturns } from "./lines.ts";
 import { multilineCutter, TextRecords } from "./multiline.ts";
 
 export const text: FormatDefinition<FormatOf<"text">> = {
@@ -12,6 +13,7 @@ export const text: FormatDefinition<FormatOf<"text">> = {
       next(at, limit) {
         const next = records.take(at, limit);
         fill(binding.slotOf[0], TEXT, found.start, found.end);
+        if (found.lines > 1 || next > limit) dropReturns(binding.slotOf[0]);
         complete(binding);
         return next;
       },

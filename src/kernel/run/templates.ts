@@ -1,4 +1,4 @@
-import { UserError } from "../errors.ts";
+import { EXIT, UserError } from "../errors.ts";
 import { DAYS, MICROS, NULL, SECOND, slots, slotText } from "../slots.ts";
 import { DAY } from "../time/calendar.ts";
 import { timeWriter, type TimeWriter } from "../time/strftime.ts";
@@ -8,7 +8,8 @@ export type Env = Readonly<Record<string, string | undefined>>;
 
 export function fromEnv(env: Env, name: string): string {
   const value = Object.hasOwn(env, name) ? env[name] : undefined;
-  if (!value) throw new UserError(`the environment variable ${name} is ${value === "" ? "empty" : "not set"}`);
+  if (!value)
+    throw new UserError(`the environment variable ${name} is ${value === "" ? "empty" : "not set"}`, EXIT.checkFailed);
   return value;
 }
 

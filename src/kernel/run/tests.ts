@@ -1,16 +1,19 @@
-import { UserError } from "../errors.ts";
+import { EXIT, UserError } from "../errors.ts";
 import { asBuffer, bytes } from "../heap.ts";
+import { elementRanges, fillWithJson } from "../json/scan.ts";
 import { parseLiteral } from "../literal.ts";
 import { search } from "../patterns.ts";
 import { startsWithBytes } from "../scan.ts";
-import { END, NULL, slotBytes, slots, slotText, START } from "../slots.ts";
+import { END, NULL, slotBytes, slots, slotText, SPARE_SLOT, START } from "../slots.ts";
 import type { ScalarType } from "../types.ts";
-import type { Compare } from "../values/compare.ts";
+import { compareBytes, type Compare } from "../values/compare.ts";
+import { toString } from "../values/text.ts";
 
 /** A literal of a `where`. The compiler has checked it, unless it came from the environment. */
 export function canonical(column: string, type: ScalarType, text: string, zone: string): string {
   const parsed = parseLiteral(type, text, zone);
-  if ("fault" in parsed) throw new UserError(`the value that \`where\` compares "${column}" with ${parsed.fault}`);
+  if ("fault" in parsed)
+    throw new UserError(`the value that \`where\` compares "${column}" with ${parsed.fault}`, EXIT.checkFailed);
   return parsed.canonical;
 }
 
@@ -30,6 +33,16 @@ export function contains(slot: number, literal: Uint8Array): boolean {
   if (end - slots[slot + START] > 1024) return asBuffer(slotBytes(slot)).includes(asBuffer(literal));
   for (let at = slots[slot + START]; at + literal.length <= end; at++)
     if (startsWithBytes(at, end, literal)) return true;
+  return false;
+}
+
+/** Whether an element of a repeated column equals the literal. */
+export function hasElement(slot: number, literal: Uint8Array): boolean {
+  const ranges = slots[slot] > NULL ? elementRanges(slots[slot + START]) : [];
+  for (let index = 0; index < ranges.length; index += 2) {
+    fillWithJson(SPARE_SLOT, ranges[index], ranges[index + 1], true);
+    if (toString(SPARE_SLOT) && order(SPARE_SLOT, compareBytes, literal) === 0) return true;
+  }
   return false;
 }
 

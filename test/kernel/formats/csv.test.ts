@@ -17,6 +17,7 @@ test.each([
   ["titles", 'Orders,,\n"Made on",Monday,\nNote:,final,\n,,\n\norder_id,note,\n1,"a,b",\n2,say "hi"\n'],
   ["other spellings of the names", '" Order ID ",NOTE\n1,"a,b"\n2,say "hi"\n'],
   ["a line end in a header cell", '"order\nid",note\n1,"a,b"\n2,say "hi"\n'],
+  ["space after each delimiter", 'order_id, note\n1, "a,b"\n2, say "hi"\n'],
   ["space before quotes", 'order_id, note\n1, "a,b"\n2, "say ""hi""" \n'],
   ["empty rows", '\norder_id,note\n,\n1,"a,b"\n\n , \n"",""\n2,say "hi"\n,,\n'],
   ["columns in another order", 'x,note,order_id\n0,"a,b",1\n0,say "hi",2\n'],
@@ -61,4 +62,9 @@ test.each([
 test("`skip_lines` counts towards line numbers", () => {
   const { rejects } = convert(CSV, "order_id,note\norder_id,note\nx,y\n", { skipLines: 1, reads: [2] });
   expect(rejects).toMatchObject([{ line: 3, column: "order_id" }]);
+});
+
+test("a line end in a cell is LF where the rows end in CRLF, and otherwise stays", () => {
+  expect(convert(CSV, 'order_id,note\r\n1,"a\r\nb"\r\n').rows[0].note).toBe("a\nb");
+  expect(convert(CSV, 'order_id,note\n1,"a\r\nb"\n').rows[0].note).toBe("a\r\nb");
 });

@@ -110,3 +110,11 @@ test.each([
   expect(rows).toEqual([]);
   expect(rejects).toMatchObject([{ raw: `${line}\r${line}`, reason: expect.stringContaining("carriage return") }]);
 });
+
+test.each([{ format: "text" }, { format: "regex", pattern: "(?<line>.*)" }])(
+  "%j joins CRLF lines with LF",
+  (source) => {
+    const { rows } = convert(reading({ ...source, multiline_start: "^\\S" }, { line: "string" }), "a\r\n b\r\nc\r\n d");
+    expect(rows).toEqual([{ line: "a\n b" }, { line: "c\n d" }]);
+  },
+);
