@@ -1,8 +1,9 @@
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { looksLikeSpec } from "../compiler/looks-like-spec.ts";
 import { MAX_SCHEMA_FILE_BYTES, type ReadFile } from "../compiler/yaml/spec-file.ts";
-import { codeOf, EXIT, UserError } from "../kernel/errors.ts";
+import { EXIT, UserError } from "../kernel/errors.ts";
+import { readBytes } from "./read-bytes.ts";
 
 export interface Found {
   /** Absolute paths, each once. */
@@ -14,23 +15,7 @@ export interface Found {
 }
 
 /** Reads no more of a huge file than it takes to refuse it. */
-export const readFile: ReadFile = (path) => {
-  let descriptor;
-  try {
-    descriptor = openSync(path, "r");
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
-  }
-  try {
-    const stats = fstatSync(descriptor);
-    if (stats.size <= MAX_SCHEMA_FILE_BYTES && !stats.isCharacterDevice()) return readFileSync(descriptor, "utf8");
-    const head = Buffer.allocUnsafe(MAX_SCHEMA_FILE_BYTES + 1);
-    return head.toString("utf8", 0, readSync(descriptor, head));
-  } finally {
-    closeSync(descriptor);
-  }
-};
+export const readFile: ReadFile = (path) => readBytes(path, MAX_SCHEMA_FILE_BYTES + 1)?.toString();
 
 export const isYaml = (name: string): boolean => /\.ya?ml$/i.test(name);
 export const isFragment = (path: string): boolean => basename(path).startsWith("_");

@@ -11,6 +11,7 @@ import { endAfter } from "./pipeline/limit.ts";
 import { Pool } from "./pipeline/pool.ts";
 import { ConversionStage } from "./pipeline/stage.ts";
 import type { LocatedReject, Step } from "./pipeline/stage.ts";
+import { FINITE_RETRY } from "./retry.ts";
 import { sourceKind, standIn } from "./sources/registry.ts";
 import type { SourceItem } from "./sources/source.ts";
 
@@ -117,6 +118,7 @@ async function* readFiles(
       folder: process.cwd(),
       position: new Map(),
       follow: false,
+      policy: FINITE_RETRY,
       fromNow: false,
       signal,
       inform: warn,

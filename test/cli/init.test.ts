@@ -1,9 +1,11 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { TypeGuess } from "../../src/compiler/infer/value-type.ts";
 import { compile } from "../../src/index.ts";
-import { rowcast, workspace } from "../support/cli.ts";
+import { bin, rowcast, workspace } from "../support/cli.ts";
 
 /** The spec for a sample, and the rows that it makes of it. */
 async function init(sample: string | Buffer, name = "sample", ...flags: string[]) {
@@ -188,4 +190,23 @@ test("standard input gives a spec that reads it", async () => {
 test("an empty sample, or an --out that exists, is refused", async () => {
   expect(await init("\n")).toMatchObject({ status: 4, stderr: "rowcast: sample: it is empty\n" });
   expect(await init("{}", "a", "--out", "a")).toMatchObject({ status: 2, stderr: "rowcast: a exists already\n" });
+});
+
+test("prose with commas in it is text, not a table", async () => {
+  const { spec, rows } = await init("Quiet, and fast.\nA sturdy lid.\nStiff at first, but fine.\nGood, I think.\n");
+  expect(spec.source.format).toBe("text");
+  expect(rows).toHaveLength(4);
+});
+
+test.each(["4.101E+03", "４１０１"])("a first row that holds the number %s is no header", async (number) => {
+  expect((await init(`tent,${number}\nstove,4102\n`, "a.csv")).rows).toHaveLength(2);
+});
+
+test("a spec that is redirected to another folder finds its sample", () => {
+  const cwd = workspace({ "data/a.jsonl": '{"a":1}\n', "specs/a.yaml": "" });
+  execFileSync("sh", ["-c", '"$0" "$1" init data/a.jsonl > specs/a.yaml', process.execPath, bin], {
+    cwd,
+    stdio: "pipe",
+  });
+  expect(parse(readFileSync(`${cwd}/specs/a.yaml`, "utf8")).source.path).toBe("../data/a.jsonl");
 });

@@ -1,4 +1,35 @@
 import { onTestFinished } from "vitest";
+import { ENDLESS_RETRY, FINITE_RETRY } from "../../src/runtime/retry.ts";
+
+export const noMessages = () => ({
+  infos: [] as string[],
+  warnings: [] as string[],
+  gaps: [] as string[],
+  troubles: [] as (string | null)[],
+});
+
+/** Pulls a source as the runtime does. What it says goes to `seen`, and `commit` stores an item's place in `position`. */
+export async function* pull(read, seen, position, settings) {
+  const context = {
+    policy: settings.follow ? ENDLESS_RETRY : FINITE_RETRY,
+    position: new Map(position),
+    inform: (message) => seen.infos.push(message),
+    warn: (message) => seen.warnings.push(message),
+    reportGap: (message) => seen.gaps.push(message),
+    reportTrouble: (message) => seen.troubles.push(message),
+    reportLag() {},
+    ...settings,
+  };
+  for await (const item of read(context)) {
+    const commit = () => {
+      for (const [key, value] of Object.entries(JSON.parse(JSON.stringify(item.position ?? {})))) {
+        if (value === null) position.delete(key);
+        else position.set(key, value);
+      }
+    };
+    yield { item, commit, text: item.chunk ? Buffer.from(item.chunk.bytes).toString() : "" };
+  }
+}
 
 /** Runs a source with no runtime around it, and keeps its position from run to run as a commit would. */
 export function drive(
@@ -7,37 +38,20 @@ export function drive(
   { folder = ".", format = { kind: "text" } as object, aggregate = undefined } = {},
 ) {
   const position = new Map();
-  const seen = { lines: [] as string[], faults: [] as string[], warnings: [] as string[], gaps: [] as string[] };
+  const seen = { lines: [] as string[], faults: [] as string[], ...noMessages() };
   const status = { trouble: null as string | null, looks: 0, items: [] as object[] };
 
   async function run({ follow = false, fromNow = false, signal = new AbortController().signal, most = Infinity } = {}) {
     const first = seen.lines.length;
-    const context = {
-      plan: { format, aggregate },
-      options,
-      folder,
-      position: new Map(position),
-      follow,
-      fromNow,
-      signal,
-      warn: (message) => seen.warnings.push(message),
-      reportGap: (message) => seen.gaps.push(message),
-      reportLag: () => {},
-      reportTrouble(message) {
-        status.trouble = message;
-        status.looks++;
-      },
-    };
-    for await (const { chunk, origin, position: changes = {} } of read(context)) {
+    const reportTrouble = (message) => Object.assign(status, { trouble: message, looks: status.looks + 1 });
+    const settings = { plan: { format, aggregate }, options, folder, follow, fromNow, signal, reportTrouble };
+    for await (const { item, text, commit } of pull(read, seen, position, settings)) {
       if (most-- <= 0) break;
-      const text = chunk ? Buffer.from(chunk.bytes).toString() : "";
+      const { chunk, origin } = item;
       if (chunk) status.items.push({ origin, context: chunk.context });
       if (chunk?.context.fault) seen.faults.push(`${chunk.context.fault}: ${text.slice(0, 20).trim()}`);
       else for (const line of text.split("\n")) if (line) seen.lines.push(line);
-      for (const [key, value] of Object.entries(JSON.parse(JSON.stringify(changes)))) {
-        if (value === null) position.delete(key);
-        else position.set(key, value);
-      }
+      commit();
     }
     return seen.lines.slice(first);
   }

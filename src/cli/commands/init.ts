@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, fstatSync, mkdirSync, readlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, relative, sep } from "node:path";
 import { type Command, Option } from "commander";
 import { compileText } from "../../compiler/compile.ts";
@@ -54,7 +54,14 @@ export function define(command: Command): void {
     });
 }
 
-async function init(path: string, { format, records, encoding, out = "job.yaml" }: Flags): Promise<string> {
+/** Where the spec will lie, which is where its paths start. `> specs/job.yaml` tells as much as `--out`. */
+function specFolder(out: string | undefined): string {
+  if (out) return dirname(out);
+  const link = "/proc/self/fd/1";
+  return fstatSync(1).isFile() && existsSync(link) ? dirname(readlinkSync(link)) : ".";
+}
+
+async function init(path: string, { format, records, encoding, out }: Flags): Promise<string> {
   const sample = await openSample(path, encoding);
   if (sample.head.trim() === "") throw new UserError("it is empty");
   const layout: SampleLayout = records
@@ -64,7 +71,7 @@ async function init(path: string, { format, records, encoding, out = "job.yaml" 
   const columns = layout.isV2 ? POST_COLUMNS : draftColumns(await survey(sample, layout, encoding), table);
   if (columns.length === 0) throw new UserError(`it holds no record that reads as ${layout.format}`);
 
-  const fromSpec = isAbsolute(path) ? path : relative(dirname(out), path).replaceAll(sep, "/");
+  const fromSpec = isAbsolute(path) ? path : relative(specFolder(out), path).replaceAll(sep, "/");
   const unnamed = table && !table.isNamed ? table : undefined;
   const text = specText({
     note: oneLine(

@@ -1,7 +1,8 @@
-import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { artefacts, type Content } from "../../compiler/emit/artefacts.ts";
 import type { Plan } from "../../compiler/plan.ts";
+import { readBytes } from "../read-bytes.ts";
 import { findLeftovers } from "./leftovers.ts";
 
 /** A file that is stale, missing (no `before`) or left over (no `after`). */
@@ -15,7 +16,8 @@ export async function* changesUnder(out: string, plans: readonly Plan[]): AsyncG
   for (const plan of plans) {
     for (const [name, make] of Object.entries(artefacts)) {
       const path = join(out, plan.name, name);
-      const [found, wanted] = [readIfThere(path), await make(plan)];
+      const wanted = await make(plan);
+      const found = readBytes(path);
       if (found && holds(found, wanted)) continue;
       // Git on Windows checks files out with CRLF.
       const [before, after] = [found?.toString().replaceAll("\r\n", "\n"), wanted.join("")];
@@ -28,19 +30,4 @@ export async function* changesUnder(out: string, plans: readonly Plan[]): AsyncG
 function holds(found: Buffer, content: Content): boolean {
   let at = 0;
   return content.every((part) => part.equals(found.subarray(at, (at += part.length)))) && at === found.length;
-}
-
-let room = Buffer.alloc(0);
-
-/** Valid until the next call: a buffer for each of thousands of files would keep the collector busy. */
-function readIfThere(path: string): Buffer | undefined {
-  const size = statSync(path, { throwIfNoEntry: false })?.size;
-  if (size === undefined) return undefined;
-  if (size > room.length) room = Buffer.allocUnsafe(2 * size);
-  const descriptor = openSync(path, "r");
-  try {
-    return room.subarray(0, readSync(descriptor, room, 0, size, 0));
-  } finally {
-    closeSync(descriptor);
-  }
 }

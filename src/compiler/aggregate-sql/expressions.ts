@@ -60,6 +60,7 @@ export function conditionSql(condition: Condition, operandOf: (column: string) =
       if (condition.values.length === 0) return sql`FALSE`;
       return sql`IFNULL(${value} IN (${sql.join(condition.values.map(literal))}), FALSE)`;
     case "contains":
+      if (repeated) return sql`IFNULL(${literal(condition.value)} IN UNNEST(${value}), FALSE)`;
       return sql`IFNULL(STRPOS(${value}, ${literal(condition.value)}) > 0, FALSE)`;
     case "starts_with":
       return sql`IFNULL(STARTS_WITH(${value}, ${literal(condition.value)}), FALSE)`;

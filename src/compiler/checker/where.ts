@@ -46,9 +46,11 @@ function readTest(name: string, operand: unknown, site: Site, field: Field, scop
     const condition = { kind: name, column } as const;
     return operand ? condition : { kind: "not", condition };
   }
-  const textual = ["contains", "starts_with", "matches"].includes(name);
+  const isOfElements = name === "contains" && field.mode === "repeated";
+  const textual = !isOfElements && ["contains", "starts_with", "matches"].includes(name);
   const types = textual ? ["string"] : ["eq", "ne", "in"].includes(name) ? SCALAR_TYPES : ORDERED_TYPES;
-  if (!hasType(field, site.key, `the test "${name}"`, types)) return undefined;
+  if (!hasType(isOfElements ? { ...field, mode: "nullable" } : field, site.key, `the test "${name}"`, types))
+    return undefined;
 
   const constant = (text: string, at: Site): Literal => {
     const literal = readLiteral(text, at, scope.job.name);

@@ -5,7 +5,7 @@ import type { Condition, Literal, Transform } from "../plan.ts";
 export function spellPath(path: Path): string {
   const steps = path.map((step, index) => {
     if (step.kind !== "key") return step.kind === "each" ? "[*]" : `[${step.index}]`;
-    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `["${step.key.replace(/["\\]/g, "\\$&")}"]`;
+    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `["${step.key.replace(/["\\]|(?<=\$)[<{]/g, "\\$&")}"]`;
     return index === 0 ? step.key : `.${step.key}`;
   });
   return steps.join("");

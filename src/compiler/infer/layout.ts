@@ -123,6 +123,9 @@ function tableOf(head: string, kind: "csv" | "tsv", isCertain: boolean): Table |
   if (first.cells.some((cell) => cell.includes("\ufffd"))) {
     throw new UserError("it is not UTF-8: name its encoding with --encoding");
   }
+  const isPadded = first.cells.length > 1 && first.cells.slice(1).every((cell) => cell.startsWith(" "));
+  // Prose has a space after each comma too, but not as many commas on every line.
+  if (!isCertain && isPadded && regular.length < lineCount) return undefined;
   const hasHeader = looksLikeHeader(first.cells);
   const written = hasHeader ? first.cells.map((cell) => cell.trim()) : first.cells.map(() => "");
   const names = written.slice(0, hasHeader ? written.findLastIndex(Boolean) + 1 : undefined);
@@ -136,7 +139,7 @@ function tableOf(head: string, kind: "csv" | "tsv", isCertain: boolean): Table |
     names: distinct,
     isNamed: distinct.every((name, index) => name === names[index]),
     hasHeader,
-    isPadded: first.cells.length > 1 && first.cells.slice(1).every((cell) => cell.startsWith(" ")),
+    isPadded,
     linesAboveRows: hasHeader ? first.linesThrough : first.linesAbove,
     delimiter: first.delimiter,
   };
@@ -144,7 +147,9 @@ function tableOf(head: string, kind: "csv" | "tsv", isCertain: boolean): Table |
 
 /** A header holds no number and no date, unless its columns are a series, as of years. */
 function looksLikeHeader(cells: readonly string[]): boolean {
-  const values = cells.map((cell) => cell.trim()).filter((cell) => /^[-+]?\d[\d\s.,:/TZ+-]*$/.test(cell));
+  const values = cells
+    .map((cell) => cell.normalize("NFKC").trim())
+    .filter((cell) => /^[-+]?\d[\d\s.,:/TZ+-]*(?:e[-+]\d+)?$/i.test(cell));
   const isYear = (cell: string, index: number): boolean => /^\d{4}$/.test(cell) && +cell === +values[0] + index;
   return values.length === 0 || (values.length > 1 && values.every(isYear));
 }

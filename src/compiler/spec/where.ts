@@ -14,7 +14,7 @@ export const columnTests: Option = {
     gt: against("Greater than."),
     gte: against("At least."),
     in: { ...constants, description: "Equal to one of these." },
-    contains: against("Text that holds this."),
+    contains: against("Text that holds this, or a repeated column with an element equal to it."),
     starts_with: against("Text that begins with this."),
     matches: text("Text in which this regular expression finds a match."),
     is_null: flag("Whether the value must be null, or must not be."),

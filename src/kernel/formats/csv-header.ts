@@ -7,6 +7,8 @@ type Delimited = FormatOf<"csv">;
 
 /** How far down a header may stand. */
 const MAX_TITLE_ROWS = 30;
+/** Tells Excel the delimiter, and is neither a header nor a record. */
+const SEPARATOR_LINE = /^sep=([,;\t|])\r?\n/;
 
 export function delimiterFault(delimiter: string | undefined): string | undefined {
   if (delimiter === undefined || /^[\t\x20-\x21\x23-\x7e\x01\x1f]$/.test(delimiter)) return undefined; // eslint-disable-line no-control-regex
@@ -111,7 +113,9 @@ export function findHeader(format: Delimited, input: Buffer, at: number, frame: 
     const row = readCandidate(format, input, start, end);
     const rowStart = start;
     start = end;
-    if (row.filled === 0) continue;
+    const declared = rows === 0 && SEPARATOR_LINE.exec(input.toString("latin1", rowStart, end));
+    if (declared) format = { ...format, delimiter: format.delimiter ?? declared[1] };
+    if (declared || row.filled === 0) continue;
     rows++;
     if (format.columns) {
       Object.assign(frame, { header: format.columns, delimiter: row.delimiter });

@@ -93,6 +93,7 @@ function sourceContext(
     folder: dirname(job.plan.file),
     position: structuredClone(job.replaces ? new Map() : positions(lane, source.type).in(store)),
     follow: job.follow,
+    policy: job.policy,
     fromNow: from === "now" && isFresh && !job.replaces,
     signal,
     inform: (message) => job.log("info", message),

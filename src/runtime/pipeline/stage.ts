@@ -111,7 +111,7 @@ export class ConversionStage {
   async push(item: SourceItem, lines: LineCounter, take: (step: Step) => void | Promise<void>): Promise<void> {
     const { chunk, origin } = item;
     const finish = (processed?: Processed, kept?: Chunk): void | Promise<void> => {
-      const linesBefore = (origin ? (lines.get(origin.id) ?? 0) : 0) + (origin?.skippedLines ?? 0);
+      const linesBefore = (origin && !origin.restarts ? (lines.get(origin.id) ?? 0) : 0) + (origin?.skippedLines ?? 0);
       const step = processed && kept ? this.stepOf(processed, kept, origin, linesBefore) : EMPTY_STEP;
       if (origin?.forget) {
         lines.delete(origin.id);

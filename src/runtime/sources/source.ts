@@ -1,6 +1,7 @@
 import type { Plan } from "../../compiler/plan.ts";
 import type { Chunk } from "../../kernel/chunk.ts";
 import type { Json } from "../../kernel/types.ts";
+import type { RetryPolicy } from "../retry.ts";
 
 /**
  * A source's progress is a map of small JSON entries (one for each file, object, cursor or recent id), so that a
@@ -21,6 +22,8 @@ export interface SourceItem {
     offset?: number;
     /** Line ends before this chunk and after the previous one. */
     skippedLines?: number;
+    /** Lines count from 1 again, as those of each request do. */
+    restarts?: boolean;
     /** Nothing more will come under this id, so its line count can go. */
     forget?: boolean;
     /** Ids of other inputs that are known to have unread records, which windows then wait for. */
@@ -46,6 +49,8 @@ export interface SourceContext<Options> {
   readonly follow: boolean;
   /** `--from now`: pass over what is there already, and yield the position after it. */
   readonly fromNow: boolean;
+  /** How to retry a fault that may pass. */
+  readonly policy: RetryPolicy;
   /** Once it aborts, end promptly. */
   readonly signal: AbortSignal;
   inform(message: string): void;

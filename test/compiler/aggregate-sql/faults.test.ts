@@ -56,3 +56,17 @@ test.each([
   const table = { path: identifier("t"), fields: readBigQuerySchema(schema) };
   expect(() => aggregateQuery(plans[0], table, {})).toThrow(`the column "a_b" ${fault}`);
 });
+
+test("`contains` on a repeated column looks among its elements", () => {
+  const { plans } = compiled({
+    fields: { tags: { type: "string", repeated: true } },
+    where: { tags: { contains: "a" } },
+  });
+  const fields = readBigQuerySchema([
+    { name: "text", type: "string" },
+    { name: "tags", type: "string", mode: "repeated" },
+  ]);
+  expect(aggregateQuery(plans[0], { path: identifier("t"), fields }, {}).text).toMatch(
+    /IFNULL\(\S+ IN UNNEST\(\S+\), FALSE\)/,
+  );
+});

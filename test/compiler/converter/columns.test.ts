@@ -88,3 +88,14 @@ test("a row that would be enormous is rejected alone", () => {
   expect(rows.map((row) => row.c0)).toEqual(["a", "b"]);
   expect(rejects.map(({ line, reason }) => [line, reason])).toEqual([[2, "the row would be larger than 100 MiB"]]);
 });
+
+test.each([
+  ["string", "cat", ["dog", "cat"], ["cats"]],
+  ["integer", "07", [1, 7], [17]],
+  ["numeric", "1.50", [1.5], [15]],
+  ["timestamp", "2024-03-01", ["2024-03-01T09:00:00+09:00"], ["2024-03-01T09:00:00Z"]],
+])("`contains` finds an equal element of a repeated %s", (type, contains, holding, lacking) => {
+  const spec = { fields: { id: "integer", list: { type, repeated: true } }, where: { list: { contains } } };
+  const input = [lacking, holding, [], null].map((list, id) => JSON.stringify({ id, list })).join("\n");
+  expect(convert(spec, input)).toMatchObject({ rows: [{ id: 1 }], rejects: [] });
+});

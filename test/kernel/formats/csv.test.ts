@@ -30,6 +30,7 @@ test.each([
 test("`columns` names a file with no header, and passes over a header that says the same", () => {
   const spec = reading({ format: "csv", columns: ["order_id", "note"] }, FIELDS);
   expect(convert(spec, '2;say "hi"\n1;a,b\n').rows).toEqual(CLEAN.toReversed());
+  expect(convert(spec, 'sep=;\r\n1;a,b\n2;say "hi"\n')).toMatchObject({ rows: CLEAN, rejects: [] });
   expect(convert(spec, 'Order_ID,note\n1,"a,b"\n2,say "hi"\n').rows).toEqual(CLEAN);
 });
 

@@ -58,7 +58,9 @@ describe("a job that listens", () => {
       ...["9007199254740993", "2", "3", "4", "5", "6", "from Flume", "7", "8", "9", "10"],
       ...many.map(({ id }) => id),
     ]);
-    expect(jsonLines((await rowcast(["rejects", "job.yaml"], { cwd })).stdout)).toMatchObject([{ raw: '{"id":' }]);
+    expect(jsonLines((await rowcast(["rejects", "job.yaml"], { cwd })).stdout)).toMatchObject([
+      { raw: '{"id":', line: 1 },
+    ]);
   });
 
   test.each(["SIGKILL", "SIGTERM"] as const)("loses nothing that it answered before a %s", async (signal) => {

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Dropped, retryDelayMs, TooManyConnections } from "../../../src/runtime/sources/twitter/faults.ts";
 import { read } from "../../../src/runtime/sources/twitter/index.ts";
 import { RecentIds } from "../../../src/runtime/sources/twitter/recent-ids.ts";
-import { jsonLines, start as startBin, until, workspace } from "../../support/cli.ts";
+import { jsonLines, rowcast, start as startBin, until, workspace } from "../../support/cli.ts";
 import { post, startX, X_TOKEN } from "../../support/fakes/x.ts";
 import { drive } from "../../support/live-source.ts";
 
@@ -241,7 +241,8 @@ test("`run` repeats no post after a kill, and reports the gap", async () => {
     existsSync(join(cwd, "out.jsonl")) ? jsonLines(readFileSync(join(cwd, "out.jsonl"), "utf8")) : [];
   const first = startBin(["run", "job.yaml"], { cwd, env: { TOKEN: X_TOKEN } });
   await (await stream(0)).send(post(0), post(1));
-  await until(() => rows().length === 2);
+  // Rows reach the file a moment before the commit that the next run goes by.
+  await until(async () => (await rowcast(["status", "job.yaml"], { cwd })).stdout.includes("read 2,"));
   first.child.kill("SIGKILL");
   await first.done;
 

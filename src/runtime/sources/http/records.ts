@@ -12,11 +12,14 @@ export function itemsOf(body: Buffer, contentType: string | undefined, tag: stri
   const origin = { id: "requests", name: `POST /${tag}` };
   const items: SourceItem[] = [];
   let frame: FrameState = {};
+  let skippedLines = 0;
   for (let at = 0, size = CHUNK_BYTES; at < body.length;) {
     const cut = framer(body.subarray(at, at + size), frame, at + size >= body.length);
+    skippedLines += cut.skippedLines;
     if (cut.chunk) {
       const chunk = { bytes: cut.chunk.bytes, context: { ...cut.chunk.context, tag } };
-      items.push({ chunk, origin: { ...origin, skippedLines: cut.skippedLines } });
+      items.push({ chunk, origin: { ...origin, skippedLines, restarts: items.length === 0 } });
+      skippedLines = 0;
     }
     frame = cut.frame;
     at += cut.consumed;

@@ -1,7 +1,7 @@
 import type { SqlSourceSpec } from "../../../compiler/spec/types.generated.ts";
 import { isLoopback } from "../../../kernel/address.ts";
 import { codeOf, EXIT, messageOf, UserError } from "../../../kernel/errors.ts";
-import { ENDLESS_RETRY, FINITE_RETRY, retry } from "../../retry.ts";
+import { retry } from "../../retry.ts";
 import type { SourceContext } from "../source.ts";
 import { loadTls, type TlsKeys } from "../tls-files.ts";
 import type { Connection, Dialect } from "./database.ts";
@@ -34,7 +34,7 @@ export async function openSession(context: SourceContext<SqlSourceSpec>): Promis
   }
   const { dialect } = await load();
   const tls = tlsFor(url, context);
-  const policy = { ...(context.follow ? ENDLESS_RETRY : FINITE_RETRY), deadlineMs: QUERY_DEADLINE_MS };
+  const policy = { ...context.policy, deadlineMs: QUERY_DEADLINE_MS };
   let connection: Connection | undefined;
   let troubled = false;
   const closing = new AbortController();

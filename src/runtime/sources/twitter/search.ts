@@ -2,7 +2,7 @@ import { ApiResponseError } from "twitter-api-v2";
 import type { TwitterSourceSpec } from "../../../compiler/spec/types.generated.ts";
 import { UserError } from "../../../kernel/errors.ts";
 import { parseDuration } from "../../../kernel/units.ts";
-import { FINITE_RETRY, pause } from "../../retry.ts";
+import { pause } from "../../retry.ts";
 import type { SourceContext, SourceItem } from "../source.ts";
 import { Api, POST_FIELDS, type Query } from "./api.ts";
 import { describeFault, reasonOf, retryDelayMs, type Problem } from "./faults.ts";
@@ -71,7 +71,7 @@ export async function* readSearch(context: SourceContext<TwitterSourceSpec>): As
 
 /** Drops from `query` a `since_id` that has become too old to ask with. */
 async function fetchPage(context: SourceContext<TwitterSourceSpec>, api: Api, query: Query): Promise<Page> {
-  const giveUpAt = context.follow ? Infinity : Date.now() + FINITE_RETRY.giveUpAfterMs;
+  const giveUpAt = Date.now() + context.policy.giveUpAfterMs;
   for (let failures = 1; ; failures++) {
     try {
       const page = await api.get<Page | undefined>("tweets/search/recent", query);
