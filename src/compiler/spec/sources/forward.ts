@@ -1,4 +1,4 @@
-import { secret, text } from "../option.ts";
+import { secret, size, text } from "../option.ts";
 import { source, tlsServer } from "../source.ts";
 
 export const forward = source({
@@ -12,5 +12,6 @@ export const forward = source({
     shared_key: secret("The key that senders must prove in the handshake."),
     tls: tlsServer,
     match: text("Take only the events whose tag matches this Fluentd pattern, such as `app.**`."),
+    max_chunk: size("The largest message that is taken: as it is sent, decompressed, and as JSON.", "32MB"),
   },
 });

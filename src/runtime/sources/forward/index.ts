@@ -1,5 +1,6 @@
-import { UserError } from "../../../kernel/errors.ts";
+import type { ForwardSourceSpec } from "../../../compiler/spec/types.generated.ts";
+import { pushSource } from "../push/source.ts";
+import type { Source } from "../source.ts";
+import { serveForward } from "./server.ts";
 
-export function read(): never {
-  throw new UserError("the forward source is not built yet");
-}
+export const read: Source<ForwardSourceSpec> = pushSource("shared_key", serveForward);
