@@ -14,7 +14,7 @@ export function tagMatcher(patterns: string): (tag: string) => boolean {
   };
 }
 
-function withoutBraces(pattern: string): string[] {
+export function withoutBraces(pattern: string): string[] {
   const innermost = /\{([^{}]*)\}/.exec(pattern);
   if (!innermost) return [pattern];
   const before = pattern.slice(0, innermost.index);

@@ -36,14 +36,14 @@ export function specText({ note, source, columns, sink }: Draft): string {
 }
 
 /** `inline` is the path of a list to write on one line. */
-function section(content: object, inline: string[] = []): string {
+export function section(content: object, inline: string[] = []): string {
   const document = new Document(content, { aliasDuplicateObjects: false });
   const list = document.getIn(inline);
   if (isSeq(list)) list.flow = true;
   return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }
 
-function fieldsNode(columns: readonly DraftColumn[]): YAMLMap {
+export function fieldsNode(columns: readonly DraftColumn[]): YAMLMap {
   const document = new Document();
   const map = new YAMLMap();
   for (const column of columns) {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
+import { connect as connectSecurely } from "node:tls";
 import { gzipSync } from "node:zlib";
 import { EventTime, FluentClient } from "@fluent-org/logger";
 import { decodeMulti, encode, ExtData } from "@msgpack/msgpack";
@@ -154,10 +155,11 @@ describe("a job that listens", () => {
       '{"id":1,"tag":"app.web","at":"2023-11-14T22:13:20.123456Z"}',
       '{"id":9223372036854775807,"tag":"app.web.a","at":"2023-11-14T22:13:20.5Z"}',
       '{"id":3,"tag":"app.web.b","at":"2023-11-14T22:13:20Z"}',
+      '{"id":4,"tag":"app.web","at":null}',
     ]);
     expect(idsOf(cwd, "all").slice(2)).toEqual([3, 4, 5, 6]);
     expect(jsonLines((await rowcast(["rejects", "all.yaml"], { cwd })).stdout)).toHaveLength(3);
-    expect(stderr).toContain('passed over the tag "unwanted"');
+    expect(stderr).toMatch(/passed over the tag .{1,2}unwanted/);
   });
 });
 
@@ -221,17 +223,12 @@ describe("a connection", () => {
     const loggerWith = (sharedKey) =>
       client(port, "Forward", {
         socket: { tls: { ca: cert } },
-        security: sharedKey && { clientHostname: "sender", sharedKey },
+        security: { clientHostname: "sender", sharedKey },
       });
-    for (const [sharedKey, reason] of [
-      ["wrong", "shared key is wrong"],
-      [undefined, "without the handshake"],
-    ]) {
-      loggerWith(sharedKey)
-        .emit("a", { id: 9 })
-        .catch(() => {});
-      await until(() => driver.warnings.join().includes(reason));
-    }
+    loggerWith("wrong").emit("a", { id: 8 }).catch(() => {});
+    await until(() => driver.warnings.join().includes("shared key is wrong"));
+    connectSecurely({ host: "127.0.0.1", port, ca: cert }).resume().end(pack(["a", TIME, { id: 9 }]));
+    await until(() => driver.warnings.join().includes("without the handshake"));
     await loggerWith("s3cret").emit("a", { id: 1 });
     expect(driver.records()).toEqual([{ id: 1 }]);
   });

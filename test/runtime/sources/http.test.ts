@@ -48,6 +48,7 @@ describe("a job that listens", () => {
       await post(deflateSync('{"id":8}\n'), { "content-encoding": "deflate" }),
       await post(brotliCompressSync('{"id":9}\n'), { "content-encoding": "br" }),
       await post('{"id":\n{"id":10}\n'),
+      await post(Buffer.from("920181a269640b", "hex"), { "content-type": "application/msgpack" }),
       await post(""),
       await post("[]"),
       await post(JSON.stringify(many)),
@@ -55,7 +56,7 @@ describe("a job that listens", () => {
     await stop();
     expect(new Set(statuses)).toEqual(new Set([200]));
     expect(rowsOf(cwd, "job").map(({ id }) => id)).toEqual([
-      ...["9007199254740993", "2", "3", "4", "5", "6", "from Flume", "7", "8", "9", "10"],
+      ...["9007199254740993", "2", "3", "4", "5", "6", "from Flume", "7", "8", "9", "10", "11"],
       ...many.map(({ id }) => id),
     ]);
     expect(jsonLines((await rowcast(["rejects", "job.yaml"], { cwd })).stdout)).toMatchObject([

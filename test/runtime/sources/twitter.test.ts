@@ -5,7 +5,7 @@ import { ApiResponseError } from "twitter-api-v2";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Dropped, retryDelayMs, TooManyConnections } from "../../../src/runtime/sources/twitter/faults.ts";
 import { read } from "../../../src/runtime/sources/twitter/index.ts";
-import { RecentIds } from "../../../src/runtime/sources/twitter/recent-ids.ts";
+import { RecentIds } from "../../../src/runtime/sources/recent-ids.ts";
 import { jsonLines, rowcast, start as startBin, until, workspace } from "../../support/cli.ts";
 import { post, startX, X_TOKEN } from "../../support/fakes/x.ts";
 import { drive } from "../../support/live-source.ts";

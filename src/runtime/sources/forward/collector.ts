@@ -3,10 +3,11 @@ import { CHUNK_BYTES } from "../../../kernel/chunk.ts";
 import type { Json } from "../../../kernel/types.ts";
 import type { Inbox } from "../push/inbox.ts";
 import type { SourceItem } from "../source.ts";
-import { RecentIds } from "../twitter/recent-ids.ts";
+import { RecentIds } from "../recent-ids.ts";
 import type { Message } from "./message.ts";
 
 const ORIGIN = { id: "events", name: "forward" };
+const MAX_IDS = 100_000;
 
 /** Joins small messages into chunks for one job, and leaves out what the job has had before. */
 export class Collector {
@@ -21,7 +22,7 @@ export class Collector {
     private readonly inbox: Inbox,
     position: ReadonlyMap<string, Json>,
   ) {
-    this.recent = new RecentIds(position);
+    this.recent = new RecentIds(position, MAX_IDS);
   }
 
   add({ tag, chunk, pieces = [] }: Message): void {

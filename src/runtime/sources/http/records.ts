@@ -1,15 +1,18 @@
 import { CHUNK_BYTES, type FrameState } from "../../../kernel/chunk.ts";
 import { createFramer } from "../../../kernel/framer.ts";
+import { type Events, packedEvents } from "../push/events.ts";
+import { Malformed } from "../push/msgpack.ts";
 import type { SourceItem } from "../source.ts";
 import { Refusal } from "./refusal.ts";
 
 const framer = createFramer({ kind: "json" });
 
-/** Cuts a body into chunks that are views of it. Any other type is read as JSON, which `curl -d` calls a form. */
-export function itemsOf(body: Buffer, contentType: string | undefined, tag: string): SourceItem[] {
-  if (contentType?.includes("msgpack"))
-    throw new Refusal(415, "MessagePack is not supported: set the sender's format to JSON");
+/** Cuts a body into chunks. Any type but MessagePack is read as JSON, which `curl -d` calls a form. */
+export function itemsOf(body: Buffer, contentType: string | undefined, tag: string, limit: number): SourceItem[] {
   const origin = { id: "requests", name: `POST /${tag}` };
+  if (contentType?.includes("msgpack")) {
+    return entriesOf(body, limit).map(({ bytes }) => ({ chunk: { bytes, context: { tag } }, origin }));
+  }
   const items: SourceItem[] = [];
   let frame: FrameState = {};
   let skippedLines = 0;
@@ -26,4 +29,12 @@ export function itemsOf(body: Buffer, contentType: string | undefined, tag: stri
     size = cut.consumed === 0 ? 2 * size : CHUNK_BYTES;
   }
   return items;
+}
+
+function entriesOf(body: Buffer, limit: number): Events[] {
+  try {
+    return packedEvents(body, limit);
+  } catch (error) {
+    throw error instanceof Malformed ? new Refusal(400, `the MessagePack body is refused: ${error.message}`) : error;
+  }
 }

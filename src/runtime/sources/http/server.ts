@@ -37,7 +37,7 @@ export const serveHttp: Serve<HttpSourceSpec> = (receivers, tls) => {
         heldByAll += bytes;
         if (heldByAll > Math.max(HELD_BYTES, limit)) throw new Refusal(503, "too much input is waiting for the disk");
       });
-      const items = itemsOf(body, request.headers["content-type"], tag);
+      const items = itemsOf(body, request.headers["content-type"], tag, limit);
       // Checked for all jobs first, since a retry would repeat the rows in a job that had taken them.
       if (jobs.some((job) => job.inbox.closed)) throw new Refusal(503, "the job is stopping");
       if (jobs.some((job) => job.inbox.full)) throw new Refusal(503, "the job is behind");

@@ -13,12 +13,13 @@ const EVENT_BYTES = 16;
 /** Fluent Bit opens and closes a group of events with entries dated -1 and -2. */
 const GROUP_MARKS = [-1e6, -2e6, (2 ** 32 - 1) * 1e6, (2 ** 32 - 2) * 1e6];
 
-let shared: JsonWriter | undefined;
+const writers = new Map<number, JsonWriter>();
 
 function writerFor(input: Buffer, limit: number): JsonWriter {
-  if (shared?.limit !== limit) shared = new JsonWriter(limit);
-  shared.begin(input);
-  return shared;
+  const writer = writers.get(limit) ?? new JsonWriter(limit);
+  writers.set(limit, writer);
+  writer.begin(input);
+  return writer;
 }
 
 /** Reads `[time, record]` entries in a row. The same input is always cut into the same pieces. */

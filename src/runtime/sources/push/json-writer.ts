@@ -24,7 +24,7 @@ export class JsonWriter {
   readonly output: Buffer;
   private readonly outputView: DataView;
 
-  constructor(readonly limit: number) {
+  constructor(private readonly limit: number) {
     this.output = Buffer.allocUnsafeSlow(limit + SLACK);
     this.outputView = viewOf(this.output);
   }

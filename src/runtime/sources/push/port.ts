@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { TlsOptions } from "node:tls";
 import { showAddress, type Address } from "../../../kernel/address.ts";
 import { codeOf, messageOf, UserError } from "../../../kernel/errors.ts";
+import type { Json } from "../../../kernel/types.ts";
 import { Unavailable, type Inbox } from "./inbox.ts";
 
 const ATTACH_WAIT_MS = 5000;
@@ -13,6 +14,8 @@ export interface Receiver<Options> {
   readonly options: Options;
   /** Closed once the job has stopped. It stays listed, so that input meant for it is refused and not lost. */
   readonly inbox: Inbox;
+  /** The last committed progress. */
+  readonly position: ReadonlyMap<string, Json>;
   matches(tag: string): boolean;
   warn(message: string): void;
 }

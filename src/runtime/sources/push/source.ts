@@ -41,13 +41,13 @@ export function pushSource<Options extends PushOptions>(
   }
 
   return async function* (context) {
-    const { options, plan, signal } = context;
+    const { options, plan, position, signal } = context;
     if (!context.follow)
       return context.warn(`nothing to read: with --once, the ${options.type} source does not listen`);
     const { port, key } = portFor(context);
     const inbox = new Inbox();
     const matches = tagMatcher(options.match ?? "**");
-    port.attach(plan.name, { options, inbox, matches, warn: (message) => context.warn(message) });
+    port.attach(plan.name, { options, inbox, position, matches, warn: (message) => context.warn(message) });
     const stop = (): void => inbox.close();
     signal.addEventListener("abort", stop);
     let deadline: NodeJS.Timeout | undefined;

@@ -8,7 +8,7 @@ import { Api, POST_FIELDS } from "./api.ts";
 import { describeFault, Dropped, reasonOf, retryDelayMs, TooManyConnections } from "./faults.ts";
 import { feedsOf, type Feed } from "./feeds.ts";
 import { linesOf, type Line, type Message } from "./messages.ts";
-import { RecentIds } from "./recent-ids.ts";
+import { RecentIds } from "../recent-ids.ts";
 import { Rules } from "./rules.ts";
 
 /** A stream has no end, so `--once` takes this much of it. */

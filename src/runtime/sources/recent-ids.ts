@@ -1,21 +1,20 @@
-import type { Json } from "../../../kernel/types.ts";
+import type { Json } from "../../kernel/types.ts";
 
 const PREFIX = "ids/";
 /** Twice the longest replay that X offers. */
 const KEEP_MS = 10 * 60_000;
 const KEEP_AT_LEAST = 10_000;
-const KEEP_AT_MOST = 1_000_000;
 
 type Batch = { readonly at: number; readonly ids: string };
 
-/** The posts received lately, kept with the position. Posts come out of order, so the highest id would not do. */
+/** The ids of the posts or chunks received lately, kept with the position. They come out of order, so the highest id would not do. */
 export class RecentIds {
   private readonly ids = new Set<string>();
   /** Oldest first. */
   private readonly batches = new Map<string, Batch>();
   private next = 0;
 
-  constructor(position: ReadonlyMap<string, Json>) {
+  constructor(position: ReadonlyMap<string, Json>, private readonly keepAtMost = 1_000_000) {
     const names = [...position.keys()].filter((name) => name.startsWith(PREFIX));
     for (const number of names.map((name) => Number(name.slice(PREFIX.length))).sort((a, b) => a - b)) {
       const batch = position.get(PREFIX + number) as Batch;
@@ -38,7 +37,7 @@ export class RecentIds {
     const batch = { at: Date.now(), ids: ids.join(" ") };
     const changes: Record<string, Json> = { [name]: batch };
     for (const [oldName, old] of this.batches) {
-      if (this.ids.size <= (old.at < batch.at - KEEP_MS ? KEEP_AT_LEAST : KEEP_AT_MOST)) break;
+      if (this.ids.size <= (old.at < batch.at - KEEP_MS ? KEEP_AT_LEAST : this.keepAtMost)) break;
       for (const id of old.ids.split(" ")) this.ids.delete(id);
       this.batches.delete(oldName);
       changes[oldName] = null;

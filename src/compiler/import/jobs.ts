@@ -1,0 +1,102 @@
+import { legalColumnName } from "../checker/column-names.ts";
+import { quote } from "../diagnostics/near.ts";
+import { fieldsNode, section as yaml } from "../infer/spec-text.ts";
+import { Columns, readsClock } from "./columns.ts";
+import type { Branch, Wanted } from "./outputs/output.ts";
+import type { Condition, Options, ZoneUse } from "./stream.ts";
+import { tagRegex } from "./tags.ts";
+import { fact, NULL, type Text } from "./text.ts";
+
+/** The branches of one source that can share their columns and their zone. */
+export interface Job {
+  readonly source: Options;
+  readonly branches: Branch[];
+  columns?: readonly Wanted[];
+  /** Absent until something depends on it. */
+  zone?: string;
+}
+
+const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+const matchOf = ({ stream }: Branch): Branch["stream"]["tagTests"][number] | undefined =>
+  stream.tagTests.findLast(({ tag, holds }) => holds && tag === fact("source.tag"));
+
+/** As few jobs as can serve the branches. `hostZone` is the zone of the host that ran Fluentd, if that is known. */
+export function groupIntoJobs(branches: readonly Branch[], hostZone: string | undefined): Job[] {
+  const jobs: Job[] = [];
+  // Those with columns of their own come first, so that the others can join them.
+  for (const branch of branches.toSorted((a, b) => Number(a.mayBeRaw ?? !a.columns) - Number(b.mayBeRaw ?? !b.columns))) {
+    const { type, listen, ...rest } = branch.stream.source;
+    const source = { type, listen, match: matchOf(branch)?.pattern, ...rest };
+    const zone = zoneOf(branch, hostZone);
+    const peers = jobs.filter((job) => same(job.source, source) && (job.zone ?? zone) === (zone ?? job.zone));
+    const sharing = peers.find((job) => !branch.columns || !job.columns || same(job.columns, branch.columns) || covers(job, branch));
+    const job = sharing ?? (branch.mayBeRaw ? peers[0] : undefined) ?? { source, branches: [] };
+    if (!jobs.includes(job)) jobs.push(job);
+    const isRaw = !sharing && job.branches.length > 0;
+    if (isRaw) branch.section.report("note", "this copy holds the source's records as they came, without added fields");
+    job.branches.push(isRaw ? { ...branch, sink: { ...branch.sink, format: "raw" } } : branch);
+    job.columns ??= branch.columns;
+    job.zone ??= zone;
+  }
+  return jobs;
+}
+
+/** Whether a job's rows hold just the fields that a branch with no schema would write. */
+function covers({ columns = [] }: Job, { mayBeRaw, columns: wanted = [] }: Branch): boolean {
+  const valuesOf = (list: readonly Wanted[]): string[] =>
+    list.flatMap(({ name, value }) => (value === NULL ? [] : name + value)).sort();
+  return !!mayBeRaw && same(valuesOf(columns), valuesOf(wanted));
+}
+
+function zoneOf({ stream, sink, columns = [] }: Branch, hostZone: string | undefined): string | undefined {
+  const texts = [...columns.map(({ value }) => value), ...stringsIn(sink)];
+  const usesClock = readsClock(texts, stream.clock);
+  if (usesClock) stream.clockNote?.section.report("note", stream.clockNote.message);
+  const uses: ZoneUse[] = [...stream.zones, ...(usesClock && stream.clockZone ? [stream.clockZone] : [])];
+  const named = uses.find(({ name }) => name)?.name;
+  const zone = uses.length > 0 ? (named ?? hostZone ?? "UTC") : undefined;
+  for (const { section, name = hostZone } of uses) {
+    if (name === undefined) {
+      const message = `Fluentd did not name a time zone here, and went by the host's: the spec uses ${zone}`;
+      section.report("note", `${message}, so set its "timezone" if that differs`);
+    } else if (name !== zone) section.report("error", `a job has one time zone, so this one (${name}) gives way to ${zone}`);
+  }
+  return zone;
+}
+
+const stringsIn = (value: unknown): Text[] =>
+  typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(stringsIn);
+
+function conditionsOf(branch: Branch): Condition[] {
+  const tests = branch.stream.tagTests.filter((test) => test !== matchOf(branch));
+  const onTags = tests.map(({ tag, pattern, holds }) => {
+    const matches = { value: tag, test: { matches: tagRegex(pattern) } };
+    return holds ? matches : { not: matches };
+  });
+  return [...onTags, ...branch.stream.where];
+}
+
+export function jobText({ source, branches, columns: wanted = [], zone }: Job): string {
+  for (const { name } of wanted.filter((column) => legalColumnName(column.name) !== column.name)) {
+    branches[0].section.report("error", `${quote(name)} cannot be a column's name, and became ${quote(legalColumnName(name))}`);
+  }
+  const columns = new Columns(wanted);
+  const conditions = branches.map(conditionsOf);
+  const common = conditions[0].filter((one) => conditions.every((list) => list.some((other) => same(one, other))));
+  const where = columns.where(common);
+  const sinks = branches.map(({ sink }, index) => ({
+    ...(columns.render(sink) as object),
+    where: columns.where(conditions[index].filter((one) => !common.some((other) => same(one, other)))),
+  }));
+  const head = { timezone: zone === "UTC" ? undefined : zone, source: columns.render(source) };
+  const list = columns.list();
+  const { separator = "_" } = columns;
+  return [
+    yaml(head, ["source", "columns"]),
+    (separator === "_" ? "" : yaml({ flatten: { separator } })) + (list.length > 0 ? yaml({ fields: fieldsNode(list) }) : ""),
+    where ? yaml({ where }) : "",
+    yaml({ sinks }),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
