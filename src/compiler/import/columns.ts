@@ -24,7 +24,8 @@ export class Columns {
   constructor(wanted: readonly Wanted[]) {
     this.taken = new Set(wanted.map(({ name }) => legalColumnName(name).toLowerCase()));
     for (const { name, type, value, mode } of wanted) {
-      if (soleHole(value)?.kind === "field" && mode !== "repeated") this.names.set(keyOf(type, value), legalColumnName(name));
+      if (soleHole(value)?.kind === "field" && mode !== "repeated")
+        this.names.set(keyOf(type, value), legalColumnName(name));
     }
     this.written = wanted.map(({ value, ...column }) => {
       const name = legalColumnName(column.name);
@@ -37,23 +38,29 @@ export class Columns {
   }
 
   /** Options with their holes spelt as placeholders. */
-  render(options: Options): Json {
+  render(options: Options): Record<string, Json> {
     const spell = (_: string, value: unknown): unknown => (typeof value === "string" ? this.template(value) : value);
-    return JSON.parse(JSON.stringify(options, spell)) as Json;
+    return JSON.parse(JSON.stringify(options, spell)) as Record<string, Json>;
   }
 
-  where(conditions: readonly Condition[]): Json | undefined {
+  where(conditions: readonly Condition[]): Record<string, Json> | undefined {
     const parts = conditions.map((condition): Record<string, Json> => {
       if ("not" in condition) return { not: this.where([condition.not]) ?? {} };
-      if ("any" in condition) return { any: condition.any.map((each) => this.where([each]) ?? {}) };
-      if ("all" in condition) return this.where(condition.all) as Record<string, Json>;
+      if ("all" in condition) return this.where(condition.all) ?? {};
+      if ("any" in condition) {
+        const any = condition.any.map((each) => this.where([each])).filter((each) => each !== undefined);
+        // One way that asks for nothing lets every row pass.
+        return any.length < condition.any.length ? {} : any.length === 1 ? any[0] : { any };
+      }
       const what = soleHole(condition.value);
       const name = this.columnFor(condition.value, (what?.kind === "field" && what.type) || "string", true);
-      return { [name]: this.render(condition.test as Options) };
+      return { [name]: this.render(condition.test) };
     });
     const keys = parts.flatMap((part) => Object.keys(part));
     if (keys.length === 0) return undefined;
-    return new Set(keys).size === keys.length ? (Object.assign({}, ...parts) as Json) : { all: parts };
+    return new Set(keys).size === keys.length
+      ? Object.fromEntries(parts.flatMap(Object.entries<Json>))
+      : { all: parts };
   }
 
   private template(text: Text): string {
@@ -90,7 +97,8 @@ export class Columns {
     const what = soleHole(value);
     if (value === NULL) return { value: null };
     if (what?.kind === "extract") return { value: this.template(what.of), transform: [{ extract: what.pattern }] };
-    if (what?.kind === "path-tag") return { value: "$<source.path>", transform: [{ replace: ["[/.]+", "."] }, { extract: "[^.].*" }] };
+    if (what?.kind === "path-tag")
+      return { value: "$<source.path>", transform: [{ replace: ["[/.]+", "."] }, { extract: "[^.].*" }] };
     if (what?.kind !== "field") return { value: this.template(value) };
     const format = INSTANTS.includes(type) ? what.format : undefined;
     if (what.separator && what.separator !== ".") {
@@ -98,7 +106,9 @@ export class Columns {
       this.separator = what.separator;
       if (flat === name) return { format };
       // Only a column of the flattened name itself can find such a value.
-      const canHold = legalColumnName(flat) === flat && (!this.taken.has(flat.toLowerCase()) || this.names.get(keyOf("string", value)) === flat);
+      const canHold =
+        legalColumnName(flat) === flat &&
+        (!this.taken.has(flat.toLowerCase()) || this.names.get(keyOf("string", value)) === flat);
       if (canHold) return { value: `$<${this.flatColumn(flat, value)}>`, format };
     }
     const from = pathsOf(what).map(spellPath);
@@ -126,9 +136,15 @@ function hintOf(what: Hole | undefined): string {
 
 function pathsOf({ paths, separator }: FieldHole): Path[] {
   const unflattened = (key: string | number): (string | number)[] =>
-    separator ? String(key).split(separator).map((part) => (/^\d+$/.test(part) ? Number(part) : part)) : [key];
+    separator
+      ? String(key)
+          .split(separator)
+          .map((part) => (/^\d+$/.test(part) ? Number(part) : part))
+      : [key];
   return paths.map((path) =>
-    path.flatMap(unflattened).map((key) => (typeof key === "number" ? { kind: "index", index: key } : { kind: "key", key })),
+    path
+      .flatMap(unflattened)
+      .map((key) => (typeof key === "number" ? { kind: "index", index: key } : { kind: "key", key })),
   );
 }
 

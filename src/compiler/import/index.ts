@@ -36,12 +36,19 @@ export function importConfig(file: string, text: string, files: Files, hostZone?
     const names = new Set<string>();
     const drafts = jobs.map((job) => ({ job, name: nameOf(job, names), body: jobText(job) }));
     for (const { job, name, body } of drafts) check(job, name, body);
-    const specs = drafts.map(({ job, name, body }) => ({ name, text: `${headerOf(job, root)}\n${body}` }));
-    return { specs, remarks: inOrder(root.remarks()) };
+    const remarks = inOrder(root.remarks());
+    const claimed = new Set(jobs.flatMap(remarksOn));
+    // An error off every job's way, such as a file that was not included, may concern any of them.
+    const strays = remarks.filter((remark) => remark.level === "error" && !claimed.has(remark));
+    const specs = drafts.map(({ job, name, body }) => ({ name, text: `${headerOf(job, strays)}\n${body}` }));
+    return { specs, remarks };
   } catch (error) {
     if (error instanceof SyntaxFault) return { specs: [], remarks: [error.remark] };
     if (!(error instanceof TooComplex)) throw error;
-    return { specs: [], remarks: [{ file, line: 1, level: "error", message: `the config is too complex: ${error.message}` }] };
+    return {
+      specs: [],
+      remarks: [{ file, line: 1, level: "error", message: `the config is too complex: ${error.message}` }],
+    };
   }
 }
 
@@ -66,8 +73,16 @@ function jobsOf(root: Section, surroundings: Surroundings, hostZone: string | un
 /** After the source's `@id`, its tag, or the tags that it takes. */
 function nameOf({ source, branches: [{ stream }] }: Job, taken: Set<string>): string {
   const [section] = stream.trail;
-  const hints = [source.table, source.match, section.settings.get("tag")?.value, section.settings.get("@id")?.value, source.type];
-  const words = hints.map((hint) => fillHoles(typeof hint === "string" ? hint : "", () => "").match(/[a-z\d]+(_[a-z\d]+)*/gi));
+  const hints = [
+    source.table,
+    source.match,
+    section.settings.get("tag")?.value,
+    section.settings.get("@id")?.value,
+    source.type,
+  ];
+  const words = hints.map((hint) =>
+    fillHoles(typeof hint === "string" ? hint : "", () => "").match(/[a-z\d]+(_[a-z\d]+)*/gi),
+  );
   const stem = (words.find(Boolean) ?? ["job"]).join("-").toLowerCase().slice(0, 60);
   let name = stem;
   for (let count = 2; taken.has(name); count++) name = `${stem}-${count}`;
@@ -84,10 +99,13 @@ function check({ branches }: Job, name: string, body: string): void {
   }
 }
 
-function headerOf({ branches }: Job, root: Section): string {
-  const { file, line } = branches[0].stream.trail[0].place;
-  const sections = [...branches.flatMap(({ stream }) => stream.trail), ...root.sections.filter(({ name }) => name === "include")];
-  const marks = inOrder(sections.flatMap((section) => section.remarks())).map(
+function remarksOn({ branches }: Job): Remark[] {
+  return [...new Set(branches.flatMap(({ stream }) => stream.trail))].flatMap((section) => section.remarks());
+}
+
+function headerOf(job: Job, strays: readonly Remark[]): string {
+  const { file, line } = job.branches[0].stream.trail[0].place;
+  const marks = inOrder([...remarksOn(job), ...strays]).map(
     (remark) => `${MARKS[remark.level]} (${basename(remark.file)}:${remark.line}): ${remark.message}`,
   );
   return [`Imported from ${basename(file)}:${line}.`, ...marks].map((each) => `# ${oneLine(each)}\n`).join("");

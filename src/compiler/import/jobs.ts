@@ -3,7 +3,7 @@ import { quote } from "../diagnostics/near.ts";
 import { fieldsNode, section as yaml } from "../infer/spec-text.ts";
 import { Columns, readsClock } from "./columns.ts";
 import type { Branch, Wanted } from "./outputs/output.ts";
-import type { Condition, Options, ZoneUse } from "./stream.ts";
+import type { Condition, Options, TagTest, ZoneUse } from "./stream.ts";
 import { tagRegex } from "./tags.ts";
 import { fact, NULL, type Text } from "./text.ts";
 
@@ -17,20 +17,24 @@ export interface Job {
 }
 
 const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
-const matchOf = ({ stream }: Branch): Branch["stream"]["tagTests"][number] | undefined =>
+const matchOf = ({ stream }: Branch): TagTest | undefined =>
   stream.tagTests.findLast(({ tag, holds }) => holds && tag === fact("source.tag"));
 
 /** As few jobs as can serve the branches. `hostZone` is the zone of the host that ran Fluentd, if that is known. */
 export function groupIntoJobs(branches: readonly Branch[], hostZone: string | undefined): Job[] {
   const jobs: Job[] = [];
   // Those with columns of their own come first, so that the others can join them.
-  for (const branch of branches.toSorted((a, b) => Number(a.mayBeRaw ?? !a.columns) - Number(b.mayBeRaw ?? !b.columns))) {
+  for (const branch of branches.toSorted(
+    (a, b) => Number(a.mayBeRaw ?? !a.columns) - Number(b.mayBeRaw ?? !b.columns),
+  )) {
     const { type, listen, ...rest } = branch.stream.source;
     const source = { type, listen, match: matchOf(branch)?.pattern, ...rest };
     const zone = zoneOf(branch, hostZone);
     const peers = jobs.filter((job) => same(job.source, source) && (job.zone ?? zone) === (zone ?? job.zone));
-    const sharing = peers.find((job) => !branch.columns || !job.columns || same(job.columns, branch.columns) || covers(job, branch));
-    const job = sharing ?? (branch.mayBeRaw ? peers[0] : undefined) ?? { source, branches: [] };
+    const sharing = peers.find(
+      (job) => !branch.columns || !job.columns || same(job.columns, branch.columns) || covers(job, branch),
+    );
+    const job: Job = sharing ?? (branch.mayBeRaw ? peers[0] : undefined) ?? { source, branches: [] };
     if (!jobs.includes(job)) jobs.push(job);
     const isRaw = !sharing && job.branches.length > 0;
     if (isRaw) branch.section.report("note", "this copy holds the source's records as they came, without added fields");
@@ -57,9 +61,9 @@ function zoneOf({ stream, sink, columns = [] }: Branch, hostZone: string | undef
   const zone = uses.length > 0 ? (named ?? hostZone ?? "UTC") : undefined;
   for (const { section, name = hostZone } of uses) {
     if (name === undefined) {
-      const message = `Fluentd did not name a time zone here, and went by the host's: the spec uses ${zone}`;
-      section.report("note", `${message}, so set its "timezone" if that differs`);
-    } else if (name !== zone) section.report("error", `a job has one time zone, so this one (${name}) gives way to ${zone}`);
+      section.report("note", `Fluentd used the host's time zone here: if that is not ${zone}, import with --timezone`);
+    } else if (name !== zone)
+      section.report("error", `a job has one time zone, so this one (${name}) gives way to ${zone}`);
   }
   return zone;
 }
@@ -78,22 +82,34 @@ function conditionsOf(branch: Branch): Condition[] {
 
 export function jobText({ source, branches, columns: wanted = [], zone }: Job): string {
   for (const { name } of wanted.filter((column) => legalColumnName(column.name) !== column.name)) {
-    branches[0].section.report("error", `${quote(name)} cannot be a column's name, and became ${quote(legalColumnName(name))}`);
+    branches[0].section.report(
+      "error",
+      `${quote(name)} cannot be a column's name, and became ${quote(legalColumnName(name))}`,
+    );
   }
   const columns = new Columns(wanted);
   const conditions = branches.map(conditionsOf);
   const common = conditions[0].filter((one) => conditions.every((list) => list.some((other) => same(one, other))));
   const where = columns.where(common);
-  const sinks = branches.map(({ sink }, index) => ({
-    ...(columns.render(sink) as object),
-    where: columns.where(conditions[index].filter((one) => !common.some((other) => same(one, other)))),
+  // Events that a filter has parted may meet again in one sink.
+  const ways = new Map<string, { sink: Options; any: Condition[] }>();
+  for (const [index, { sink }] of branches.entries()) {
+    const all = conditions[index].filter((one) => !common.some((other) => same(one, other)));
+    const way = ways.get(JSON.stringify(sink)) ?? { sink, any: [] };
+    ways.set(JSON.stringify(sink), { sink, any: [...way.any, { all }] });
+  }
+  const sinks = Array.from(ways.values(), ({ sink, any }) => ({
+    ...columns.render(sink),
+    where: columns.where([{ any }]),
   }));
-  const head = { timezone: zone === "UTC" ? undefined : zone, source: columns.render(source) };
+  const match = [...new Set(branches.flatMap((branch) => matchOf(branch)?.reached ?? []))].join(" ") || undefined;
+  const head = { timezone: zone === "UTC" ? undefined : zone, source: columns.render({ ...source, match }) };
   const list = columns.list();
   const { separator = "_" } = columns;
   return [
     yaml(head, ["source", "columns"]),
-    (separator === "_" ? "" : yaml({ flatten: { separator } })) + (list.length > 0 ? yaml({ fields: fieldsNode(list) }) : ""),
+    (separator === "_" ? "" : yaml({ flatten: { separator } })) +
+      (list.length > 0 ? yaml({ fields: fieldsNode(list) }) : ""),
     where ? yaml({ where }) : "",
     yaml({ sinks }),
   ]

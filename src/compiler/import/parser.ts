@@ -3,7 +3,7 @@ import { quote } from "../diagnostics/near.ts";
 import { regexAt } from "./patterns.ts";
 import { parseJson, type Section } from "./section.ts";
 import { field, type Fields, INGEST_TIME, NO_FIELDS, type Options, type Path, type Stream } from "./stream.ts";
-import { hole, shown } from "./text.ts";
+import { type FieldHole, hole, shown } from "./text.ts";
 import { hasOffset, readingFormat, zoneOf } from "./time.ts";
 
 export interface Parser extends Pick<Stream, "fields" | "clock" | "clockNote" | "clockZone"> {
@@ -18,9 +18,12 @@ interface Layout {
   readonly extras?: readonly string[];
 }
 
+type Typing = Pick<FieldHole, "type" | "format">;
+
 const same = (names: readonly string[]): [string, string][] => names.map((name) => [name, name]);
 const REQUEST = ["user", "time", "method", "path", "code", "size", "referer", "agent"];
 const EXTRAS = ["ident", "request", "protocol"];
+const APACHE2_TYPES = ["code", "size"].map((name): [string, Typing] => [name, { type: "integer" }]);
 const TYPES: Readonly<Record<string, string>> = { bool: "boolean", time: "timestamp" };
 
 /** Reads a `<parse>` section, or v0.12's `format`. Its fields lie under `under` in the source's record. */
@@ -28,12 +31,21 @@ export function readParser(holder: Section, under: Path = []): Parser {
   const section = holder.first("parse") ?? holder;
   const type = section === holder ? holder.text("format") : section.text("@type", "type");
   const { options, names, extras = [] } = layoutOf(section, type ?? "");
-  const types = typesOf(section);
+  const types = new Map([...(type === "apache2" ? APACHE2_TYPES : []), ...typesOf(section)]);
   const ours = (name: string): string => names?.find(([theirs]) => theirs === name)?.[1] ?? name;
-  const entry = (name: string): [string, string] => [name, hole({ ...field(...under, ours(name)), ...types.get(name) })];
+  const entry = (name: string): [string, string] => [
+    name,
+    hole({ ...field(...under, ours(name)), ...types.get(name) }),
+  ];
   const known = new Map((names?.map(([name]) => name) ?? [...types.keys()]).map(entry));
   const spare = new Map(extras.map(entry));
-  const fields: Fields = { ...NO_FIELDS, known, spare, open: names ? [] : [under], change: types.size ? "extended" : undefined };
+  const fields: Fields = {
+    ...NO_FIELDS,
+    known,
+    spare,
+    open: names ? [] : [under],
+    change: types.size ? "extended" : undefined,
+  };
 
   const writtenKey = section.text("time_key");
   const timeKey = writtenKey ?? (options.format === "csv" || options.format === "tsv" ? undefined : "time");
@@ -57,8 +69,14 @@ export function readParser(holder: Section, under: Path = []): Parser {
   }
   const isGuess = !names && writtenKey === undefined && format === undefined;
   const message = 'an event\'s time is its "time" field: if records have none, use $<ingest_time> in the spec';
-  const needsZone = !isAccessLog && (format ? !hasOffset(format) : true);
-  return { options, fields, clock, clockNote: isGuess ? { section, message } : undefined, clockZone: needsZone ? zone : undefined };
+  const needsZone = !isAccessLog && !hasOffset(format ?? "");
+  return {
+    options,
+    fields,
+    clock,
+    clockNote: isGuess ? { section, message } : undefined,
+    clockZone: needsZone ? zone : undefined,
+  };
 }
 
 function layoutOf(section: Section, type: string): Layout {
@@ -79,7 +97,10 @@ function layoutOf(section: Section, type: string): Layout {
     case "csv":
     case "tsv": {
       const columns = section.list("keys") ?? section.report("error", `the ${type} parser has no "keys"`);
-      return { options: { format: type, columns, delimiter: section.text("delimiter") }, names: columns && same(columns) };
+      return {
+        options: { format: type, columns, delimiter: section.text("delimiter") },
+        names: columns && same(columns),
+      };
     }
     case "none":
       return lines(section.text("message_key"));
@@ -112,11 +133,13 @@ function regexLayout(section: Section, key: string, written: string, start?: str
 }
 
 /** `types a:integer,b:time:%d/%m/%Y`, or the same as a JSON object. */
-function typesOf(section: Section): Map<string, { type: string; format?: string }> {
+function typesOf(section: Section): Map<string, Typing> {
   const written = section.text("types") ?? "";
   const json = written.startsWith("{") ? parseJson(written) : undefined;
-  const entries = json ? Object.entries(json).map(([name, type]) => `${name}:${JSON.stringify(type).slice(1, -1)}`) : written.split(",");
-  const types = new Map<string, { type: string; format?: string }>();
+  const entries = json
+    ? Object.entries(json).map(([name, type]) => `${name}:${JSON.stringify(type).slice(1, -1)}`)
+    : written.split(",");
+  const types = new Map<string, Typing>();
   for (const entry of entries.filter(Boolean)) {
     const [name, type = "", ...rest] = shown(entry).trim().split(":");
     if (/^(string|integer|float|bool|time)$/.test(type)) {

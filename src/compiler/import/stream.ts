@@ -28,10 +28,18 @@ export interface Fields {
 }
 
 export type Condition =
-  | { readonly value: Text; readonly test: Json }
+  | { readonly value: Text; readonly test: Options }
   | { readonly not: Condition }
   | { readonly any: readonly Condition[] }
   | { readonly all: readonly Condition[] };
+
+export interface TagTest {
+  readonly tag: Text;
+  readonly pattern: string;
+  readonly holds: boolean;
+  /** Of the patterns between its spaces, those that these events can match. */
+  readonly reached: readonly string[];
+}
 
 /** A zone that some section asks for. `name` is absent where that is the host's. */
 export interface ZoneUse {
@@ -53,7 +61,7 @@ export interface Stream {
   readonly zones: readonly ZoneUse[];
   readonly where: readonly Condition[];
   /** What is known of tags that vary from event to event. */
-  readonly tagTests: readonly { readonly tag: Text; readonly pattern: string; readonly holds: boolean }[];
+  readonly tagTests: readonly TagTest[];
   readonly trail: readonly Section[];
 }
 
@@ -99,7 +107,11 @@ export function askFor(fields: Fields, path: Path, section: Section, key: string
   const name = path.join(".");
   const names = [...fields.known, ...fields.spare].flatMap(([each, text]) => (text === NULL ? [] : each));
   const help = suggest(name, new Set(names));
-  section.report("warning", `the parser never gives ${quote(name)}, so it is always null${help ? `: ${help}` : ""}`, key);
+  section.report(
+    "warning",
+    `the parser never gives ${quote(name)}, so it is always null${help ? `: ${help}` : ""}`,
+    key,
+  );
   return NULL;
 }
 

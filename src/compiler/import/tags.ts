@@ -1,6 +1,6 @@
 import { tagMatcher, withoutBraces } from "../../kernel/tag-pattern.ts";
 import type { Section } from "./section.ts";
-import type { Stream } from "./stream.ts";
+import type { Stream, TagTest } from "./stream.ts";
 import { bounded, fillHoles, hole, holesIn, type Hole, type Text, TooComplex } from "./text.ts";
 
 const MAX_CHOICES = 256;
@@ -19,7 +19,7 @@ function choicesOf(patterns: string): string[] {
   return each.flatMap(withoutBraces);
 }
 
-export const matcherOf = (patterns: string): ((tag: string) => boolean) => tagMatcher(choicesOf(patterns).join(" "));
+const matcherOf = (patterns: string): ((tag: string) => boolean) => tagMatcher(choicesOf(patterns).join(" "));
 
 /** A regular expression for the tags that the patterns match. */
 export function tagRegex(patterns: string): string {
@@ -81,7 +81,7 @@ export class TagSpace {
   divide(stream: Stream, patterns: string): { inside?: Stream; outside?: Stream } {
     const { tag, tagTests } = stream;
     const pattern = patterns.trim() || "**";
-    const passes = (test: Stream["tagTests"][number], sample: string): boolean =>
+    const passes = (test: TagTest, sample: string): boolean =>
       test.tag !== tag || this.matches(test.pattern, sample) === test.holds;
     const samples = this.samplesOf(tag);
     const possible = samples.filter((sample) => tagTests.every((test) => passes(test, sample)));
@@ -89,10 +89,14 @@ export class TagSpace {
     if (hits === 0) return { outside: stream };
     const matching = samples.filter((sample) => this.matches(pattern, sample));
     if (matching.length === samples.length) return { inside: stream };
+    const reached = pattern.split(/\s+/).filter((one) => possible.some((sample) => this.matches(one, sample)));
     const stillNeeded = tagTests.filter((test) => test.tag !== tag || !matching.every((each) => passes(test, each)));
     return {
-      inside: { ...stream, tagTests: [...stillNeeded, { tag, pattern, holds: true }] },
-      outside: hits < possible.length ? { ...stream, tagTests: [...tagTests, { tag, pattern, holds: false }] } : undefined,
+      inside: { ...stream, tagTests: [...stillNeeded, { tag, pattern, holds: true, reached }] },
+      outside:
+        hits < possible.length
+          ? { ...stream, tagTests: [...tagTests, { tag, pattern, holds: false, reached: [] }] }
+          : undefined,
     };
   }
 

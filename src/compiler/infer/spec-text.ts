@@ -48,7 +48,7 @@ export function fieldsNode(columns: readonly DraftColumn[]): YAMLMap {
   const map = new YAMLMap();
   for (const column of columns) {
     const { name, type, options, fields, doubt } = column;
-    const isShort = isBare({ ...column, doubt: undefined });
+    const isShort = !fields && isBare({ ...column, doubt: undefined });
     const node: Node = document.createNode(isShort ? type : { type, ...options, fields: fields && fieldsNode(fields) });
     if (isMap(node)) node.flow = !fields;
     if (doubt) node.comment = ` ${doubt}`;

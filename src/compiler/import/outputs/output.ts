@@ -1,7 +1,7 @@
 import type { Field } from "../../plan.ts";
 import { expand } from "../ruby.ts";
 import type { Section } from "../section.ts";
-import { type Options, type Stream, type Surroundings, withValues, type ZoneUse } from "../stream.ts";
+import { askFor, type Options, type Stream, type Surroundings, withValues, type ZoneUse } from "../stream.ts";
 import { fillHoles, hole, holesIn, soleHole, type Text } from "../text.ts";
 import { writtenTime, zoneOf } from "../time.ts";
 
@@ -41,7 +41,10 @@ export function nameAt(stream: Stream, section: Section, key: string, written: T
   const timed = floored.replace(new RegExp(String.raw`\$\{[^}]*\}|${TIME_RUN.source}`, "g"), (run) =>
     run.startsWith("$") ? run : writtenTime(stream.clock, run, section, key),
   );
-  return expand(timed, stream, section, key, (code) => (code === "chunk_id" ? "" : undefined));
+  // Here a placeholder is never Ruby, so a dot belongs to a field's name.
+  const dotted = (code: string): Text | undefined =>
+    /^\w+(\.\w+)+$/.test(code) ? askFor(stream.fields, [code], section, key) : undefined;
+  return expand(timed, stream, section, key, (code) => (code === "chunk_id" ? "" : dotted(code)));
 }
 
 /** Notes the output's zone on the stream, if `name` has a time of the output's own making. */
@@ -52,19 +55,31 @@ export function withZoneOf(stream: Stream, section: Section, name: Text): Stream
 }
 
 /** Adds the time, the tag and the host's name to the record, by `<inject>` or by the settings before it. */
-export function injected(stream: Stream, output: Section, isTimestamp: (name: string) => boolean = () => false): Stream {
+export function injected(
+  stream: Stream,
+  output: Section,
+  isTimestamp: (name: string) => boolean = () => false,
+): Stream {
   const inject = output.first("inject");
   const section = inject ?? output;
   const keyOf = (name: string): Text | undefined =>
-    inject || output.flag(`include_${name}_key`) ? (section.text(`${name}_key`) ?? (inject ? undefined : name)) : undefined;
+    inject || output.flag(`include_${name}_key`)
+      ? (section.text(`${name}_key`) ?? (inject ? undefined : name))
+      : undefined;
   const values = new Map<string, Text>();
-  const [tagKey, hostKey, timeKey] = [keyOf("tag"), inject?.text("hostname_key"), output.text("time_field") ?? keyOf("time")];
+  const [tagKey, hostKey, timeKey] = [
+    keyOf("tag"),
+    inject?.text("hostname_key"),
+    output.text("time_field") ?? keyOf("time"),
+  ];
   if (tagKey) values.set(tagKey, stream.tag);
   if (hostKey) values.set(hostKey, section.text("hostname") ?? expand("${hostname}", stream, section, "hostname_key"));
   let { zones } = stream;
   if (timeKey) {
     const [type, format, zone] = [section.text("time_type"), section.text("time_format"), zoneOf(section)];
-    const epoch = { unixtime: "%s", unixtime_millis: "%s%L", float: "%s.%6N" }[type ?? (inject && !format ? "float" : "")];
+    const epoch = { unixtime: "%s", unixtime_millis: "%s%L", float: "%s.%6N" }[
+      type ?? (inject && !format ? "float" : "")
+    ];
     const pattern = typeof epoch === "string" ? epoch : (format ?? "%iso8601");
     const isInstant = isTimestamp(timeKey);
     values.set(timeKey, isInstant ? hole(stream.clock) : writtenTime(stream.clock, pattern, section, "time_format"));
@@ -88,7 +103,9 @@ export function knownColumns({ fields }: Stream): Wanted[] {
   const isRead = columns.some(({ value }) => holesIn(value).some(({ kind }) => kind === "field"));
   // Something must be read from the record until the user has listed the rest.
   const standIn = fields.open.length > 0 && !isRead && !fields.known.has("message");
-  return standIn ? [...columns, columnOf("message", hole({ kind: "field", paths: [[...fields.open[0], "message"]] }))] : columns;
+  return standIn
+    ? [...columns, columnOf("message", hole({ kind: "field", paths: [[...fields.open[0], "message"]] }))]
+    : columns;
 }
 
 /** An address, unless it holds a password. */
