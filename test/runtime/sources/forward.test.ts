@@ -187,7 +187,8 @@ describe("a connection", () => {
     let deep = {};
     for (let depth = 0; depth < 2000; depth++) deep = { deep };
     const faults: [Buffer, string][] = [
-      [Buffer.from("GET / HTTP/1.1\r\n"), "not a MessagePack array"],
+      [Buffer.from("GET / HTTP/1.1\r\n"), "not an array of"],
+      [Buffer.from('["a",{}]'), "as JSON, it is not"],
       [Buffer.from("92a161c6ffffffff", "hex"), "it is over the size limit"],
       [pack(["a", gzipSync(Buffer.alloc(2 << 20)), { compressed: "gzip" }]), "decompressed, it is over"],
       [pack(["a", Buffer.from("junk"), { compressed: "gzip" }]), "gzip data is damaged"],
@@ -206,11 +207,23 @@ describe("a connection", () => {
     expect(driver.records()).toEqual([{ id: 1 }]);
   });
 
+  test("may send JSON", async () => {
+    const { driver, port } = await listen();
+    const socket = connect(port, "127.0.0.1");
+    socket.end('["a",1,{"id":9007199254740993}]\n[ "a", 1.5, {\n"id":"]}\\""}, {"chunk":"c"} ]');
+    expect((await socket.toArray()).join("")).toBe('{"ack":"c"}');
+    expect(driver.text).toBe('{"id":9007199254740993}\n{ "id":"]}\\""}\n');
+  });
+
   test("waits its turn while others hold large messages", async () => {
     const { driver, port } = await listen();
     const large = packed([{ id: "x".repeat(8 << 20) }]);
     let records = 0;
-    driver.onItem = (item) => ((records += item.chunk?.context.times.length ?? 0), (driver.text = ""), item.acknowledge?.());
+    driver.onItem = (item) => (
+      (records += item.chunk?.context.times.length ?? 0),
+      (driver.text = ""),
+      item.acknowledge?.()
+    );
     await Promise.all(Array.from({ length: 8 }, (_, n) => sender(port).send("a", large, `c${n}`)));
     expect(records).toBe(8);
   });
@@ -225,9 +238,13 @@ describe("a connection", () => {
         socket: { tls: { ca: cert } },
         security: { clientHostname: "sender", sharedKey },
       });
-    loggerWith("wrong").emit("a", { id: 8 }).catch(() => {});
+    loggerWith("wrong")
+      .emit("a", { id: 8 })
+      .catch(() => {});
     await until(() => driver.warnings.join().includes("shared key is wrong"));
-    connectSecurely({ host: "127.0.0.1", port, ca: cert }).resume().end(pack(["a", TIME, { id: 9 }]));
+    connectSecurely({ host: "127.0.0.1", port, ca: cert })
+      .resume()
+      .end(pack(["a", TIME, { id: 9 }]));
     await until(() => driver.warnings.join().includes("without the handshake"));
     await loggerWith("s3cret").emit("a", { id: 1 });
     expect(driver.records()).toEqual([{ id: 1 }]);
@@ -257,25 +274,31 @@ describe("a message", () => {
 
   test("that is damaged gives whole JSON lines or is refused, however it is split", () => {
     const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 4 });
-    const property = fc.property(records, fc.nat(2), damage, fc.integer({ min: 1, max: 40 }), (sent, mode, hits, step) => {
-      const entries = [sent.map((record) => [TIME, record]), packed(sent), gzipSync(packed(sent))][mode];
-      const bytes = pack(["a", entries, { chunk: "c", compressed: mode === 2 ? "gzip" : "text" }]);
-      for (const [at, byte] of hits) bytes[at % bytes.length] = byte;
-      const frames = new Frames();
-      let taken = 0;
-      try {
-        for (let at = 0; at < bytes.length; at += step) {
-          frames.add(bytes.subarray(at, at + step));
-          for (let frame; (frame = frames.next(1 << 20)); taken++) {
-            for (const piece of readMessage(frame, 1 << 20).pieces ?? [])
-              expect(jsonLines(String(piece.bytes))).toHaveLength(piece.times.length);
+    const property = fc.property(
+      records,
+      fc.nat(2),
+      damage,
+      fc.integer({ min: 1, max: 40 }),
+      (sent, mode, hits, step) => {
+        const entries = [sent.map((record) => [TIME, record]), packed(sent), gzipSync(packed(sent))][mode];
+        const bytes = pack(["a", entries, { chunk: "c", compressed: mode === 2 ? "gzip" : "text" }]);
+        for (const [at, byte] of hits) bytes[at % bytes.length] = byte;
+        const frames = new Frames();
+        let taken = 0;
+        try {
+          for (let at = 0; at < bytes.length; at += step) {
+            frames.add(bytes.subarray(at, at + step));
+            for (let frame; (frame = frames.next(1 << 20)); taken++) {
+              for (const piece of readMessage(frame, 1 << 20).pieces ?? [])
+                expect(jsonLines(String(piece.bytes))).toHaveLength(piece.times.length);
+            }
           }
+        } catch (error) {
+          if (!(error instanceof Malformed)) throw error;
         }
-      } catch (error) {
-        if (!(error instanceof Malformed)) throw error;
-      }
-      if (hits.length === 0) expect(taken).toBe(1);
-    });
+        if (hits.length === 0) expect(taken).toBe(1);
+      },
+    );
     fc.assert(property, seededRuns(1000));
   });
 });

@@ -9,6 +9,7 @@ import type { Budget } from "./budget.ts";
 import type { Collector } from "./collector.ts";
 import { Frames } from "./frames.ts";
 import { Handshake, MAX_PING_BYTES } from "./handshake.ts";
+import { isJson } from "./json-message.ts";
 import { type Message, readMessage } from "./message.ts";
 
 export type Job = Receiver<ForwardSourceSpec> & { readonly collector: Collector };
@@ -88,7 +89,9 @@ export class Connection {
           involved.add(job);
           job.collector.add(message);
         }
-        if (message.chunk !== undefined) acks.push(encode({ ack: message.chunk }).slice());
+        const ack = message.chunk;
+        if (ack !== undefined)
+          acks.push(isJson(frame[0]) ? Buffer.from(JSON.stringify({ ack })) : encode({ ack }).slice());
       }
       return false;
     } finally {
@@ -110,7 +113,8 @@ export class Connection {
     if (takers.length === 0 && matching.length > 0) throw new Malformed("its tag is for a job with another shared key");
     if (takers.some((job) => job.inbox.closed)) throw new Unavailable("the job is stopping");
     if (!pieces) this.listener.warn("metrics and traces are passed over: only logs are taken");
-    else if (takers.length === 0) this.listener.warn(`passed over the tag ${JSON.stringify(tag)}: no \`match\` takes it`);
+    else if (takers.length === 0)
+      this.listener.warn(`passed over the tag ${JSON.stringify(tag)}: no \`match\` takes it`);
     return takers;
   }
 

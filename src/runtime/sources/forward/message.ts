@@ -3,6 +3,7 @@ import { Decoder } from "@msgpack/msgpack";
 import { codeOf } from "../../../kernel/errors.ts";
 import { type Events, packedEvents, singleEvent } from "../push/events.ts";
 import { endOfValue, headSize, isArray, isMap, isText, lengthAt, Malformed } from "../push/msgpack.ts";
+import { isJson, readJsonMessage } from "./json-message.ts";
 
 export interface Message {
   readonly tag: string;
@@ -24,6 +25,7 @@ const decoder = new Decoder();
 
 /** Reads a whole frame in any of the four modes. */
 export function readMessage(frame: Buffer, limit: number): Message {
+  if (isJson(frame[0])) return readJsonMessage(frame);
   const count = lengthAt(frame, 0);
   const tagAt = headSize(frame[0]);
   if (count < 2 || !isText(frame[tagAt])) throw new Malformed("it does not begin with a tag");
