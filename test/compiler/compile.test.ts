@@ -201,7 +201,6 @@ describe("an aggregate", () => {
     ["group_by: w, explode: {field: text, as: w}", "missing-key"],
     ["group_by: w, explode: {field: text, as: w, by: japanese, pos: nown}", "invalid-value"],
     ["group_by: w, explode: {field: text, as: w, by: words, pos: noun}", "conflicting-options"],
-    ["explode: {field: text, as: w, by: words}, measures: {n: {count: true, where: {w: a}}}", "unknown-column"],
   ])("refuses {%s}", (aggregate, code) => expect(codesOf(spec(aggregate))).toEqual([code]));
 
   test("hides the rows' columns from the sinks", () => {
@@ -272,6 +271,16 @@ test.each([
 ])("a variable never stands for itself: %s", (line) =>
   expect(codesOf(`field_string: a\n${line}`)).toEqual(["bad-template"]),
 );
+
+test.each(["a", "word"])("a measure's condition on the piece %s is refused with a way forward", (as) => {
+  const aggregate = {
+    explode: { field: "a", as, by: "words" },
+    measures: { n: { count: true, where: { [as]: "x" } } },
+  };
+  expect(compileWith(JSON.stringify({ field_string: "a", aggregate })).diagnostics).toMatchObject([
+    { code: "conflicting-options", help: expect.stringContaining("having") },
+  ]);
+});
 
 test("a description or a test may mention a variable", () => {
   planOf("description: needs $<env.A>\nfield_string: a\ntests: [{input: $<env.A>, expect: {rejects: 1}}]");

@@ -10,11 +10,8 @@ import { readTransforms } from "./transforms.ts";
 /** Also gives the column that holds a piece. */
 export function readExplode(spec: ExplodeSpec, site: Site, scope: Scope): { explode: Explode; piece: Field } {
   const field = findColumn(scope, spec.field, site.at("field"), '"explode" names');
-  const as = spec.as;
-  checkNames([{ name: as, nameSite: site.at("as") }]);
-  if ([...scope.columns.keys()].some((name) => name.toLowerCase() === as.toLowerCase())) {
-    site.at("as").report("duplicate-column", `${quote(as)} is a column already, so it cannot also hold the pieces`);
-  }
+  const as = spec.as ?? spec.field;
+  if (as !== spec.field) checkNewName(as, site.at("as"), scope);
   if (field && spec.by !== undefined) hasType(field, site.at("field"), '"by"', ["string"]);
   else if (field && field.mode !== "repeated") {
     const message = `${quote(field.name)} is not repeated, so "explode" needs "by"`;
@@ -36,6 +33,13 @@ export function readExplode(spec: ExplodeSpec, site: Site, scope: Scope): { expl
     explode: { field: spec.field, as, by: readSplitter(spec, site), stopwords: spec.stopwords ?? [], normalize },
     piece: { name: as, type, mode: "nullable" },
   };
+}
+
+function checkNewName(name: string, site: Site, scope: Scope): void {
+  checkNames([{ name, nameSite: site }]);
+  if ([...scope.columns.keys()].some((taken) => taken.toLowerCase() === name.toLowerCase())) {
+    site.report("duplicate-column", `${quote(name)} is a column already, so it cannot also hold the pieces`);
+  }
 }
 
 function readSplitter({ by, pos, form = "surface", words = [] }: ExplodeSpec, site: Site): Explode["by"] {

@@ -1,4 +1,5 @@
 import { SCALAR_TYPES } from "../../kernel/types.ts";
+import { quote } from "../diagnostics/near.ts";
 import type { Comparison, Condition, Field, Literal } from "../plan.ts";
 import type { WhereSpec } from "../spec/types.generated.ts";
 import { readPattern } from "./patterns.ts";
@@ -27,6 +28,11 @@ function readEntries(spec: WhereSpec, site: Site, scope: Scope): Condition[] {
         key,
         value.map((item, index) => nested(item, here.at(index))),
       );
+    }
+    if (key === scope.piece) {
+      const help = 'leave pieces out with "stopwords", or group by them and use "having"';
+      here.key.report("conflicting-options", `a measure's "where" cannot test the piece ${quote(key)}`, help);
+      return [];
     }
     const field = findColumn(scope, key, here.key, "the condition names");
     if (!field) return [];

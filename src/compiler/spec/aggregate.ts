@@ -7,7 +7,7 @@ const explode: Option = {
     "Turn each row into one row for each piece of a column.",
     {
       field: text("The text or repeated column to take apart."),
-      as: text("The name of the column that holds a piece."),
+      as: text("The name of the column that holds a piece. Default: the pieces take the place of `field`."),
       by: either(
         "How text divides: at Unicode `whitespace`, into `words` of any language, into `japanese` words, or at a `{delimiter: X}`. Leave it out for a repeated column.",
         choice(["whitespace", "words", "japanese"]),
@@ -31,7 +31,7 @@ const explode: Option = {
       stopwords: list(text(), "Pieces to leave out."),
       normalize: oneOrMore(ref("TransformSpec"), "Transforms for each piece, such as `[nfkc, lower]`."),
     },
-    ["field", "as"],
+    ["field"],
   ),
 };
 

@@ -70,3 +70,10 @@ test("`contains` on a repeated column looks among its elements", () => {
     /IFNULL\(\S+ IN UNNEST\(\S+\), FALSE\)/,
   );
 });
+
+test("the job's `where` tests a whole column, also where the pieces take its name", () => {
+  const explode = { field: "text", by: "whitespace" };
+  const { plans } = compiled({ where: { text: { starts_with: "a" } }, aggregate: { explode } });
+  const fields = readBigQuerySchema([{ name: "text", type: "string" }]);
+  expect(aggregateQuery(plans[0], { path: identifier("t"), fields }, {}).text).toMatch(/STARTS_WITH\((?!piece)/);
+});

@@ -76,3 +76,15 @@ test("elements keep their type and their text", async () => {
     "2024-01-01T00:00:00.5Z",
   ]);
 });
+
+test.each([undefined, "q"])("with `as: %s`, the pieces take the place of their column", async (as) => {
+  const more = { group_by: "q", measures: { n: "count", last: { max: "q" } } };
+  const expected = [
+    ["a", "2", "a"],
+    ["b", "1", "b"],
+  ];
+  expect(await count({ as, by: "whitespace" }, ["a b", "a"], more)).toEqual(expected);
+  expect(await count({ as }, [["a", "b"], ["a"]], { ...more, field: { type: "string", repeated: true } })).toEqual(
+    expected,
+  );
+});
