@@ -25,7 +25,7 @@ export class Scope {
 
   /** A job that keeps no raw records must not leak their values through its reasons either. */
   get quotesValues(): boolean {
-    return (this.conversion as { rejects?: { raw: boolean } }).rejects?.raw !== false;
+    return this.conversion.rejects?.raw !== false;
   }
 
   newSlot(): number {

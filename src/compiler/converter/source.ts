@@ -49,6 +49,8 @@ export interface ConverterCode {
   /** The text of `(kernel, env) => Converter`. */
   readonly source: string;
   readonly envNames: readonly string[];
+  /** What it takes from the kernel. */
+  readonly kernelNames: readonly string[];
 }
 
 export function generateConverter(conversion: Conversion, outputs: readonly Output[]): ConverterCode {
@@ -71,6 +73,7 @@ export function generateConverter(conversion: Conversion, outputs: readonly Outp
     js`slotsEnd: ${scope.slotsEnd},`,
     js`contextSlots: ${scope.contextSlots},`,
     js`hasColumns: ${columns.length > 0},`,
+    js`writesColumns: ${columns.some((column) => column.output) || outputs.some(({ encoding }) => encoding !== "raw")},`,
     js`usesPatterns: ${scope.usesPatterns || formats.some((one) => "pattern" in one || "multilineStart" in one)},`,
     js`keepsOrigins: ${outputs.some((output) => output.encoding === "cells")},`,
     js`nulled,`,
@@ -80,7 +83,8 @@ export function generateConverter(conversion: Conversion, outputs: readonly Outp
     js`outputs: ${list(outputCodes)},`,
   ];
   const result = js`return new ${scope.kernel("Driver")}({\n${indent(join(program, "\n"))}\n});`;
-  const imports = js`const { ${join([...scope.kernelNames].sort().map(identifier), ", ")} } = kernel;`;
+  const kernelNames = [...scope.kernelNames].sort();
+  const imports = js`const { ${join(kernelNames.map(identifier), ", ")} } = kernel;`;
   const body = join([imports, js`const nulled = new Map();`, ...scope.declarations, result], "\n");
-  return { source: js`(kernel, env) => {\n${indent(body)}\n}`.text, envNames: [...scope.envNames] };
+  return { source: js`(kernel, env) => {\n${indent(body)}\n}`.text, envNames: [...scope.envNames], kernelNames };
 }

@@ -1,5 +1,5 @@
 import { js } from "../converter/code.ts";
-import { converterSource } from "../converter/index.ts";
+import { generateConverter } from "../converter/source.ts";
 import type { Plan } from "../plan.ts";
 import { ALL_ROWS, recordJob, rowFields } from "../records.ts";
 import { schemaFormats } from "./formats.ts";
@@ -22,8 +22,7 @@ export const artefacts: Record<string, (plan: Plan) => Content | Promise<Content
 };
 
 function converterModule(plan: Plan): Content {
-  const source = converterSource(plan, [ALL_ROWS]);
-  const names = /const \{ (.*) \} = kernel;/.exec(source)?.[1].split(", ") ?? [];
+  const { source, kernelNames } = generateConverter(plan, [ALL_ROWS]);
   const code = `// ${MARK}
 const createConverter = ${source};
 
@@ -32,7 +31,7 @@ export const convert = kernel.recordConverter(() => createConverter(kernel, proc
 
 `;
   const formats = [plan, ...plan.parse].map(({ format }) => format.kind);
-  return [Buffer.from(code), kernelFor([...names, "recordConverter"], formats)];
+  return [Buffer.from(code), kernelFor([...kernelNames, "recordConverter"], formats)];
 }
 
 async function converterTypes(plan: Plan): Promise<string> {

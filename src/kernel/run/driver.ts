@@ -175,7 +175,8 @@ export class Driver implements Converter {
     this.findFault(isOversized ? OVERSIZED : doom);
     const isReadable = found.status !== MALFORMED && !isOversized && !doom;
     if (!isReadable) slots.fill(ABSENT, FIRST_COLUMN_SLOT, program.slotsEnd);
-    else if (!this.notePresent()) rejectRecord(null, "the record has none of the job's columns");
+    else if (!this.notePresent() && program.writesColumns)
+      rejectRecord(null, "the record has none of the job's columns");
     if (this.usesContext) fillContext(program.contextSlots, this.context, this.lines);
     if (isReadable) this.convertRecord();
     else if (verdict.rejected) this.reject(!isOversized, isOversized);

@@ -15,6 +15,8 @@ export interface Program {
   /** The slots of the `$<source.…>` and `$<ingest_time>` that templates use. */
   readonly contextSlots: Partial<Record<ContextValue, number>>;
   readonly hasColumns: boolean;
+  /** False where columns only filter and route raw records, which then need not have any of them. */
+  readonly writesColumns: boolean;
   readonly usesPatterns: boolean;
   readonly keepsOrigins: boolean;
   readonly nulled: Map<string, number>;

@@ -61,9 +61,14 @@ export class Router {
       this.quoteValues ? `the ${what} ${JSON.stringify(text.slice(0, 200))}` : `the ${what}`;
     let name = "";
     for (const part of this.parts) {
-      const text = typeof part === "string" ? part : placeholderText(part);
+      let text = typeof part === "string" ? part : placeholderText(part);
       if (typeof part !== "string" && !part.writer) {
-        const fault = isUtf8(slotBytes(part.slot)) ? valueFault(this.rule, text) : "is not valid UTF-8";
+        // An input's own folders may be repeated under a sink's.
+        const keepsFolders = part.name === "source.path" && (this.rule === "path" || this.rule === "object-key");
+        const pieces = keepsFolders ? (text = text.replace(/^\.?\//, "")).split("/") : [text];
+        const fault = isUtf8(slotBytes(part.slot))
+          ? pieces.map((piece) => valueFault(this.rule, piece)).find(Boolean)
+          : "is not valid UTF-8";
         if (fault) return this.refuse(part.name, `${shown("value", text)} ${fault}`);
       }
       name += text;

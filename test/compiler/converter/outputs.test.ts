@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { rowcast, workspace } from "../../support/cli.ts";
 import { convert, reading } from "../../support/converter.ts";
 
 const FIELDS = { t: "timestamp", n: "integer", s: "string" };
@@ -47,4 +48,18 @@ test("CSV keeps null and empty text apart, and a file's formulas are defused", (
   const { sinks } = run([file("a.csv"), { type: "stdout", format: "tsv" }], records);
   expect(sinks[0]["a.csv"]).toBe(`,-1,\n,-1,""\n,-1,"a,""b""\n"\n,-1,'=1+1\n,-1,' @x\n,-1,-5\n,-1,'-a\n`);
   expect(sinks[1][""]).toContain("\t-1\t=1+1\n");
+});
+
+test("`source.path` keeps its folders under a sink's, and cannot leave it", () => {
+  const spec = { source: { type: "file", path: "in" }, fields: FIELDS, sinks: [file("out/$<source.path>.jsonl")] };
+  const places = (path: string) => Object.keys(convert(spec, '{"n":1}', { context: { path } }).sinks[0]);
+  expect(["data/a", "/var/a", "../a"].map(places)).toEqual([["out/data/a.jsonl"], ["out/var/a.jsonl"], []]);
+});
+
+test("a job that only filters raw records keeps one that lacks the filter's column", async () => {
+  const fields = { level: { type: "string", output: false } };
+  const spec = reading({}, fields, { where: { not: { level: "debug" } }, sinks: [{ type: "stdout", format: "raw" }] });
+  const cwd = workspace({ "job.yaml": JSON.stringify(spec) });
+  const result = await rowcast(["run", "job.yaml"], { cwd, input: '{"a":1}\n{"level":"debug"}\n' });
+  expect(result).toMatchObject({ status: 0, stdout: '{"a":1}\n' });
 });
