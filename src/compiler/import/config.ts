@@ -42,7 +42,7 @@ export function parseConfig(file: string, text: string, files: Files): Section {
     const bad = lines.findIndex((line) => line.includes("\0") || line.length > MAX_LINE);
     if (bad >= 0) throw new SyntaxFault({ file, line: bad + 1 }, "this line is too long, or is not UTF-8 text");
 
-    for (let index = 0, at = 0; index < lines.length; ) {
+    for (let index = 0, at = 0; index < lines.length;) {
       const place = { file, line: index + 1 };
       const section = open[open.length - 1];
       const [head, key] = /^\s*(\S*)\s*/.exec(lines[index]) as RegExpExecArray;

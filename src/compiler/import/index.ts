@@ -75,7 +75,7 @@ function nameOf({ source, branches: [{ stream }] }: Job, taken: Set<string>): st
   const [section] = stream.trail;
   const hints = [
     source.table,
-    source.match,
+    source.match && `${source.type as string} ${source.match as string}`,
     section.settings.get("tag")?.value,
     section.settings.get("@id")?.value,
     source.type,

@@ -42,8 +42,12 @@ export function reportLeftovers(section: Section): void {
 
 function reportSection(section: Section): undefined {
   const { name, arg, title } = section;
-  if (name === "system" || name === "secondary" || /^(@ERROR|@FLUENT_LOG|fluent\.\S*)$/.test(arg)) {
-    return section.report("note", `${title} is not needed: rows wait in the spool, and bad records are kept as rejects`);
+  if (name === "system") return section.report("note", "<system> tunes Fluentd itself, and is left out");
+  if (name === "secondary" || /^(@ERROR|@FLUENT_LOG|fluent\.\S*)$/.test(arg)) {
+    return section.report(
+      "note",
+      `${title} is not needed: rows wait in the spool, and bad records are kept as rejects`,
+    );
   }
   if (/^(match|filter|label|case|table)$/.test(name)) return section.report("warning", `no tag reaches ${title}`);
   return section.report("error", `<${name}> has no equivalent here`);

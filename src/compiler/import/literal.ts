@@ -33,9 +33,13 @@ export function readLiteral(text: string, at: number, key: string): Literal {
   const remarks: [Level, string][] = [];
   const embed = (code: string): Text => {
     const variable = variableIn(code.trim());
-    const standIn = key.toUpperCase().replace(/\W/g, "").replace(/^(?=\d|$)/, "_");
+    const standIn = key
+      .toUpperCase()
+      .replace(/\W/g, "")
+      .replace(/^(?=\d|$)/, "_");
     if (variable?.note) remarks.push(["note", variable.note]);
-    if (!variable) remarks.push(["error", `${quote(key)} holds Ruby, which is never run: set ${standIn} to its result`]);
+    if (!variable)
+      remarks.push(["error", `${quote(key)} holds Ruby, which is never run: set ${standIn} to its result`]);
     return env(variable?.name ?? standIn);
   };
   const done = (value: Text, written: string): Literal => ({ value, lines: written.split("\n").length, remarks });

@@ -47,13 +47,13 @@ export function readParser(holder: Section, under: Path = []): Parser {
     change: types.size ? "extended" : undefined,
   };
 
-  const writtenKey = section.text("time_key");
+  const writtenKey = section.fieldName("time_key");
   const timeKey = writtenKey ?? (options.format === "csv" || options.format === "tsv" ? undefined : "time");
   const keeps = section.flag("keep_time_key");
   const zone = zoneOf(section);
   if (timeKey === undefined || (names && !known.has(timeKey))) {
     if (section.text("time_format", "time_key", "time_type") !== undefined) {
-      const message = `the parser gives no ${quote(shown(timeKey ?? "time_key"))}, so events are dated when they are read`;
+      const message = `the parser gives no ${quote(timeKey ?? "time_key")}, so events are dated when they are read`;
       section.report("warning", message, "time_key", "time_format");
     }
     return { options, fields, clock: INGEST_TIME };
@@ -61,7 +61,9 @@ export function readParser(holder: Section, under: Path = []): Parser {
   const isAccessLog = extras.length > 0;
   const isEpoch = /^(unixtime|float)$/.test(section.text("time_type") ?? "");
   const written = readingFormat(section, "time_format");
-  const format = isAccessLog ? undefined : isEpoch ? "epoch" : written;
+  // Read as an offset, a closing Z leaves the job's zone free for its outputs.
+  const pattern = zone.name === "UTC" ? written?.replace(/(?<!%)Z$/, "%z") : written;
+  const format = isAccessLog ? undefined : isEpoch ? "epoch" : pattern;
   const clock = { ...field(...under, ours(timeKey)), type: "timestamp", format };
   if (!keeps) {
     known.delete(timeKey);
@@ -96,14 +98,16 @@ function layoutOf(section: Section, type: string): Layout {
       return { options: { format: "ltsv", delimiter: section.text("delimiter") } };
     case "csv":
     case "tsv": {
-      const columns = section.list("keys") ?? section.report("error", `the ${type} parser has no "keys"`);
+      const columns =
+        section.list("keys")?.map((name) => section.plain(name, "keys")) ??
+        section.report("error", `the ${type} parser has no "keys"`);
       return {
         options: { format: type, columns, delimiter: section.text("delimiter") },
         names: columns && same(columns),
       };
     }
     case "none":
-      return lines(section.text("message_key"));
+      return lines(section.fieldName("message_key"));
     case "regexp":
       return regexLayout(section, "expression", section.needed("expression"));
     case "multiline": {

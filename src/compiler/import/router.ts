@@ -62,7 +62,11 @@ export class Router {
     const isDiscarded = this.discarded.delete(stream.trail[0]);
     if (branches.length > 0) return branches;
     if (isDiscarded) return source.report("note", "Fluentd discards these events, so they get no spec") ?? [];
-    source.report("error", `no output takes the tag ${quote(shown(stream.tag))}: the spec prints the records, so give it a sink`, "tag");
+    source.report(
+      "error",
+      `no output takes the tag ${quote(shown(stream.tag))}: the spec prints the records, so give it a sink`,
+      "tag",
+    );
     return nowhere(stream, source);
   }
 
@@ -93,7 +97,9 @@ export class Router {
       });
     }
     for (const { tag, trail } of streams.filter(({ tag, trail }) => !isVarying(tag) && trail.length > 1)) {
-      trail.at(-1)?.report("warning", `no <match> takes the tag ${quote(shown(tag))} from here, so Fluentd drops those events`);
+      trail
+        .at(-1)
+        ?.report("warning", `no <match> takes the tag ${quote(shown(tag))} from here, so Fluentd drops those events`);
     }
     return branches;
   }
@@ -136,7 +142,10 @@ export class Router {
     }
     const output = OUTPUTS.get(type);
     if (output) return output(stream, section, this.surroundings);
-    section.report("error", `the output ${quote(type)} has no equivalent: the spec prints its records, so give it a sink`);
+    section.report(
+      "error",
+      `the output ${quote(type)} has no equivalent: the spec prints its records, so give it a sink`,
+    );
     section.passOver();
     return nowhere(stream, section);
   }
@@ -153,7 +162,10 @@ export class Router {
     }
     if (branches.length > 0 || isVarying(events.tag)) return branches;
     const guess = tables.length === 1 ? `: the spec uses ${tables[0].title} all the same` : "";
-    (tables[0] ?? section).report("error", `no <table> takes the tag ${quote(shown(events.tag))}, so Fluentd drops its events${guess}`);
+    (tables[0] ?? section).report(
+      "error",
+      `no <table> takes the tag ${quote(shown(events.tag))}, so Fluentd drops its events${guess}`,
+    );
     return guess ? section.all("table").map((table) => odpsTable(events, section, table)) : [];
   }
 }

@@ -10,7 +10,11 @@ import { writtenTime } from "./time.ts";
 const PLACEHOLDER = /\$\{((?:[^{}]|\{[^{}]*\})*)\}/g;
 const TAG_SLICE = /^(?:tag_(parts|prefix|suffix)|tags?|tag\.split\(['"]\.['"]\))(?:\[(-?\d{1,2})\]|\.(first|last))$/;
 const TIME = /^(?:time|Time\.at\(time(?:\.to_[ifr])?\))(?:\.strftime\(\s*(['"])(.*)\1\s*\)|\.(to_i|iso8601|to_s))?$/;
-const TIME_PATTERNS: Readonly<Record<string, string>> = { to_i: "%s", iso8601: "%iso8601", to_s: "%Y-%m-%d %H:%M:%S %z" };
+const TIME_PATTERNS: Readonly<Record<string, string>> = {
+  to_i: "%s",
+  iso8601: "%iso8601",
+  to_s: "%Y-%m-%d %H:%M:%S %z",
+};
 const RECORD = /^record(?:((?:\[\s*(?:'[^']*'|"[^"]*"|\d+)\s*\])+)|\.dig\(((?:[\s,]|'[^']*'|"[^"]*"|\d)+)\))$/;
 const CASTS: Readonly<Record<string, string>> = { to_i: "integer", to_f: "float", to_s: "string" };
 

@@ -1,5 +1,5 @@
 import { quote } from "../diagnostics/near.ts";
-import { env, holesIn, shown, type Text } from "./text.ts";
+import { env, isPlain, shown, soleHole, type Text } from "./text.ts";
 
 export interface Place {
   readonly file: string;
@@ -62,17 +62,30 @@ export class Section {
     return value || env(key.toUpperCase());
   }
 
+  /** A setting that names a field, which must be known now. */
+  fieldName(key: string): string | undefined {
+    const value = this.text(key);
+    return value && this.plain(value, key);
+  }
+
+  plain(value: Text, key: string): string {
+    if (!isPlain(value))
+      this.report("error", `${quote(key)} depends on a variable: write its value in the config`, key);
+    return shown(value);
+  }
+
   /** Keeps a value that comes from the environment, and replaces any other by `variable`. */
   secret(key: string, variable: string): Text {
     const value = this.text(key) ?? "";
-    if (/^\0[^\0]*\0$/.test(value) && holesIn(value)[0].kind === "env") return value;
+    if (soleHole(value)?.kind === "env") return value;
     this.report("note", `${quote(key)} stays out of the spec: set ${variable} to its value`, key);
     return env(variable);
   }
 
   flag(key: string): boolean | undefined {
     const value = this.text(key);
-    if (value === undefined || /^(true|yes|false|no|)$/.test(value)) return value === undefined ? value : !/^[fn]/.test(value);
+    if (value === undefined || /^(true|yes|false|no|)$/.test(value))
+      return value === undefined ? value : !/^[fn]/.test(value);
     return this.report("error", `${quote(key)} is neither true nor false`, key);
   }
 

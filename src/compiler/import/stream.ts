@@ -101,7 +101,8 @@ function inside(value: Text, path: Path, separator?: string): Text | undefined {
 }
 
 /** As `valueAt`, but a value that is never there is reported at `key`, and is null. */
-export function askFor(fields: Fields, path: Path, section: Section, key: string): Text {
+export function askFor(fields: Fields, written: Path, section: Section, key: string): Text {
+  const path = written.map((step) => (typeof step === "string" ? section.plain(step, key) : step));
   const value = valueAt(fields, path);
   if (value !== undefined) return value;
   const name = path.join(".");

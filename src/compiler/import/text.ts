@@ -50,7 +50,9 @@ export function formattedTime(of: Clock, pattern: string): Text {
 }
 
 export function fillHoles(text: Text, fill: (what: Hole, spelt: Text) => string): string {
-  return text.replace(HOLE, (spelt, hex: string) => fill(JSON.parse(Buffer.from(hex, "hex").toString()) as Hole, spelt));
+  return text.replace(HOLE, (spelt, hex: string) =>
+    fill(JSON.parse(Buffer.from(hex, "hex").toString()) as Hole, spelt),
+  );
 }
 
 export function holesIn(text: Text): Hole[] {

@@ -18,7 +18,11 @@ export function zoneOf(section: Section, key = "timezone", utcKey = "utc"): Zone
   const fixed = Number(hours) === 0 ? "UTC" : `Etc/GMT${sign === "+" ? "-" : "+"}${Number(hours)}`;
   const name = sign && minutes === "00" ? fixed : written;
   if (!/^[+-]/.test(name) && isKnownZone(name)) return { section, name };
-  section.report("error", `${quote(shown(written))} is no IANA zone: give the spec a "timezone" such as Asia/Kolkata`, key);
+  section.report(
+    "error",
+    `${quote(shown(written))} is no IANA zone: give the spec a "timezone" such as Asia/Kolkata`,
+    key,
+  );
   return { section };
 }
 

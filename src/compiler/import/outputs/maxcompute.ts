@@ -11,7 +11,11 @@ export function odpsTable(stream: Stream, output: Section, table: Section): Bran
   const names = table.list("fields") ?? table.report("error", `${table.title} has no "fields"`) ?? [];
   const columns = names.map((name) => columnOf(shown(name), askFor(stream.fields, [name], table, "fields")));
   if (columns.some(({ type }) => type === "string")) {
-    table.report("note", "the table's types are not in the config: give each column that is no STRING its type", "fields");
+    table.report(
+      "note",
+      "the table's types are not in the config: give each column that is no STRING its type",
+      "fields",
+    );
   }
   const zones: ZoneUse[] = [];
   const timeOf = (code: string): Text | undefined => {
@@ -27,7 +31,10 @@ export function odpsTable(stream: Stream, output: Section, table: Section): Bran
   const levels = (table.list("partition") ?? []).map((level) => {
     const [key, ...value] = level.split("=");
     if (value.length === 0) table.report("error", `the partition ${quote(shown(key))} has no value`, "partition");
-    return [shown(key).trim(), expand(value.join("=").trim() || "unknown", stream, table, "partition", timeOf)] as const;
+    return [
+      shown(key).trim(),
+      expand(value.join("=").trim() || "unknown", stream, table, "partition", timeOf),
+    ] as const;
   });
   const sink = {
     type: "maxcompute",

@@ -8,6 +8,7 @@ export function forward(section: Section, surroundings: Surroundings): Stream[] 
   const security = section.first("security");
   const key = security?.secret("shared_key", "FORWARD_SHARED_KEY");
   security?.text("self_hostname");
+  if (security?.flag("user_auth")) security.report("error", "only the shared key is checked, not users", "user_auth");
   const listen = listenOf(section, "24224", key ? undefined : "shared_key");
   const source = { type: "forward", listen, shared_key: key, tls: tlsOf(section, surroundings) };
   const tag = [section.text("add_tag_prefix"), section.text("tag") || fact("source.tag")].filter(Boolean).join(".");
@@ -32,7 +33,11 @@ function listenOf(section: Section, usualPort: string, lacking: string | undefin
   const host = section.text("bind") || "0.0.0.0";
   const port = section.text("port") || usualPort;
   if (!lacking || isLoopback(host)) return `${host.includes(":") ? `[${host}]` : host}:${port}`;
-  section.report("note", `the spec listens on loopback only: for senders on other hosts, set "${lacking}" and "listen"`, "bind");
+  section.report(
+    "note",
+    `the spec listens on loopback only: for senders on other hosts, set "${lacking}" and "listen"`,
+    "bind",
+  );
   return `127.0.0.1:${port}`;
 }
 

@@ -19,10 +19,19 @@ export function sql(section: Section, surroundings: Surroundings): Stream[] {
     const key = table.text("primary_key");
     const cursor = table.text("update_column") ?? key ?? "id";
     if (!table.text("update_column", "primary_key")) table.report("note", 'the primary key is taken to be "id"');
-    const time = table.text("time_column");
+    const time = table.fieldName("time_column");
     table.text("time_format");
     return newStream(section, {
-      source: { type: "sql", url, table: name, cursor, key, interval, page_size: limit > 0 ? limit : undefined, follow: true },
+      source: {
+        type: "sql",
+        url,
+        table: name,
+        cursor,
+        key,
+        interval,
+        page_size: limit > 0 ? limit : undefined,
+        follow: true,
+      },
       tag: [prefix, table.text("tag") ?? name].filter(Boolean).join("."),
       clock: time ? { ...field(time), type: "timestamp" } : INGEST_TIME,
       where: afterLastRow(section, name, cursor, surroundings),
@@ -34,13 +43,20 @@ function urlOf(section: Section): Text {
   const adapter = section.needed("adapter");
   const isPostgres = adapter.startsWith("postgres");
   if (!/^(mysql2?|trilogy|postgres(ql)?)$/.test(adapter)) {
-    section.report("error", `the adapter ${quote(shown(adapter))} is neither MySQL's nor PostgreSQL's: mend "url"`, "adapter");
+    section.report(
+      "error",
+      `the adapter ${quote(shown(adapter))} is neither MySQL's nor PostgreSQL's: mend "url"`,
+      "adapter",
+    );
   }
   const encoded = (text: Text): Text => (isPlain(text) ? encodeURIComponent(text.toWellFormed()) : text);
   const password = section.text("password") ? `:${section.secret("password", "SQL_PASSWORD")}` : "";
   const user = encoded(section.text("username") ?? "") + password;
   const written = section.text("port");
-  const port = written && isPlain(written) && !/^\d+$/.test(written) ? section.report("error", '"port" is not a number', "port") : written;
+  const port =
+    written && isPlain(written) && !/^\d+$/.test(written)
+      ? section.report("error", '"port" is not a number', "port")
+      : written;
   const host = [section.text("host") || "localhost", port].filter(Boolean).join(":");
   return `${isPostgres ? "postgres" : "mysql"}://${user && `${user}@`}${host}/${encoded(section.needed("database"))}`;
 }
@@ -49,7 +65,8 @@ function urlOf(section: Section): Text {
 function afterLastRow(section: Section, table: Text, cursor: Text, surroundings: Surroundings): Condition[] {
   const path = section.text("state_file");
   const text = path ? surroundings.read(located(path, surroundings)) : undefined;
-  const say = (level: "note" | "error", message: string): Condition[] => section.report(level, message, "state_file") ?? [];
+  const say = (level: "note" | "error", message: string): Condition[] =>
+    section.report(level, message, "state_file") ?? [];
   if (text === undefined) {
     return say("note", "Fluentd's state is not here, so the first run reads every row, unless it is given --from now");
   }
@@ -58,9 +75,11 @@ function afterLastRow(section: Section, table: Text, cursor: Text, surroundings:
   const last = state.getIn([...at, "utc"]) ?? state.getIn(at);
   if (last === undefined && state.errors.length === 0) return [];
   const isNumber = typeof last === "string" && /^\d+$/.test(last);
-  const [, date, time, offset] = /^(\d{4}-\d\d-\d\d) ([\d:.]+) ?(Z|[+-]\d\d:\d\d)$/.exec(typeof last === "string" ? last : "") ?? [];
-  if (!isNumber && !date) return say("error", `the last row of ${quote(shown(table))} cannot be read: start with --from now`);
+  const [, date, time, offset] =
+    /^(\d{4}-\d\d-\d\d) ([\d:.]+) ?(Z|[+-]\d\d:\d\d)$/.exec(typeof last === "string" ? last : "") ?? [];
+  if (!isNumber && !date)
+    return say("error", `the last row of ${quote(shown(table))} cannot be read: start with --from now`);
   say("note", '"where" leaves out the rows that Fluentd has read: import again once it has stopped');
-  const value = hole({ ...field(cursor), type: isNumber ? "integer" : "timestamp" });
+  const value = hole({ ...field(section.plain(cursor, "state_file")), type: isNumber ? "integer" : "timestamp" });
   return [{ value, test: { gt: isNumber ? last : `${date}T${time}${offset}` } }];
 }

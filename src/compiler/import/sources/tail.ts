@@ -29,7 +29,7 @@ export function tail(section: Section, surroundings: Surroundings): Stream[] {
     start: fromHead ? undefined : "end",
     pos_file: posFile ? located(posFile, surroundings) : undefined,
   };
-  const pathKey = section.text("path_key");
+  const pathKey = section.fieldName("path_key");
   const added = new Map(pathKey ? [[pathKey, fact("source.path")]] : []);
   const tag = section.needed("tag").replaceAll("*", () => pathAsTag(paths));
   return [newStream(section, { source, tag, fields: withValues(fields, added), ...time })];

@@ -3,7 +3,14 @@ import type { Section } from "../section.ts";
 import { ANY_FIELDS, field, type Fields, newStream, NO_FIELDS, type Stream } from "../stream.ts";
 import { env, hole, shown } from "../text.ts";
 
-const OAUTH = ["consumer_key", "consumer_secret", "access_token", "access_token_secret", "oauth_token", "oauth_token_secret"];
+const OAUTH = [
+  "consumer_key",
+  "consumer_secret",
+  "access_token",
+  "access_token_secret",
+  "oauth_token",
+  "oauth_token_secret",
+];
 const SIMPLE_USER = ["name", "screen_name", "profile_image_url", "time_zone", "lang"];
 const SIMPLE: Fields = {
   ...NO_FIELDS,
@@ -17,7 +24,11 @@ const SIMPLE: Fields = {
 
 export function twitter(section: Section): Stream[] {
   section.text(...OAUTH);
-  section.report("note", "the X API v2 takes the app's bearer token in place of OAuth keys: set X_BEARER_TOKEN", ...OAUTH);
+  section.report(
+    "note",
+    "the X API v2 takes the app's bearer token in place of OAuth keys: set X_BEARER_TOKEN",
+    ...OAUTH,
+  );
   const timeline = section.needed("timeline");
   const keywords = section.list("keyword")?.map((keyword) => keyword.replaceAll("${hashtag}", "#"));
   const users = section.list("follow_ids")?.map((id) => `from:${id}`);
@@ -39,7 +50,7 @@ export function twitter(section: Section): Stream[] {
     bearer_token: env("X_BEARER_TOKEN"),
   };
   const format = section.text("output_format");
-  const separator = section.text("flatten_separator") || "_";
+  const separator = section.fieldName("flatten_separator") || "_";
   const fields: Fields =
     format === "nest" ? ANY_FIELDS : format === "flat" ? { ...ANY_FIELDS, separator, change: "extended" } : SIMPLE;
   const where = languages.length > 1 ? [{ value: hole(field("lang")), test: { in: languages } }] : [];

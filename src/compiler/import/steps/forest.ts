@@ -15,7 +15,8 @@ export function plant(events: Stream, forest: Section, tags: TagSpace): { stream
   function valueOf(code: string, section: Section, key: string): Text | undefined {
     if (code === "hostname") return hostname ?? variableValue(code, section, key);
     if (code !== "escaped_tag") return tagValue(code, tag);
-    if (isVarying(tag)) section.report("error", "a tag that varies keeps its dots: add a column that replaces them", key);
+    if (isVarying(tag))
+      section.report("error", "a tag that varies keeps its dots: add a column that replaces them", key);
     return tag.replaceAll(".", escape);
   }
 

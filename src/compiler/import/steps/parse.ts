@@ -16,12 +16,17 @@ export function parseField(stream: Stream, section: Section): Stream {
     return { ...stream, tag };
   }
   const { options, fields: parsed, ...time } = readParser(section, path);
-  const prefix = section.text("inject_key_prefix") ?? "";
+  const prefix = section.fieldName("inject_key_prefix") ?? "";
   if (prefix && parsed.open.length > 0) {
-    section.report("error", 'a prefix on unknown names has no equivalent: give each column a "from"', "inject_key_prefix");
+    section.report(
+      "error",
+      'a prefix on unknown names has no equivalent: give each column a "from"',
+      "inject_key_prefix",
+    );
   }
-  const prefixed = (names: Fields["known"]): [string, Text][] => [...names].map(([name, value]) => [prefix + name, value]);
-  const holder = section.text("hash_value_field");
+  const prefixed = (names: Fields["known"]): [string, Text][] =>
+    [...names].map(([name, value]) => [prefix + name, value]);
+  const holder = section.fieldName("hash_value_field");
   const isReserved = section.flag("reserve_data");
   const outer = isReserved ? without(stream.fields, section.flag("remove_key_name_field") ? [key] : []) : NO_FIELDS;
   const inner: Fields = holder
@@ -34,7 +39,10 @@ export function parseField(stream: Stream, section: Section): Stream {
     removed: new Set([...outer.removed].filter((name) => !inner.known.has(name))),
     change: isReserved ? (outer.change ?? "extended") : "reduced",
   };
-  const parse = { ...(stream.source.parse as Options), [path.join(".")]: Object.values(options).filter(Boolean).length > 1 ? options : options.format };
+  const parse = {
+    ...(stream.source.parse as Options),
+    [path.join(".")]: Object.values(options).filter(Boolean).length > 1 ? options : options.format,
+  };
   // Most inner JSON has no time, and the outer one is then nearer the truth than the moment of reading.
   const keepsTime = section.flag("reserve_time") || time.clock.kind !== "field" || time.clockNote;
   return { ...stream, tag, fields, source: { ...stream.source, parse }, ...(!keepsTime && time) };

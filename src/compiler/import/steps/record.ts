@@ -5,7 +5,8 @@ import { askFor, NO_FIELDS, type Stream, valueAt, without, withValues } from "..
 import { retagged } from "../tags.ts";
 import { holesIn, NULL, soleHole, type Text } from "../text.ts";
 
-const OWN_SETTINGS = /^(@.*|type|log_level|tag|output_tag|(remove|keep)_keys|renew_(record|time_key)|enable_ruby|auto_typecast)$/;
+const OWN_SETTINGS =
+  /^(@.*|type|log_level|tag|output_tag|(remove|keep)_keys|renew_(record|time_key)|enable_ruby|auto_typecast)$/;
 
 /** `record_transformer` and `record_reformer`. The latter also takes fields among its own settings, and a tag. */
 export function transformRecord(stream: Stream, section: Section): Stream {
@@ -14,9 +15,13 @@ export function transformRecord(stream: Stream, section: Section): Stream {
   const classic = isReformer ? [...section.settings.keys()].filter((key) => !OWN_SETTINGS.test(key)) : [];
   const values = new Map([
     ...classic.map((key) => entryOf(stream, section, key)),
-    ...section.all("record").flatMap((record) => [...record.settings.keys()].map((key) => entryOf(stream, record, key))),
+    ...section
+      .all("record")
+      .flatMap((record) => [...record.settings.keys()].map((key) => entryOf(stream, record, key))),
   ]);
-  const kept = (section.list("keep_keys") ?? []).map((key) => [key, askFor(stream.fields, [key], section, "keep_keys")] as const);
+  const kept = (section.list("keep_keys") ?? []).map(
+    (key) => [key, askFor(stream.fields, [key], section, "keep_keys")] as const,
+  );
   const base = section.flag("renew_record")
     ? { ...NO_FIELDS, known: new Map(kept), change: "reduced" as const }
     : stream.fields;
@@ -26,10 +31,13 @@ export function transformRecord(stream: Stream, section: Section): Stream {
   }
   const fields = withValues(base, values);
   const tag = isReformer ? expand(section.needed("tag", "output_tag"), stream, section, "tag") : stream.tag;
-  const timeKey = section.text("renew_time_key");
+  const timeKey = section.fieldName("renew_time_key");
   const time = soleHole((timeKey && valueAt(fields, [timeKey])) || "");
-  if (timeKey && time?.kind !== "field") section.report("error", "the time can come only from a field as it is", "renew_time_key");
-  const writesTime = [tag, ...values.values()].flatMap(holesIn).some((what) => what.kind === "time" && what.pattern !== "%s");
+  if (timeKey && time?.kind !== "field")
+    section.report("error", "the time can come only from a field as it is", "renew_time_key");
+  const writesTime = [tag, ...values.values()]
+    .flatMap(holesIn)
+    .some((what) => what.kind === "time" && what.pattern !== "%s");
   return {
     ...stream,
     tag,
@@ -53,11 +61,15 @@ function entryOf(stream: Stream, section: Section, key: string): [string, Text] 
 }
 
 export function flatten(stream: Stream, section: Section): Stream {
-  const separator = section.text("separator") || ".";
+  const separator = section.fieldName("separator") || ".";
   section.flag("flatten_array");
   if ((stream.fields.separator ?? separator) !== separator) {
     section.report("error", 'a job has one separator: give the other names a "from"', "separator");
   }
   const fields = { ...stream.fields, separator, change: stream.fields.change ?? "extended" };
-  return { ...stream, fields, tag: section.name === "filter" ? stream.tag : (section.text("tag") ?? retagged(stream.tag, section)) };
+  return {
+    ...stream,
+    fields,
+    tag: section.name === "filter" ? stream.tag : (section.text("tag") ?? retagged(stream.tag, section)),
+  };
 }

@@ -1,6 +1,6 @@
 import { Latch } from "../../latch.ts";
 
-const BUDGET_BYTES = 32 << 20;
+const BUDGET_BYTES = 8 << 20;
 /** A connection that holds less never waits, so small messages pass a large one that has stalled. */
 const FREE_BYTES = 64 << 10;
 
