@@ -10,6 +10,8 @@ export interface Literal {
 }
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", f: "\f", b: "\b", "\n": "" };
+/** Also keeps many brackets that never close from each being followed to the end of the file. */
+const MAX_JSON_DEPTH = 40;
 const RUBY = String.raw`#\{((?:[^{}\n]|\{[^{}\n]*\})*)\}`;
 const ENDS_LINE = String.raw`[ \t]*(?:#.*)?(?=\n|$)`;
 const DOUBLE_QUOTED = new RegExp(String.raw`"((?:\\[^]|${RUBY}|#(?!\{)|[^"\\#])*)"${ENDS_LINE}`, "y");
@@ -71,7 +73,7 @@ function jsonAt(text: string, at: number): { written: string; bare: string } | u
   JSON_TOKEN.lastIndex = at;
   do {
     const token = JSON_TOKEN.exec(text)?.[0];
-    if (token === undefined) return undefined;
+    if (token === undefined || depth > MAX_JSON_DEPTH) return undefined;
     if (token[0] !== "#") bare += token;
     depth += "[{".includes(token[0]) ? 1 : "]}".includes(token[0]) ? -1 : 0;
   } while (depth > 0);

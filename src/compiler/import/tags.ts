@@ -74,6 +74,8 @@ export function retagged(tag: Text, section: Section): Text {
 export class TagSpace {
   private readonly matchers = new Map<string, (tag: string) => boolean>();
   private readonly samples = new Map<Text, string[]>();
+  /** The samples that a stream still has after the patterns that it missed, so that those are tried only once. */
+  private readonly remaining = new WeakMap<Stream, string[]>();
 
   constructor(private readonly patterns: readonly string[]) {}
 
@@ -84,19 +86,19 @@ export class TagSpace {
     const passes = (test: TagTest, sample: string): boolean =>
       test.tag !== tag || this.matches(test.pattern, sample) === test.holds;
     const samples = this.samplesOf(tag);
-    const possible = samples.filter((sample) => tagTests.every((test) => passes(test, sample)));
-    const hits = possible.filter((sample) => this.matches(pattern, sample)).length;
-    if (hits === 0) return { outside: stream };
+    const possible =
+      this.remaining.get(stream) ?? samples.filter((sample) => tagTests.every((test) => passes(test, sample)));
+    const misses = possible.filter((sample) => !this.matches(pattern, sample));
+    if (misses.length === possible.length) return { outside: stream };
     const matching = samples.filter((sample) => this.matches(pattern, sample));
     if (matching.length === samples.length) return { inside: stream };
     const reached = pattern.split(/\s+/).filter((one) => possible.some((sample) => this.matches(one, sample)));
     const stillNeeded = tagTests.filter((test) => test.tag !== tag || !matching.every((each) => passes(test, each)));
+    const outside = { ...stream, tagTests: [...tagTests, { tag, pattern, holds: false, reached: [] }] };
+    this.remaining.set(outside, misses);
     return {
       inside: { ...stream, tagTests: [...stillNeeded, { tag, pattern, holds: true, reached }] },
-      outside:
-        hits < possible.length
-          ? { ...stream, tagTests: [...tagTests, { tag, pattern, holds: false, reached: [] }] }
-          : undefined,
+      outside: misses.length > 0 ? outside : undefined,
     };
   }
 

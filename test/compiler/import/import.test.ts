@@ -135,14 +135,11 @@ describe("the specs give Fluentd's rows", () => {
     expect(rowsOf(specs, { a: "x", d: "y", n: { m: 1 }, time: 1_700_000_000 })).toEqual(rows);
   });
 
-  test("whole records are filtered", () => {
+  test("whole records pass a filter on a field that they lack", () => {
     const { specs } = imported(
       `${TAIL}<filter>\n@type grep\nexclude1 level debug\n</filter>\n<match>\n@type stdout\n</match>`,
     );
-    expect([rowsOf(specs, { a: 1, level: "info" }), rowsOf(specs, { level: "debug" })]).toEqual([
-      [["", { a: 1, level: "info" }]],
-      [],
-    ]);
+    expect([rowsOf(specs, { a: 1 }), rowsOf(specs, { level: "debug" })]).toEqual([[["", { a: 1 }]], []]);
   });
 });
 

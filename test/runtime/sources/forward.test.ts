@@ -301,4 +301,20 @@ describe("a message", () => {
     );
     fc.assert(property, seededRuns(1000));
   });
+
+  test("in JSON that is damaged gives one line or is refused", () => {
+    const property = fc.property(records, fc.nat(), fc.constantFrom(...'"\\{}[],\n1'), (sent, at, char) => {
+      const bytes = Buffer.from(JSON.stringify(["a", TIME, { sent }, { chunk: "c" }]));
+      bytes.write(char, 1 + (at % (bytes.length - 1)));
+      const frames = new Frames();
+      frames.add(bytes);
+      try {
+        const frame = frames.next(1 << 20);
+        if (frame) expect(String(jsonOf(frame))).toMatch(/^\{[^\n]*\n$/);
+      } catch (error) {
+        if (!(error instanceof Malformed)) throw error;
+      }
+    });
+    fc.assert(property, seededRuns(300));
+  });
 });
