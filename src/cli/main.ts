@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { describeFailure, EXIT, UserError } from "../kernel/errors.ts";
+import { codeOf, describeFailure, EXIT, UserError } from "../kernel/errors.ts";
 import { commands } from "./commands.ts";
 
 async function main(): Promise<void> {
@@ -23,6 +23,9 @@ function report(error: unknown): number {
   if (text) process.stderr.write(`rowcast: ${text}\n`);
   return error instanceof UserError ? error.status : EXIT.unfinished;
 }
+
+// A failed write to stdout ends up here. Node would print the whole error, whose properties may hold credentials.
+process.on("uncaughtException", (error) => process.exit(codeOf(error) === "EPIPE" ? undefined : report(error)));
 
 main().catch((error: unknown) => {
   process.exitCode = report(error);

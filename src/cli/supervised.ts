@@ -23,7 +23,7 @@ export function withDeliveryOptions(command: Command): Command {
   return command
     .option(
       "--retry-for <duration>",
-      "how long a finite run tries a failing sink (default: 30s)",
+      "how long a finite run tries a failing source or sink (default: 30s)",
       parsedBy(parseDuration),
     )
     .option(

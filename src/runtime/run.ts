@@ -33,16 +33,17 @@ export async function runJobs(plans: readonly Plan[], options: RunOptions = {}):
   return runAll(jobs, options, readSource(plans));
 }
 
-/** Sends a job's stored rejects through it again. */
-export async function replayJob(plan: Plan, options: RunOptions = {}): Promise<RunResult> {
-  if (replacesResult(plan)) {
+/** Sends the jobs' stored rejects through them again. */
+export async function replayJobs(plans: readonly Plan[], options: RunOptions = {}): Promise<RunResult> {
+  const jobs = plans.filter((plan) => !replacesResult(plan)).map((plan) => prepare(plan, options, false));
+  if (jobs.length === 0) {
     throw new UserError(
-      `${plan.name} reads all its input on each run, so run it again in place of a replay`,
+      `${plans[0].name} reads all its input on each run, so run it again in place of a replay`,
       EXIT.usage,
     );
   }
   const { replayRejects } = await import("./job/replay.ts");
-  return runAll([prepare(plan, options, false)], options, replayRejects);
+  return runAll(jobs, options, replayRejects);
 }
 
 /** An aggregate's result that was computed somewhere else. */

@@ -4,6 +4,7 @@ import { openSince } from "./aggregate/window-state.ts";
 import { exceedsMaxRejects, noCounts } from "./counts.ts";
 import type { Counts } from "./counts.ts";
 import { parcelsOf, pendingRows } from "./delivery/parcel.ts";
+import type { ReadableSpec } from "./sources/registry.ts";
 import { backlogOf } from "./state/backlog.ts";
 import { isRunning } from "./state/lock.ts";
 import { jobFolder } from "./state/places.ts";
@@ -32,7 +33,7 @@ export interface JobStatus {
   readonly rejects: number;
   readonly tooManyRejects: boolean;
   /** The source's own entries, for each group of sinks that have got equally far. */
-  readonly positions: readonly { source: string; sinks: string[]; entries: Record<string, Json> }[];
+  readonly positions: readonly { source: ReadableSpec["type"]; sinks: string[]; entries: Record<string, Json> }[];
   readonly lag: { readonly bytes?: number; readonly seconds?: number };
   readonly sinks: readonly SinkStatus[];
   /** When the first window starts whose rows are saved, but not appended yet. */
@@ -52,7 +53,9 @@ export function jobStatus(plan: Plan, options: StateOptions): JobStatus {
   const rejects = countRejects(state, plan.rejects);
   const { lag = {}, gaps = [], gapCount = 0, trouble, lastError, lastCommit } = health.in(state).get("job") ?? {};
   const shown = [...targets.in(state)].filter(([id, { away }]) => !away || backlogOf(state, id).length > 0);
-  const sources = [...new Set([plan.source?.options.type ?? "file", "file"])];
+  const sources = [...new Set([plan.source?.options.type ?? "file", "file"] as const)].filter(
+    (type) => type !== "bigquery",
+  );
   const lanes = [...new Set(shown.map(([, { lane }]) => lane))];
   const sinks = shown.map(([id, record]) => sinkStatus(state, id, record));
   const errors = [lastError, ...sinks.map(({ error }) => error)].flatMap((error) => error ?? []);

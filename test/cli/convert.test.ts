@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { describeProgress } from "../../src/cli/progress-line.ts";
-import { rowcast, start } from "../support/cli.ts";
+import { bin, rowcast, start } from "../support/cli.ts";
 import { jobFolder, records } from "../support/job.ts";
 
 test("files go through in the order given, rejects name their line, and nothing is stored", async () => {
@@ -38,6 +39,13 @@ test("--limit counts rows, not lines, and reports only the rejects before the la
   });
   expect(stdout).toBe('id,note\n0,"a\n""b"\n2,\n');
   expect(stderr).toMatch(/^[^\n]*:3: [^\n]*\n$/);
+});
+
+test.each(["convert job.yaml in.jsonl", "schema job.yaml"])("%s says so if stdout cannot be written", (command) => {
+  const { folder } = jobFolder({}, { "in.jsonl": records(0, 1) });
+  const script = `ulimit -f 0 && exec "$@" ${command} >out`;
+  const { status, stderr } = spawnSync("sh", ["-c", script, "sh", process.execPath, bin], { cwd: folder });
+  expect([status, String(stderr)]).toEqual([4, expect.stringMatching(/^rowcast: EFBIG.*\n$/)]);
 });
 
 test("it ends quietly when its reader has had enough", async () => {

@@ -1,3 +1,4 @@
+import { isatty } from "node:tty";
 import { Option } from "commander";
 import type { Command } from "commander";
 import type { Plan } from "../../compiler/plan.ts";
@@ -45,11 +46,12 @@ async function convert(plan: Plan, input: string[], { limit, format, workers }: 
   const ranking: Buffer[] | undefined = format === undefined && showsRanking(plan) ? [] : undefined;
   const line = new ProgressLine();
   let progress: Progress = { read: 0, rejected: 0, done: 0, left: 0 };
-  line.show(() => progress, !ranking);
   const say = (text: string): void => {
     line.clear();
     process.stderr.write(`${printable(text)}\n`);
   };
+  if (input.includes("-") && isatty(0)) say("reading standard input: name a FILE, or type records and end with Ctrl-D");
+  else line.show(() => progress, !ranking);
   let header = headerOf(plan.schema, encoding, true);
   const writeHeader = async (): Promise<void> => {
     if (header) await writeStdout(header);

@@ -6,7 +6,7 @@ import { jobFolder } from "../../runtime/state/places.ts";
 import type { StateOptions } from "../../runtime/state/places.ts";
 import { listRejects } from "../../runtime/state/rejects.ts";
 import { State } from "../../runtime/state/store.ts";
-import { jobOption, loadPlan } from "../load-specs.ts";
+import { jobOption, loadChosenPlans } from "../load-specs.ts";
 import { withStateOptions } from "../run-options.ts";
 import { supervised, withDeliveryOptions } from "../supervised.ts";
 import type { SupervisedFlags } from "../supervised.ts";
@@ -17,26 +17,29 @@ export function define(command: Command): void {
   command.argument("<spec>").addOption(jobOption()).option("--replay", "send them through the job again, as it is now");
   withDeliveryOptions(withStateOptions(command)).action(
     async (spec: string, flags: SupervisedFlags & { job?: string; replay?: boolean }) => {
-      const plan = await loadPlan(spec, flags.job);
+      const plans = await loadChosenPlans(spec, flags.job);
       if (!flags.replay)
-        return list(plan, flags).catch((error: unknown) => {
+        return list(plans, flags).catch((error: unknown) => {
           if (codeOf(error) !== "EPIPE") throw error;
         });
-      const { replayJob } = await import("../../runtime/run.ts");
-      await supervised(flags, (options) => replayJob(plan, options));
+      const { replayJobs } = await import("../../runtime/run.ts");
+      await supervised(flags, (options) => replayJobs(plans, options));
     },
   );
 }
 
-async function list(plan: Plan, options: StateOptions): Promise<void> {
-  const folder = jobFolder(plan, options);
+async function list(plans: readonly Plan[], options: StateOptions): Promise<void> {
   let batch = "";
   process.stdout.on("error", () => {});
-  for (const { reject, expired, parked } of listRejects(folder, State.read(folder) ?? new State(), plan.rejects)) {
-    if (!expired && !parked) batch += `${JSON.stringify({ ...reject, replay: undefined })}\n`;
-    if (batch.length < BATCH_LENGTH) continue;
-    await writeStdout(batch);
-    batch = "";
+  for (const plan of plans) {
+    const folder = jobFolder(plan, options);
+    const job = plans.length > 1 ? plan.name : undefined;
+    for (const { reject, expired, parked } of listRejects(folder, State.read(folder) ?? new State(), plan.rejects)) {
+      if (!expired && !parked) batch += `${JSON.stringify({ job, ...reject, replay: undefined })}\n`;
+      if (batch.length < BATCH_LENGTH) continue;
+      await writeStdout(batch);
+      batch = "";
+    }
   }
   await writeStdout(batch);
 }

@@ -1,17 +1,18 @@
 import type { Command } from "commander";
 import { resetJob } from "../../runtime/reset.ts";
 import type { ResetOptions } from "../../runtime/reset.ts";
-import { jobOption, loadPlan } from "../load-specs.ts";
+import { jobOption, loadChosenPlans } from "../load-specs.ts";
 import { withStateOptions } from "../run-options.ts";
 
 export function define(command: Command): void {
   withStateOptions(command.argument("<spec>").addOption(jobOption()), "the job's trial, with its tables and files")
     .option("--force", "also if rows still wait for delivery, or in open windows")
     .action(async (spec: string, flags: ResetOptions & { job?: string }) => {
-      const plan = await loadPlan(spec, flags.job);
       const done = flags.local
         ? "the trial is gone, with its tables and files"
         : "progress and rejects are forgotten. The sinks keep their rows, and the next run sends them again";
-      process.stderr.write(`${plan.name}: ${(await resetJob(plan, flags)) ? done : "there is nothing to forget"}\n`);
+      for (const plan of await loadChosenPlans(spec, flags.job)) {
+        process.stderr.write(`${plan.name}: ${(await resetJob(plan, flags)) ? done : "there is nothing to forget"}\n`);
+      }
     });
 }

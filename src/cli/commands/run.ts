@@ -1,12 +1,16 @@
+import { statSync } from "node:fs";
 import { Option } from "commander";
 import type { Command } from "commander";
 import { parseAddress } from "../../kernel/address.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { runJobs } from "../../runtime/run.ts";
+import { isYaml } from "../find-specs.ts";
 import { jobOption, loadPlans } from "../load-specs.ts";
 import { collect, parsedBy, withStateOptions, workersOption } from "../run-options.ts";
 import { supervised, withDeliveryOptions } from "../supervised.ts";
 import type { SupervisedFlags } from "../supervised.ts";
+
+const mayHoldSpecs = (path: string): boolean => isYaml(path) || !statSync(path, { throwIfNoEntry: false })?.isFile();
 
 export function define(command: Command): void {
   const from = new Option("--from <where>", "where a new target or a changed source starts");
@@ -21,9 +25,12 @@ export function define(command: Command): void {
     .addOption(workersOption())
     .option("--metrics <host:port>", "serve /metrics for Prometheus, and /health", parsedBy(parseAddress));
   withDeliveryOptions(command).action(async (paths: string[], flags: SupervisedFlags & { job?: string }) => {
-    const plans = (await loadPlans(paths)).filter(({ name }) => flags.job === undefined || name === flags.job);
+    // A shell turns `--input *.log` into one option and many arguments.
+    const specs = flags.input && paths.some(mayHoldSpecs) ? paths.filter(mayHoldSpecs) : paths;
+    const input = flags.input?.concat(paths.filter((path) => !specs.includes(path)));
+    const plans = (await loadPlans(specs)).filter(({ name }) => flags.job === undefined || name === flags.job);
     if (plans.length === 0)
       throw new UserError(`there is no job named ${flags.job} in ${paths.join(", ")}`, EXIT.usage);
-    await supervised(flags, (options) => runJobs(plans, options));
+    await supervised({ ...flags, input }, (options) => runJobs(plans, options));
   });
 }

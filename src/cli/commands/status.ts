@@ -3,24 +3,26 @@ import type { Command } from "commander";
 import { EXIT } from "../../kernel/errors.ts";
 import { plural } from "../../runtime/counts.ts";
 import { printable } from "../../runtime/log.ts";
+import { sourceKind } from "../../runtime/sources/registry.ts";
 import type { StateOptions } from "../../runtime/state/places.ts";
 import type { Incident } from "../../runtime/state/tables.ts";
 import { jobStatus } from "../../runtime/status.ts";
 import type { JobStatus, SinkStatus } from "../../runtime/status.ts";
-import { jobOption, loadPlan } from "../load-specs.ts";
+import { jobOption, loadChosenPlans } from "../load-specs.ts";
 import { showBytes } from "../progress-line.ts";
 import { withStateOptions } from "../run-options.ts";
 
 const POSITIONS_SHOWN = 10;
-const POSITION_WIDTH = 100;
 
 export function define(command: Command): void {
   withStateOptions(command.argument("<spec>").addOption(jobOption()))
     .addOption(new Option("--format <format>").choices(["text", "json"]).default("text"))
     .action(async (spec: string, flags: StateOptions & { job?: string; format: string }) => {
-      const status = jobStatus(await loadPlan(spec, flags.job), flags);
-      process.stdout.write(`${flags.format === "json" ? JSON.stringify(status) : printable(describe(status))}\n`);
-      if (status.tooManyRejects) process.exitCode = EXIT.tooManyRejects;
+      for (const plan of await loadChosenPlans(spec, flags.job)) {
+        const status = jobStatus(plan, flags);
+        process.stdout.write(`${flags.format === "json" ? JSON.stringify(status) : printable(describe(status))}\n`);
+        if (status.tooManyRejects) process.exitCode = EXIT.tooManyRejects;
+      }
     });
 }
 
@@ -55,11 +57,10 @@ function describe(status: JobStatus): string {
   return [`${job}: ${running ? "running" : "not running"}`, ...lines].join("\n");
 }
 
-function positionRows({ sinks, entries }: JobStatus["positions"][number], named: boolean): Row[] {
-  const all = Object.entries(entries);
-  const lines = all
-    .slice(0, POSITIONS_SHOWN)
-    .map(([key, value]) => `${key}: ${JSON.stringify(value)}`.slice(0, POSITION_WIDTH));
+function positionRows({ source, sinks, entries }: JobStatus["positions"][number], named: boolean): Row[] {
+  const { describe } = sourceKind({ type: source });
+  const all = Object.entries(entries).flatMap(([key, entry]) => describe?.(key, entry) ?? []);
+  const lines = all.slice(0, POSITIONS_SHOWN);
   if (all.length > lines.length) lines.push(`and ${all.length - lines.length} more (see --format json)`);
   return lines.map((line, index) => [index > 0 ? "" : `position${named ? ` of ${sinks.join(", ")}` : ""}`, line]);
 }

@@ -64,6 +64,8 @@ export class SpillFiles implements Spills {
       if (checksum(block) !== expected) throw damaged();
       yield block;
     }
+    // Zeros in place of a block look like the end.
+    if (readSync(fd, buffer.bytes, 0, 1, null) > 0) throw damaged();
     this.stopReading(name);
   }
 

@@ -2,6 +2,8 @@ import { resolve } from "node:path";
 import type { Plan } from "../../compiler/plan.ts";
 import type { FileSourceSpec, SourceSpec, StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
 import type { Json } from "../../kernel/types.ts";
+import type { Progress } from "./file/progress.ts";
+import type { ObjectProgress } from "./s3/object.ts";
 import type { Source } from "./source.ts";
 
 export type ReadableSpec = Exclude<SourceSpec, { type: "bigquery" }>;
@@ -12,6 +14,8 @@ interface SourceKind<Options> {
   readonly replayable: boolean;
   /** What two readers have in common when they have got equally far. Default: the whole position. */
   reach?(position: ReadonlyMap<string, Json>): unknown;
+  /** An entry of its position as `status` shows it, if it means something to a user. */
+  describe?(key: string, entry: Json): string | undefined;
   /** What its saved positions refer to. They mean nothing once that changes. */
   identity?(options: Options): unknown;
 }
@@ -27,6 +31,10 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
   file: {
     load: () => import("./file/index.ts"),
     replayable: true,
+    describe(_key, entry) {
+      const { path, mark, lostAt } = entry as Partial<Progress>;
+      return mark && !lostAt ? `${path}: byte ${mark.offset}` : undefined;
+    },
     // Each reader gives the files ids of its own, and notes when it began.
     reach: (position) =>
       new Set([...position].flatMap(([key, entry]) => (key.startsWith("file:") ? [JSON.stringify(entry)] : []))),
@@ -35,11 +43,19 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
   s3: {
     load: () => import("./s3/index.ts"),
     replayable: true,
+    describe(key, entry) {
+      const { finished, mark } = entry as ObjectProgress;
+      return `${key}: ${finished ? "done" : `byte ${mark?.offset ?? 0}`}`;
+    },
     identity: ({ endpoint, bucket }) => [serverOf(endpoint), bucket],
   },
   sql: {
     load: () => import("./sql/index.ts"),
     replayable: true,
+    describe(key, entry) {
+      const { order, mark } = entry as Record<string, string[]>;
+      return key === "cursor" ? order.map((column, index) => `${column} ${mark[index]}`).join(", ") : undefined;
+    },
     // Tunnels to two databases differ only in their port, and one's cursor would pass over rows of the other.
     identity: ({ url, table }) => [serverOf(url), URL.canParse(url) && new URL(url).port, table],
   },

@@ -88,7 +88,7 @@ test("any text is a template that routes or rejects each row, or else an error w
     "$<id>",
     "env.PLACE",
     "source.path",
-    "__proto__",
+    "$<__proto__>",
     "/",
     "..",
     " ",

@@ -3,7 +3,7 @@ import { beforeEach, expect, test, vi } from "vitest";
 import { compileText } from "../../../src/compiler/compile.ts";
 import { resetJob } from "../../../src/runtime/reset.ts";
 import { resolveJob } from "../../../src/runtime/resolve.ts";
-import { replayJob, runJobs } from "../../../src/runtime/run.ts";
+import { replayJobs, runJobs } from "../../../src/runtime/run.ts";
 import { SinkError } from "../../../src/runtime/sinks/sink.ts";
 import { jobStatus } from "../../../src/runtime/status.ts";
 import { jsonLines, until } from "../../support/cli.ts";
@@ -58,7 +58,7 @@ function setUp(spec = {}, input = records(0, 3)) {
     plan,
     log: () => messages.join("\n"),
     run: async (more = {}) => (await runJobs([plan()], { ...options, ...more })).status,
-    replay: () => replayJob(plan(), options),
+    replay: () => replayJobs([plan()], options),
     resolve: (choice, destination?) => resolveJob(plan(), { choice, destination }),
     remoteStatus: () => jobStatus(plan(), {}).sinks[0],
   };

@@ -181,6 +181,27 @@ test("damaged, missing or newer state is refused and left as it is", async () =>
   expect(summaryOf(await job.run())).toMatchObject({ read: 3 });
 });
 
+test("status, rejects and reset cover every job of a file", async () => {
+  const job = jobFolder({}, { "in.jsonl": '{"id":1.5}\n' });
+  const write = (id: string) => {
+    const specs = ["a", "b"].map((name) => ({
+      name,
+      source: fileSource,
+      fields: { id },
+      sinks: [fileSink(`${name}.ndjson`)],
+    }));
+    writeFiles(job.folder, { "job.yaml": specs.map((spec) => JSON.stringify(spec)).join("\n---\n") });
+  };
+  write("integer");
+  await job.run();
+  expect((await job.command("status")).stdout).toMatch(/^a: .*in\.jsonl: byte 11\n.*\nb: /s);
+  expect(await job.rejects()).toMatchObject([{ job: "a" }, { job: "b" }]);
+  write("float");
+  await job.command("rejects", "--replay");
+  expect([job.ids("a.ndjson"), job.ids("b.ndjson")]).toEqual([[1.5], [1.5]]);
+  expect((await job.command("reset")).stderr).toMatch(/^a: progress.*\nb: progress/);
+});
+
 test("a trial needs no variables, writes only into its own folder, and has its own progress", async () => {
   const sinks = [
     { type: "bigquery", project: "$<env.PROJECT>", dataset: "logs", table: "events" },
@@ -202,4 +223,10 @@ test("--input - reads standard input in the job's format", async () => {
   const job = jobFolder({ source: { type: "file", path: "in.csv", format: "csv" } });
   await rowcast(["run", "job.yaml", "--input", "-"], { cwd: job.folder, input: "id\n7\n" });
   expect(job.ids()).toEqual([7]);
+});
+
+test("--input takes all the files that a shell makes of a glob", async () => {
+  const job = jobFolder({}, { "a.log": records(0, 1), "b.log": records(1, 2) });
+  await job.run("--input", "a.log", "b.log");
+  expect(job.ids()).toEqual([0, 1]);
 });

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { parseArgs } from "node:util";
 import type { Env } from "../../../compiler/resolve-options.ts";
 import type { Splitter } from "../../../kernel/aggregate/splitter.ts";
-import { codeOf, EXIT, messageOf, UserError } from "../../../kernel/errors.ts";
+import { codeOf, describeFailure, EXIT, UserError } from "../../../kernel/errors.ts";
 import * as kernel from "../../../kernel/index.ts";
 import { DICTIONARY_FILE } from "../../../kernel/words/dictionary-format.ts";
 import { loadDictionary } from "../../../kernel/words/dictionary.ts";
@@ -37,8 +37,7 @@ export function main(job: JobFacts, converters: JobConverters<ConverterFactory>)
   run(job, converters).catch((error: unknown) => {
     const code = codeOf(error);
     if (code === "EPIPE") return;
-    const expected = error instanceof UserError || code !== undefined;
-    process.stderr.write(`${job.name}: ${expected ? messageOf(error) : (error as Error).stack}\n`);
+    process.stderr.write(`${job.name}: ${describeFailure(error)}\n`);
     const misused = code?.startsWith("ERR_PARSE_ARGS");
     process.exitCode = error instanceof UserError ? error.status : misused ? EXIT.usage : EXIT.unfinished;
   });
