@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import type { S3 } from "@aws-sdk/client-s3";
 import { UserError } from "../../../kernel/errors.ts";
-import { ENDLESS_RETRY, FINITE_RETRY, retry } from "../../retry.ts";
+import { retry } from "../../retry.ts";
 import { type BucketOptions, explain, isPassing } from "../../s3/client.ts";
 import type { SourceContext } from "../source.ts";
 
@@ -80,7 +80,7 @@ export class Bucket {
   private async ask<T>(key: string, attempt: (signal: AbortSignal, alive: () => void) => Promise<T>): Promise<T> {
     const { context, signal } = this;
     const describe = (error: unknown): string => explain(error, context.options.bucket, key);
-    const policy = { ...(context.follow ? ENDLESS_RETRY : FINITE_RETRY), deadlineMs: 30_000 };
+    const policy = { ...context.policy, deadlineMs: 30_000 };
     let troubled = false;
     const onRetry = (error: unknown): void => {
       troubled = true;
