@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { converterSource } from "../../src/compiler/converter/index.ts";
+import { createConverter } from "../../src/compiler/converter/index.ts";
 import { seededRuns } from "../support/converter.ts";
 import { seeded } from "../support/random.ts";
 import { compileWith, planOf } from "./support.ts";
@@ -70,6 +70,8 @@ const ODDITIES = [
   { type: "file" },
 ];
 
+const RECORDS = Buffer.from('1700000000 {"code":500,"user":{"name":" a "},"tags":["-",1]}\n{"time":1700000000}\nx y\n');
+
 function slotsOf(value) {
   if (typeof value !== "object" || value === null) return [];
   return Object.keys(value).flatMap((key) => [[value, key], ...slotsOf(value[key])]);
@@ -100,7 +102,7 @@ function mutated(spec, { below, pick }) {
   return below(5) > 0 ? text : text.slice(0, cut) + pick([..."[]{}:,&*!|>'\"#?- \n\t"]) + text.slice(cut + below(3));
 }
 
-test("a damaged spec gives either errors or a plan that is plain data and makes a converter", () => {
+test("a damaged spec gives either errors or a plan that is plain data and makes a working converter", () => {
   for (const spec of SPECS) planOf(spec);
   const { seed: first, numRuns } = seededRuns(500);
   for (let seed = first; seed < first + numRuns; seed++) {
@@ -114,7 +116,10 @@ test("a damaged spec gives either errors or a plan that is plain data and makes 
     for (const { message } of errors) expect(message, note).not.toMatch(/undefined|\[object/);
     for (const plan of compiled.plans) {
       expect(JSON.parse(JSON.stringify(plan)), note).toEqual(plan);
-      expect(() => plan.aggregate ?? converterSource(plan, plan.sinks), note).not.toThrow();
+      if (plan.aggregate) continue;
+      const convert = () =>
+        createConverter(plan, plan.sinks, { X: "1", K: "k" }).convert({ bytes: RECORDS, context: { path: "a.log" } });
+      expect(convert, note).not.toThrow();
     }
   }
 });
