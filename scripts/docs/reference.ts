@@ -5,7 +5,7 @@ import { commonSinkOptions } from "../../src/compiler/spec/sink.ts";
 import { parseOption, streamOptions } from "../../src/compiler/spec/source.ts";
 import { formsOf, tagOf } from "../../src/compiler/spec/walk.ts";
 
-const NOTICE = "<!-- Made by `npx tsx scripts/write-docs.ts`. Change the declarations under src/compiler/ instead. -->";
+const NOTICE = "<!-- Made by `npm run docs`. Change the declarations under src/compiler/ instead. -->";
 
 /** The definitions that have a section of their own. */
 const LINKS: Record<string, string> = {

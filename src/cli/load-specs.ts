@@ -1,10 +1,15 @@
-import { Option } from "commander";
+import { Argument, Option } from "commander";
 import { compile, type Diagnostic } from "../compiler/compile.ts";
 import { isError } from "../compiler/diagnostics/diagnostic.ts";
 import { quote, suggest } from "../compiler/diagnostics/near.ts";
 import type { Plan } from "../compiler/plan.ts";
 import { EXIT, UserError } from "../kernel/errors.ts";
 import { findSpecs, type Found, isFragment } from "./find-specs.ts";
+
+/** For commands that take any number of specs. Pass its value to `loadPlans`. */
+export function pathsArgument(): Argument {
+  return new Argument("[path...]", "specs, folders or globs (default: the current folder)");
+}
 
 /** For commands that take one SPEC. Pass its value to `loadPlan`. */
 export function jobOption(): Option {

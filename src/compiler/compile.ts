@@ -8,7 +8,7 @@ import type { Plan } from "./plan.ts";
 import { Loader } from "./yaml/loader.ts";
 import type { ReadFile } from "./yaml/spec-file.ts";
 
-export type { Diagnostic, ReadFile };
+export type { Diagnostic };
 
 export interface Compiled {
   /** The jobs that have no error. */

@@ -12,7 +12,7 @@ describe("columns", () => {
     { name: "user", type: "struct", fields: [{ name: "seen", type: "timestamp" }] },
   ]);
 
-  test("come in the order in which they are written, whichever key declares them", () => {
+  test("keep the spec's order, whichever key declares them", () => {
     const spec = "field_string: b, a\nschema_file: s.json\nfields: {c: date}\nfield_boolean: [d, 'e,f']";
     expect(
       planOf(spec, { "s.json": schemaFile })

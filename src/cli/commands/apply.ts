@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { compareWithLiveTables } from "../live-tables.ts";
+import { pathsArgument } from "../load-specs.ts";
 
 export function define(command: Command): void {
-  command
-    .argument("[path...]", "specs, folders or globs (default: the current folder)")
-    .action((paths: string[]) => compareWithLiveTables(paths, true));
+  command.addArgument(pathsArgument()).action((paths: string[]) => compareWithLiveTables(paths, true));
 }

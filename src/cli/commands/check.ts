@@ -3,8 +3,8 @@ import { compile, type Diagnostic } from "../../compiler/compile.ts";
 import { isError } from "../../compiler/diagnostics/diagnostic.ts";
 import { EXIT } from "../../kernel/errors.ts";
 import { plural } from "../../runtime/counts.ts";
-import { shownPath } from "../check/shown-path.ts";
-import { findSomeSpecs, showDiagnostics } from "../load-specs.ts";
+import { findSomeSpecs, pathsArgument, showDiagnostics } from "../load-specs.ts";
+import { shownPath } from "../shown-path.ts";
 
 interface Options {
   against?: string;
@@ -13,7 +13,7 @@ interface Options {
 
 export function define(command: Command): void {
   command
-    .argument("[path...]", "specs, folders or globs (default: the current folder)")
+    .addArgument(pathsArgument())
     .addOption(
       new Option("--format <format>", "how to report").choices(["text", "json", "github", "sarif"]).default("text"),
     )

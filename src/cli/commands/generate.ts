@@ -2,15 +2,16 @@ import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:f
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { plural } from "../../runtime/counts.ts";
 import { type Change, changesUnder } from "../generate/changes.ts";
-import { loadPlans } from "../load-specs.ts";
+import { loadPlans, pathsArgument } from "../load-specs.ts";
 
 /** An upgrade can make every job stale, and the first few diffs tell the story. */
 const MAX_DIFFS = 24;
 
 export function define(command: Command): void {
   command
-    .argument("[path...]", "spec files, folders or globs (default: the current folder)")
+    .addArgument(pathsArgument())
     .option("--out <folder>", "holds a folder for each job", "generated")
     .option("--check", "write nothing, and fail if a file is stale, missing or left over")
     .action(async (paths: string[], { out, check }: { out: string; check?: boolean }) => {
@@ -25,7 +26,7 @@ export function define(command: Command): void {
         const again = ["rowcast generate", ...paths, ...(out === "generated" ? [] : ["--out", out])].join(" ");
         throw new UserError(`${out} is out of date: run \`${again}\``, EXIT.checkFailed);
       }
-      process.stderr.write(`${out} is up to date for ${plans.length} ${plans.length === 1 ? "job" : "jobs"}\n`);
+      process.stderr.write(`${out} is up to date for ${plural(plans.length, "job")}\n`);
     });
 }
 

@@ -7,8 +7,8 @@ import { MAX_SCHEMA_FILE_BYTES } from "../../compiler/yaml/spec-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { isKnownZone } from "../../kernel/time/zone.ts";
 import { plural } from "../../runtime/counts.ts";
-import { printable } from "../../runtime/log.ts";
-import { shownPath } from "../check/shown-path.ts";
+import { say } from "../say.ts";
+import { shownPath } from "../shown-path.ts";
 
 interface Flags {
   out: string;
@@ -32,7 +32,6 @@ function run(conf: string, { out, timezone, force }: Flags): void {
   const glob = (pattern: string): string[] => globSync(pattern, { absolute: true, expandDirectories: false });
   const { specs, remarks } = importConfig(resolve(conf), text, { read, glob }, timezone);
 
-  const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
   for (const { file, line, level, message } of remarks) say(`${shownPath(file)}:${line}: ${level}: ${message}`);
   const files = specs.map(({ name, text }) => ({ path: join(out, `${name}.yaml`), text }));
   const inTheWay = files.find(({ path, text }) => existsSync(path) && read(path) !== text);
@@ -43,7 +42,8 @@ function run(conf: string, { out, timezone, force }: Flags): void {
     say(`wrote ${path}`);
   }
   const errors = remarks.filter(({ level }) => level === "error").length;
-  if (errors > 0) throw new UserError(`${plural(errors, "error")} to deal with before the rows are Fluentd's`, EXIT.checkFailed);
+  if (errors > 0)
+    throw new UserError(`${plural(errors, "error")} to deal with before the rows are Fluentd's`, EXIT.checkFailed);
 }
 
 function read(path: string): string | undefined {

@@ -11,11 +11,11 @@ import { codeOf, EXIT, messageOf, UserError } from "../../kernel/errors.ts";
 import { convertRecords } from "../../runtime/convert.ts";
 import { plural } from "../../runtime/counts.ts";
 import { describeReject } from "../../runtime/describe-reject.ts";
-import { printable } from "../../runtime/log.ts";
 import { openSample, type Sample } from "../init/sample.ts";
 import { survey } from "../init/survey.ts";
 import { showDiagnostics } from "../load-specs.ts";
 import { parsedBy } from "../run-options.ts";
+import { say } from "../say.ts";
 
 interface Flags {
   format?: SampleLayout["format"];
@@ -26,8 +26,6 @@ interface Flags {
 
 const FORMATS = ["json", "twitter", "apache", "nginx", "container", "csv", "tsv", "ltsv", "text"];
 const MAX_NAMED_REJECTS = 20;
-
-const say = (line: string): void => void process.stderr.write(`${printable(line)}\n`);
 
 export function define(command: Command): void {
   const encodingOf = parsedBy((label) => new TextDecoder(label).encoding);

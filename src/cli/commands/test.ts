@@ -4,11 +4,11 @@ import { createColors } from "picocolors";
 import { EXIT } from "../../kernel/errors.ts";
 import { plural } from "../../runtime/counts.ts";
 import { printable } from "../../runtime/log.ts";
-import { loadPlans } from "../load-specs.ts";
+import { loadPlans, pathsArgument } from "../load-specs.ts";
 import { runTest } from "../test/run-test.ts";
 
 export function define(command: Command): void {
-  command.argument("[path...]", "spec files, folders or globs (default: the current folder)").action(test);
+  command.addArgument(pathsArgument()).action(test);
 }
 
 async function test(paths: string[]): Promise<void> {

@@ -21,7 +21,7 @@ export interface Declaration extends Field {
 const MAX_DESCRIPTION_LENGTH = 1024;
 const MAX_NESTING = 15;
 
-/** The job's columns in the order in which they are written. `excuses` tells which may be missing by a mistake. */
+/** The job's columns, in the spec's order. `excuses` tells which may be missing by a mistake. */
 export function declareColumns(
   spec: Spec,
   root: Site,

@@ -6,9 +6,7 @@ const warning = (summary: string): { severity: Severity; summary: string } => ({
 /** Every diagnostic. A code is stable: scripts and code-scanning histories depend on it. */
 export const CODES = {
   "unreadable-file": error("A spec, or a file that it names, is missing or is not UTF-8 text."),
-  "too-large": error(
-    "A spec is over 1 MiB or 250,000 words and signs, is nested too deeply, or has aliases that expand without bound.",
-  ),
+  "too-large": error("A spec is too long, is nested too deeply, or has aliases that expand without bound."),
   "too-many-mistakes": error("Checking stopped after 500 mistakes in one job or file."),
   "yaml-syntax": error("The file is not valid YAML."),
   "duplicate-key": error("A map has one key twice."),

@@ -25,7 +25,10 @@ export const job: Option = group("A Rowcast job: a source, typed columns, a filt
   name: text("Names the job's state and generated files. Default: the file's name without its extension."),
   description: { type: "string", description: "What the job is for. It becomes the description of its tables." },
   extends: text("A YAML file to start from. Maps are merged, and lists are replaced."),
-  timezone: text("The IANA zone of templates, windows and times that carry no offset.", { default: "UTC" }),
+  timezone: text(
+    "The job's IANA time zone. A time with no offset is read in it, and templates and windows follow its clock.",
+    { default: "UTC" },
+  ),
   source: ref("SourceSpec", "Where records come from. Without one, records are JSON and the job cannot `run`."),
   ...shorthands,
   fields: ref("FieldsSpec", "Columns, each as `name: type` or `name: {type, …}`."),

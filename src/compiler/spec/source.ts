@@ -7,7 +7,7 @@ const FORMATS = ["json", "twitter", "apache", "nginx", "regex", "container", "cs
 export const formatOptions: Options = {
   format: choice(
     FORMATS,
-    "How records are written. `json` takes JSON lines, indented values one after another, or one top-level array.",
+    "How records are written. `json` takes JSON lines, a series of indented values, or a single array.",
     "json",
   ),
   records: verbatim("For `json`: the path of an array of records inside each document, such as `statuses`."),

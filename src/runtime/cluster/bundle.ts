@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { converterSource, envNames, schemaConversion } from "../../compiler/converter/index.ts";
 import { oneLine } from "../../compiler/emit/builder.ts";
 import type { Plan } from "../../compiler/plan.ts";
+import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
 import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
 import type { StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
 import { distFile } from "../../kernel/dist-file.ts";
@@ -29,7 +30,7 @@ export function bundleOf(plan: Plan, env: Env): Bundle {
   if (!plan.aggregate) throw new UserError(`${plan.name} has no \`aggregate\` to run on a cluster`, EXIT.checkFailed);
   const { name, maxRejects, rejects } = plan;
   const shape = shapeOf(plan);
-  const layout = layoutOf(plan, env);
+  const layout = resolvedLayout(plan, env);
   const converters = convertersOf(plan);
   const program = readFileSync(distFile("job-runtime.js"), "utf8");
   const facts: JobFacts = {
@@ -58,17 +59,17 @@ export function bundleOf(plan: Plan, env: Env): Bundle {
   };
 }
 
-function layoutOf(plan: Plan, env: Env): Layout {
-  const { encoding, skip_lines } = (plan.source?.options ?? {}) as StdinSourceSpec;
-  // Only these options, since the others may name variables that a bundle has no use for.
-  const { options } = resolveOptions("source", { type: "stdin", encoding } as StdinSourceSpec, plan, env);
-  return { format: plan.format, skipLines: skip_lines, encoding: options.encoding };
+function resolvedLayout(plan: Plan, env: Env): Layout {
+  const layout = layoutOf(plan);
+  // Only this option, since the others may name variables that a bundle has no use for.
+  const source = { type: "stdin", encoding: layout.encoding } as StdinSourceSpec;
+  return { ...layout, encoding: resolveOptions("source", source, plan, env).options.encoding };
 }
 
 function convertersOf(plan: Plan): JobConverters<string> {
   const having = havingOf(plan);
   const table = (encoding: "csv" | "tsv"): string =>
-    converterSource(schemaConversion(plan, plan.schema), [{ encoding, destination: [], nameRule: "none" }]);
+    converterSource(schemaConversion(plan, plan.schema), [{ ...ALL_ROWS, encoding }]);
   return {
     input: converterSource(plan, [inputOf(plan)]),
     ...(having && { having: converterSource(having.conversion, having.outputs) }),

@@ -62,7 +62,7 @@ const SCALARS: Record<string, (text: string) => string> = {
   timestamp,
 };
 
-export const trimmed = (text: string) => text.replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, "");
+const trimmed = (text: string) => text.replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, "");
 
 export function textOf(value: Value) {
   return value.text.isWellFormed() ? value.text : bad();

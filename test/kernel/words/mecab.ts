@@ -3,7 +3,7 @@ import { IPADIC_TAGS } from "../../../src/kernel/words/parts-of-speech.ts";
 import { japanese, pieces } from "./split.ts";
 
 /** MeCab's words that have a letter or a digit, each as "offset surface tag base". */
-export function mecabWords(text: string) {
+function mecabWords(text: string) {
   const bytes = Buffer.from(text);
   const output = execFileSync("mecab", ["-d", "/var/lib/mecab/dic/ipadic-utf8", "-b", "10000000"], {
     input: bytes,
@@ -25,7 +25,7 @@ export function mecabWords(text: string) {
 }
 
 /** Ours in the same form. A splitter tells a word's tag only by keeping it, so there is one for each tag. */
-export function ourWords(text: string) {
+function ourWords(text: string) {
   return IPADIC_TAGS.flatMap((tag) => {
     const bases = pieces(japanese({ pos: [tag], form: "base" }), text);
     return pieces(japanese({ pos: [tag] }), text).map(

@@ -27,7 +27,7 @@ const FINER_THAN: Readonly<Record<string, number>> = { S: 60, M: 3600, H: 86_400
 const TIME_RUN = /%[-:]?\d?[a-zA-Z](?:[/_-]?%[-:]?\d?[a-zA-Z])*/g;
 
 /** The zone of the time in an output's names. */
-export function bufferZone(section: Section): ZoneUse {
+function bufferZone(section: Section): ZoneUse {
   const buffer = section.first("buffer");
   const own = zoneOf(section);
   return buffer ? zoneOf(buffer, "timekey_zone", "timekey_use_utc") : own;

@@ -1,4 +1,5 @@
-import { choice, duration, group, oneOrMore, template, text, url, verbatim } from "../option.ts";
+import { choice, duration, group, oneOrMore, template, url, verbatim } from "../option.ts";
+import { bigQueryOptions } from "../services.ts";
 import { sink } from "../sink.ts";
 
 export const bigquery = sink({
@@ -7,10 +8,8 @@ export const bigquery = sink({
   description: "Writes rows to BigQuery tables, and creates those that are missing.",
   required: ["dataset", "table"],
   options: {
-    project: text("The project. Default: that of the credentials."),
-    dataset: text("The dataset."),
+    ...bigQueryOptions,
     table: template("The table that a row goes to."),
-    location: text("The dataset's location, such as `US` or `asia-northeast1`."),
     partition: group("Partition each table by time.", {
       field: verbatim("A timestamp, datetime or date column. Default: the time of ingestion."),
       by: choice(["hour", "day", "month", "year"], "The span of one partition, in UTC.", "day"),
@@ -21,12 +20,9 @@ export const bigquery = sink({
       ["stream", "load"],
       "The Storage Write API, or load jobs. Default: `stream` for a job that follows, otherwise `load`.",
     ),
-    key_file: text("A service account's JSON key. Default: application default credentials."),
-    endpoint: url("The API's address, if not Google's own."),
     stream_endpoint: url(
       "The Storage Write API's address. Default: `endpoint` if that is given, or else Google's own.",
     ),
     timeout: duration("How long a request may go unanswered before it is tried again.", "1m"),
-    auth: choice(["none"], "`none` sends no credentials, for an emulator."),
   },
 });

@@ -1,4 +1,5 @@
-import { choice, flag, template, text, url } from "../option.ts";
+import { choice, flag, template, text } from "../option.ts";
+import { s3Options } from "../services.ts";
 import { sink } from "../sink.ts";
 
 export const s3 = sink({
@@ -7,7 +8,7 @@ export const s3 = sink({
   description: "Writes rows to objects in S3 or a compatible store.",
   required: ["bucket"],
   options: {
-    bucket: text("The bucket."),
+    ...s3Options,
     prefix: { ...template("How the key of a row's object begins. A unique name follows it."), minLength: 0 },
     key: template("For a result that replaces the last one: the whole key, in place of `prefix`."),
     format: choice(
@@ -16,7 +17,5 @@ export const s3 = sink({
     ),
     compression: choice(["gzip", "none"], "How text is compressed.", "gzip"),
     header: flag("For `csv` and `tsv`: begin each object with a line of column names. Default: yes."),
-    region: text("The bucket's region. Default: as the AWS SDK finds it."),
-    endpoint: url("The address of an S3-compatible server."),
   },
 });

@@ -1,4 +1,5 @@
-import { duration, flag, text, url } from "../option.ts";
+import { duration, flag, text } from "../option.ts";
+import { s3Options } from "../services.ts";
 import { source, streamOptions } from "../source.ts";
 
 export const s3 = source({
@@ -7,10 +8,8 @@ export const s3 = source({
   description: "Reads each object under a prefix once.",
   required: ["bucket"],
   options: {
-    bucket: text("The bucket."),
+    ...s3Options,
     prefix: text("Read only the keys that begin with this.", { minLength: 0 }),
-    region: text("The bucket's region. Default: as the AWS SDK finds it."),
-    endpoint: url("The address of an S3-compatible server."),
     follow: flag("Keep waiting for new objects.", false),
     interval: duration("How long a job that follows waits between listings.", "1m"),
     ...streamOptions,

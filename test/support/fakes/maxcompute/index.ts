@@ -10,7 +10,7 @@ import { Api, OdpsError } from "./api.ts";
 import { Tunnel } from "./tunnel.ts";
 
 export const ACCESS_ID = "TEST_ACCESS_ID";
-export const ACCESS_KEY = 'a: "made-up #key';
+const ACCESS_KEY = 'a: "made-up #key';
 export const REGION = "cn-shanghai";
 
 const REFUSALS = {
