@@ -1,8 +1,9 @@
 import { Argument, Option } from "commander";
 import { compile, type Diagnostic } from "../compiler/compile.ts";
 import { isError } from "../compiler/diagnostics/diagnostic.ts";
-import { quote, suggest } from "../compiler/diagnostics/near.ts";
+import { suggest } from "../compiler/diagnostics/near.ts";
 import type { Plan } from "../compiler/plan.ts";
+import { quote } from "../compiler/quote.ts";
 import { EXIT, UserError } from "../kernel/errors.ts";
 import { findSpecs, type Found, isFragment } from "./find-specs.ts";
 

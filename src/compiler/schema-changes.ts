@@ -1,5 +1,5 @@
-import { quote } from "./diagnostics/near.ts";
 import type { Field } from "./plan.ts";
+import { quote } from "./quote.ts";
 
 export interface SchemaChange {
   readonly kind: "add" | "relax" | "describe" | "add-required" | "remove" | "type" | "mode";

@@ -1,7 +1,7 @@
 import { EXIT, UserError } from "../kernel/errors.ts";
 import { type Json, SCALAR_TYPES } from "../kernel/types.ts";
-import { quote } from "./diagnostics/near.ts";
 import type { Field } from "./plan.ts";
+import { quote } from "./quote.ts";
 
 const ALIASES = new Map([
   ["int64", "integer"],

@@ -51,7 +51,7 @@ export type NameRule = "none" | "path" | "object-key" | "duckdb" | "bigquery" | 
 
 /**
  * How rows are written.
- * - `guarded-csv` and `guarded-tsv` defuse text that a spreadsheet would run as a formula.
+ * - `guarded-csv` and `guarded-tsv` keep spreadsheets from taking a text cell for a formula.
  * - `cells` gives, for each column, a little-endian int32 length (-1 for null) and then the value's canonical text:
  *   a string's own UTF-8, or else what `ndjson` writes, without the quotes.
  */

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { diffArrays } from "diff";
-import { quote, suggest } from "../../compiler/diagnostics/near.ts";
+import { suggest } from "../../compiler/diagnostics/near.ts";
 import type { Field } from "../../compiler/plan.ts";
+import { quote } from "../../compiler/quote.ts";
 import { parseLiteral } from "../../kernel/literal.ts";
 import type { Row, Value } from "../../kernel/standalone/row-reader.ts";
 import type { Json } from "../../kernel/types.ts";

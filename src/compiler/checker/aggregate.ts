@@ -1,7 +1,7 @@
 import { SCALAR_TYPES } from "../../kernel/types.ts";
 import { parseDuration, parseSize } from "../../kernel/units.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Aggregate, Field } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { AggregateSpec } from "../spec/types.generated.ts";
 import { entriesOf } from "../yaml/parse.ts";
 import { checkNames } from "./column-names.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Site } from "./site.ts";
 
 const MAX_NAME_LENGTH = 300;
@@ -36,5 +36,8 @@ function checkName(name: string, site: Site): void {
 /** The nearest name that BigQuery takes, which is the name itself if it does. */
 export function legalColumnName(name: string): string {
   const plain = name.replace(/^\W+|(?<!\W)\W+$/g, "").replace(/\W+/g, "_") || "name";
-  return (RESERVED_PREFIX.test(plain) ? plain.replace(/^_+/, "") : plain.replace(/^\d/, "_$&")).slice(0, MAX_NAME_LENGTH);
+  return (RESERVED_PREFIX.test(plain) ? plain.replace(/^_+/, "") : plain.replace(/^\d/, "_$&")).slice(
+    0,
+    MAX_NAME_LENGTH,
+  );
 }

@@ -1,7 +1,7 @@
 import { strptimeFault } from "../../kernel/time/strptime.ts";
 import type { Path } from "../../kernel/types.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Column, Field, Literal, Origin } from "../plan.ts";
+import { quote } from "../quote.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import { checkCycles } from "./cycles.ts";
 import type { Declaration } from "./declarations.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Site } from "./site.ts";
 
 interface Dependent {

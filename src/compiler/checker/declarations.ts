@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../../kernel/errors.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Field } from "../plan.ts";
+import { quote } from "../quote.ts";
 import { readBigQuerySchema } from "../schema-file.ts";
 import type { ColumnSpec, FieldsSpec, Spec } from "../spec/types.generated.ts";
 import { entriesOf } from "../yaml/parse.ts";

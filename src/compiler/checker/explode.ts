@@ -1,6 +1,7 @@
 import { PARTS_OF_SPEECH, wordFault } from "../../kernel/words/parts-of-speech.ts";
-import { nearest, quote } from "../diagnostics/near.ts";
+import { nearest } from "../diagnostics/near.ts";
 import type { Explode, Field } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { ExplodeSpec } from "../spec/types.generated.ts";
 import { checkNames } from "./column-names.ts";
 import { describeType, findColumn, hasType, type Scope } from "./scope.ts";

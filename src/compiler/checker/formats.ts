@@ -1,6 +1,6 @@
 import { formatFault } from "../../kernel/formats/fields.ts";
 import type { Format } from "../../kernel/types.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { FormatSpec } from "../spec/types.generated.ts";
 import { readPath } from "./paths.ts";
 import { readPattern } from "./patterns.ts";

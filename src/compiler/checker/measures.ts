@@ -1,6 +1,7 @@
 import { SCALAR_TYPES } from "../../kernel/types.ts";
-import { quote, suggest } from "../diagnostics/near.ts";
+import { suggest } from "../diagnostics/near.ts";
 import type { Field, Measure } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { AggregateSpec, MeasureSpec } from "../spec/types.generated.ts";
 import { checkCycles } from "./cycles.ts";
 import { byName, findColumn, findTyped, hasType, type Scope } from "./scope.ts";

@@ -1,5 +1,5 @@
 import type { Path, PathStep } from "../../kernel/types.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Site } from "./site.ts";
 
 const STEP = /(?:^|(?<!^)\.)([^.[\]]+)|\[(?:(\d{1,9})|(\*)|"((?:[^"\\]|\\.)*)"|'([^']*)')\]/gy;

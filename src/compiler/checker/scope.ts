@@ -1,5 +1,6 @@
-import { quote, suggest } from "../diagnostics/near.ts";
+import { suggest } from "../diagnostics/near.ts";
 import type { Field } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { Site } from "./site.ts";
 
 /** What a source can say about a record besides its content. */

@@ -1,6 +1,6 @@
 import { valueFault } from "../../kernel/names.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { SinkPlan } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { SinkJob } from "../sinks/check.ts";
 import { checkSinkType } from "../sinks/index.ts";
 import { definitions } from "../spec/job.ts";

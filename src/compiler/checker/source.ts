@@ -1,6 +1,7 @@
 import type { Format } from "../../kernel/types.ts";
-import { quote, suggest } from "../diagnostics/near.ts";
+import { suggest } from "../diagnostics/near.ts";
 import type { Conversion, SourcePlan } from "../plan.ts";
+import { quote } from "../quote.ts";
 import { checkSourceType } from "../sources/index.ts";
 import { definitions } from "../spec/job.ts";
 import type { Spec } from "../spec/types.generated.ts";

@@ -3,8 +3,9 @@ import { headerMatcher } from "../../kernel/formats/csv-header.ts";
 import { knownFields } from "../../kernel/formats/fields.ts";
 import { RETIRED_FIELDS } from "../../kernel/formats/twitter-v2.ts";
 import type { Format } from "../../kernel/types.ts";
-import { quote, suggest } from "../diagnostics/near.ts";
+import { suggest } from "../diagnostics/near.ts";
 import type { Column, Conversion } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { Declaration } from "./declarations.ts";
 import type { Site } from "./site.ts";
 
@@ -77,6 +78,10 @@ export function checkRetiredFields({ separator, columns }: Conversion, declarati
     const retired = fieldsReadBy(column).map((name) => RETIRED_FIELDS.find((path) => spell(path) === name));
     if (!retired[0] || retired.includes(undefined)) return;
     const message = `X no longer sends ${quote(retired[0])}, so ${quote(column.name)} will always be null`;
-    declarations[index].nameSite.report("retired-field", message, 'to keep the column without this warning, give it "value: null"');
+    declarations[index].nameSite.report(
+      "retired-field",
+      message,
+      'to keep the column without this warning, give it "value: null"',
+    );
   });
 }

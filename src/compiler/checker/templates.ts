@@ -2,9 +2,10 @@ import { parseLiteral } from "../../kernel/literal.ts";
 import { directivesOf } from "../../kernel/time/directives.ts";
 import { strftimeFault } from "../../kernel/time/strftime.ts";
 import { SCALAR_TYPES } from "../../kernel/types.ts";
-import { nearest, quote } from "../diagnostics/near.ts";
+import { nearest } from "../diagnostics/near.ts";
 import { tokenize, variableOf } from "../placeholders.ts";
 import type { Field, Literal, LiteralPart, Template, TemplatePart } from "../plan.ts";
+import { quote } from "../quote.ts";
 import { findColumn, hasType, type Scope, type SourceFact } from "./scope.ts";
 import type { Site } from "./site.ts";
 

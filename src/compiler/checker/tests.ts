@@ -1,6 +1,6 @@
 import { parseLiteral } from "../../kernel/literal.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { SpecTest } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { TestSpec } from "../spec/types.generated.ts";
 import type { Site } from "./site.ts";
 

@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
-import { nearest, quote, suggest } from "../diagnostics/near.ts";
+import { nearest, suggest } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { job } from "../spec/job.ts";
 import type { JsonType, Option } from "../spec/option.ts";
 import type { Spec } from "../spec/types.generated.ts";

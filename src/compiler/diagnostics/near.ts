@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { quote } from "../quote.ts";
 
 /** What other tools call the same thing. */
 const SYNONYMS: Readonly<Record<string, string>> = {
@@ -56,9 +57,4 @@ export function suggest(word: string, candidates: Iterable<string>): string | un
   const near = nearest(word, all);
   if (near !== undefined) return `did you mean ${quote(near)}?`;
   return all.length > 0 && all.length <= LISTED ? `choose from ${all.join(", ")}` : undefined;
-}
-
-/** Text from a spec, made fit for a one-line message. */
-export function quote(text: string): string {
-  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
 }

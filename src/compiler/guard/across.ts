@@ -1,7 +1,7 @@
 import { relative, dirname } from "node:path";
 import type { Job } from "../compile.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { SinkPlan } from "../plan.ts";
+import { quote } from "../quote.ts";
 import { schemaChanges } from "../schema-changes.ts";
 import { partitioningOf, targetOf } from "./targets.ts";
 

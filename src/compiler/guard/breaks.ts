@@ -1,7 +1,7 @@
 import { namesAt, type Site } from "../checker/site.ts";
 import type { Job } from "../compile.ts";
 import type { Code } from "../diagnostics/codes.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { type SchemaChange, schemaChanges } from "../schema-changes.ts";
 import { entriesOf, itemsOf } from "../yaml/parse.ts";
 

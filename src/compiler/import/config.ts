@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { ReadFile } from "../yaml/spec-file.ts";
 import { readLiteral } from "./literal.ts";
 import { type Place, type Remark, Section } from "./section.ts";

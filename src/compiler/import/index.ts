@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import { compileText } from "../compile.ts";
 import { isError } from "../diagnostics/diagnostic.ts";
-import { quote } from "../diagnostics/near.ts";
 import { oneLine } from "../emit/builder.ts";
+import { quote } from "../quote.ts";
 import { type Files, parseConfig, SyntaxFault } from "./config.ts";
 import { groupIntoJobs, type Job, jobText } from "./jobs.ts";
 import { reportLeftovers } from "./leftovers.ts";

@@ -1,6 +1,6 @@
 import { legalColumnName } from "../checker/column-names.ts";
-import { quote } from "../diagnostics/near.ts";
 import { fieldsNode, section as yaml } from "../infer/spec-text.ts";
+import { quote } from "../quote.ts";
 import { Columns, readsClock } from "./columns.ts";
 import type { Branch, Wanted } from "./outputs/output.ts";
 import type { Condition, Options, TagTest, ZoneUse } from "./stream.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Section } from "./section.ts";
 
 /** Settings that tune Fluentd's own buffers, retries, threads and logs, and leave the rows as they are. */

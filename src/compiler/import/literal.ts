@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { type Level, parseJson } from "./section.ts";
 import { env, type Text } from "./text.ts";
 

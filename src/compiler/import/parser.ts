@@ -1,5 +1,5 @@
 import { knownFields } from "../../kernel/formats/fields.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { regexAt } from "./patterns.ts";
 import { parseJson, type Section } from "./section.ts";
 import { field, type Fields, INGEST_TIME, NO_FIELDS, type Options, type Path, type Stream } from "./stream.ts";

@@ -1,6 +1,6 @@
 import { translatePattern } from "../checker/patterns.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Pattern } from "../../kernel/types.ts";
+import { quote } from "../quote.ts";
 import type { Section } from "./section.ts";
 import { isPlain, type Text } from "./text.ts";
 

@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { bigquery } from "./outputs/bigquery.ts";
 import { odpsTable } from "./outputs/maxcompute.ts";
 import type { Branch, Output } from "./outputs/output.ts";

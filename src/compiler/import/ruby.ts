@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { variableIn } from "./literal.ts";
 import { straightened } from "./patterns.ts";
 import type { Section } from "./section.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { env, isPlain, shown, soleHole, type Text } from "./text.ts";
 
 export interface Place {

@@ -1,5 +1,6 @@
 import type { Json } from "../../kernel/types.ts";
-import { quote, suggest } from "../diagnostics/near.ts";
+import { suggest } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Files } from "./config.ts";
 import type { Section } from "./section.ts";
 import { type Clock, type FieldHole, hole, NULL, soleHole, type Text } from "./text.ts";

@@ -1,7 +1,7 @@
 import { strftimeFault } from "../../kernel/time/strftime.ts";
 import { strptimeFault } from "../../kernel/time/strptime.ts";
 import { isKnownZone } from "../../kernel/time/zone.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Section } from "./section.ts";
 import type { ZoneUse } from "./stream.ts";
 import { type Clock, formattedTime, shown, type Text } from "./text.ts";

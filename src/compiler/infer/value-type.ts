@@ -1,5 +1,5 @@
 import type { Json, ScalarType } from "../../kernel/types.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import {
   DAY_FIRST,
   DECIMAL_COMMA,

@@ -1,8 +1,8 @@
 import { isFixed } from "../checker/options.ts";
 import { describeType, findColumn } from "../checker/scope.ts";
 import { namesAt, type Site } from "../checker/site.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Field } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { BigQuerySinkSpec } from "../spec/types.generated.ts";
 import type { SinkCheck, SinkJob } from "./check.ts";
 import { readDestination } from "./destination.ts";

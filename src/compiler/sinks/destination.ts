@@ -5,8 +5,8 @@ import type { NameRule } from "../../kernel/types.ts";
 import type { Scope } from "../checker/scope.ts";
 import type { Site } from "../checker/site.ts";
 import { readTemplate } from "../checker/templates.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Field, Template, TemplatePart } from "../plan.ts";
+import { quote } from "../quote.ts";
 
 /** 2024-09-05T01:02:03Z, whose small numbers bring out any padding. */
 const SAMPLE_EPOCH = 1_725_498_123;

@@ -1,6 +1,6 @@
 import { maxComputeNameFault } from "../../kernel/names.ts";
-import { quote } from "../diagnostics/near.ts";
 import type { Template } from "../plan.ts";
+import { quote } from "../quote.ts";
 import type { MaxComputeSinkSpec } from "../spec/types.generated.ts";
 import type { SinkCheck } from "./check.ts";
 import { readDestination } from "./destination.ts";

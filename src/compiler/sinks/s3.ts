@@ -1,6 +1,6 @@
 import { isFixed } from "../checker/options.ts";
 import { forbid, type Site } from "../checker/site.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { S3SinkSpec } from "../spec/types.generated.ts";
 import { encodingOf, formatByExtension, type SinkCheck } from "./check.ts";
 import { readDestination } from "./destination.ts";

@@ -2,7 +2,7 @@ import { isLoopback, parseAddress } from "../../kernel/address.ts";
 import { messageOf } from "../../kernel/errors.ts";
 import { isFixed } from "../checker/options.ts";
 import type { Site } from "../checker/site.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 
 /** `guard` is the option that lets the source listen beyond loopback. */
 export function checkListen(listen: string, site: Site, guard: string): void {

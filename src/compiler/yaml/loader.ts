@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import type { Code } from "../diagnostics/codes.ts";
 import type { Finding } from "../diagnostics/diagnostic.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import { entriesOf, type Node, parseDocuments } from "./parse.ts";
 import { type FileFault, MAX_SPEC_BYTES, openFile, type ReadFile, SpecFile } from "./spec-file.ts";
 

@@ -11,7 +11,7 @@ import {
   type YAMLMap,
 } from "yaml";
 import { type Finding, MAX_FINDINGS, tooMany } from "../diagnostics/diagnostic.ts";
-import { quote } from "../diagnostics/near.ts";
+import { quote } from "../quote.ts";
 import type { Place, SpecFile } from "./spec-file.ts";
 
 /** A YAML value that knows where it was written. */

@@ -23,7 +23,7 @@ const ESCAPES = Array.from({ length: 93 }, (_, byte) =>
 );
 
 /** Writes a range of the heap as the inside of a JSON string. */
-export function writeEscaped(start: number, end: number, out: number): number {
+function writeEscaped(start: number, end: number, out: number): number {
   let at = start;
   while (at < end) {
     const word = view.getInt32(at, true);

@@ -10,7 +10,7 @@ export const NOTHING = 1;
 export const NOTICE = 2;
 export const MALFORMED = 3;
 /** A record whose values are in their slots, but which must be rejected. */
-export const FLAWED = 4;
+const FLAWED = 4;
 
 /** What the last call of `Parser.next` met. */
 export const found = {

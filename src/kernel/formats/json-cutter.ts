@@ -27,7 +27,7 @@ export function startsAfresh(input: Uint8Array, line: number, from: number): boo
 }
 
 /** Cuts values in a row. */
-export function cutValues(input: Buffer, at: number): number {
+function cutValues(input: Buffer, at: number): number {
   const limit = wholeLinesEnd(input, at);
   let cut = limit;
   while (cut > at && (cut === input.length || !startsAfresh(input, cut, at))) {

@@ -13,7 +13,7 @@ export interface Step {
   reason?: string;
 }
 
-export function isFiller(byte: number): boolean {
+function isFiller(byte: number): boolean {
   return byte === 44 || isSpace(byte);
 }
 

@@ -45,7 +45,7 @@ export function setNull(slot: number, column: string, counts: Map<string, number
   return true;
 }
 
-/** For a list of paths, of which the first non-null wins. */
+/** For a column with several paths, which takes the first that has a value. */
 export function orElse(slot: number, other: number): true {
   if (slots[slot] <= NULL) copySlot(other, slot);
   return true;

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { messageOf } from "../../../kernel/errors.ts";
-import { quote } from "../../diagnostics/near.ts";
 import type { Field } from "../../plan.ts";
+import { quote } from "../../quote.ts";
 import { readBigQuerySchema } from "../../schema-file.ts";
 import { parseJson, type Section } from "../section.ts";
 import { located } from "../sources/tail.ts";

@@ -1,4 +1,4 @@
-import { quote } from "../../diagnostics/near.ts";
+import { quote } from "../../quote.ts";
 import { expand } from "../ruby.ts";
 import type { Section } from "../section.ts";
 import { askFor, type Stream, type ZoneUse } from "../stream.ts";

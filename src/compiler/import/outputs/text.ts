@@ -1,4 +1,4 @@
-import { quote } from "../../diagnostics/near.ts";
+import { quote } from "../../quote.ts";
 import type { Section } from "../section.ts";
 import { located } from "../sources/tail.ts";
 import { askFor, field, type Options, type Stream, valueAt } from "../stream.ts";

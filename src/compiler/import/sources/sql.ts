@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { quote } from "../../diagnostics/near.ts";
+import { quote } from "../../quote.ts";
 import type { Section } from "../section.ts";
 import { type Condition, field, INGEST_TIME, newStream, type Stream, type Surroundings } from "../stream.ts";
 import { hole, isPlain, shown, type Text } from "../text.ts";

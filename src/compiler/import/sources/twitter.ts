@@ -1,4 +1,4 @@
-import { quote } from "../../diagnostics/near.ts";
+import { quote } from "../../quote.ts";
 import type { Section } from "../section.ts";
 import { ANY_FIELDS, field, type Fields, newStream, NO_FIELDS, type Stream } from "../stream.ts";
 import { env, hole, shown } from "../text.ts";

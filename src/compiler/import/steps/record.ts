@@ -1,4 +1,4 @@
-import { quote } from "../../diagnostics/near.ts";
+import { quote } from "../../quote.ts";
 import { expand } from "../ruby.ts";
 import { parseJson, type Section } from "../section.ts";
 import { askFor, NO_FIELDS, type Stream, valueAt, without, withValues } from "../stream.ts";

@@ -1,4 +1,4 @@
-import { choice, flag, template, text } from "../option.ts";
+import { choice, flag, template } from "../option.ts";
 import { s3Options } from "../services.ts";
 import { sink } from "../sink.ts";
 

@@ -1,4 +1,3 @@
-import { quote } from "../../../compiler/diagnostics/near.ts";
 import {
   addMaxComputeColumns,
   createMaxComputeTable,
@@ -8,6 +7,7 @@ import {
   odpsName,
 } from "../../../compiler/emit/maxcompute.ts";
 import type { Field } from "../../../compiler/plan.ts";
+import { quote } from "../../../compiler/quote.ts";
 import { schemaChanges } from "../../../compiler/schema-changes.ts";
 import { SinkError } from "../sink.ts";
 import { blocksRows, type Change, unfitTable } from "../warehouse/review.ts";
