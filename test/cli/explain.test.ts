@@ -4,6 +4,7 @@ import { compileText } from "../../src/compiler/compile.ts";
 import { explain } from "../../src/compiler/explain/explanation.ts";
 import { explanationMermaid } from "../../src/compiler/explain/mermaid.ts";
 import { rowcast, workspace } from "../support/cli.ts";
+import { seededRuns } from "../support/seeds.ts";
 
 const SPEC = `timezone: Asia/Tokyo
 source: {type: file, path: in.jsonl}
@@ -61,7 +62,7 @@ test("the picture leads from the source to each sink, and no text can leave a la
   filter --> sink2[(L)]
 `);
   });
-  fc.assert(holds, { seed: 3, numRuns: Number(process.env.ROWCAST_SEEDS ?? 100) });
+  fc.assert(holds, seededRuns(100));
 });
 
 test("a file of several jobs is explained job by job, unless --job names one", async () => {

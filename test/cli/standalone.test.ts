@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { compile } from "../../src/index.ts";
 import { rowcast, workspace, writeFiles } from "../support/cli.ts";
 import { EVERY_ROW, EVERY_TYPE, EVERY_VALUE } from "../support/every-type.ts";
+import { seededRuns } from "../support/seeds.ts";
 import { typeErrors } from "../support/typecheck.ts";
 
 /** Generates each spec, and loads the converters as Node does, without the test runner's transforms. */
@@ -112,7 +113,7 @@ test("each converter carries all that it needs of the kernel, and agrees with th
       const damaged = Buffer.from(record).fill(byte, at, at + 1);
       expect(convert(damaged, options)).toEqual(job.convert(damaged, options));
     });
-    fc.assert(agrees, { seed: 3, numRuns: Number(process.env.ROWCAST_SEEDS ?? 50) });
+    fc.assert(agrees, seededRuns(50));
   }
   const codeOf = (name: string) => readFileSync(join(cwd, "generated", name, "convert.mjs"), "utf8");
   expect([codeOf("ltsv"), codeOf("apache")].map((code) => code.includes("not LTSV"))).toEqual([true, false]);

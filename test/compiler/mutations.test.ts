@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { createConverter } from "../../src/compiler/converter/index.ts";
-import { seededRuns } from "../support/converter.ts";
 import { seeded } from "../support/random.ts";
+import { seeds } from "../support/seeds.ts";
 import { compileWith, planOf } from "./support.ts";
 
 const SPECS = [
@@ -104,8 +104,7 @@ function mutated(spec, { below, pick }) {
 
 test("a damaged spec gives either errors or a plan that is plain data and makes a working converter", () => {
   for (const spec of SPECS) planOf(spec);
-  const { seed: first, numRuns } = seededRuns(500);
-  for (let seed = first; seed < first + numRuns; seed++) {
+  for (const seed of seeds(500)) {
     const random = seeded(seed);
     const spec = mutated(random.pick(SPECS), random);
     const note = `seed ${seed}:\n${spec}`;

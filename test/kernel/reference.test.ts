@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { convert, converterFor, planOf, reading, seededRuns } from "../support/converter.ts";
+import { convert, converterFor, reading } from "../support/converter.ts";
+import { planOf } from "../support/plan.ts";
+import { seededRuns } from "../support/seeds.ts";
 import { cellText, damaged, jobOf, jsonObject, oneLine, prettyPrinted, readSizes } from "./reference/arbitraries.ts";
 import { referenceRow } from "./reference/converter.ts";
 import { parseValue, textValue, type Value } from "./reference/json.ts";

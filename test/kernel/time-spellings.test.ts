@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { converterFor, seededRuns } from "../support/converter.ts";
+import { converterFor } from "../support/converter.ts";
+import { seededRuns } from "../support/seeds.ts";
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const pad = (value: number, width = 2) => String(value).padStart(width, "0");

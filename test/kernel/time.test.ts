@@ -4,7 +4,7 @@ import { civilFromDays, daysFromCivil, FIRST_DAY, LAST_DAY } from "../../src/ker
 import { strftime, strftimeFault } from "../../src/kernel/time/strftime.ts";
 import { strptimeFault } from "../../src/kernel/time/strptime.ts";
 import { zoneNamed } from "../../src/kernel/time/zone.ts";
-import { seededRuns } from "../support/converter.ts";
+import { seededRuns } from "../support/seeds.ts";
 
 test("the calendar agrees with Date on every day from year 1 to 9999", () => {
   const wrong = [];

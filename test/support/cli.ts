@@ -63,6 +63,10 @@ export const jsonLines = (text: string) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
+/** The port that a job's log says it listens on, once it does. */
+export const portIn = async (log: () => string) =>
+  Number(await until(() => /listening on 127.0.0.1:(\d+)/.exec(log())?.[1]));
+
 /** Waits on a condition, never on the clock. The test's own timeout bounds it. */
 export async function until<T>(condition: () => T | Promise<T>) {
   let finished = false;

@@ -1,14 +1,8 @@
-import { compileText } from "../../src/compiler/compile.ts";
 import { createConverter } from "../../src/compiler/converter/index.ts";
-import type { Output } from "../../src/compiler/plan.ts";
+import { ALL_ROWS } from "../../src/compiler/records.ts";
 import type { ChunkContext, FrameState } from "../../src/kernel/chunk.ts";
 import { createFramer } from "../../src/kernel/framer.ts";
-
-export function planOf(spec: string | object) {
-  const { plans, diagnostics } = compileText(typeof spec === "string" ? spec : JSON.stringify(spec));
-  if (!plans[0]) throw new Error(diagnostics.map(({ code, message }) => `${code}: ${message}`).join("\n"));
-  return plans[0];
-}
+import { planOf } from "./plan.ts";
 
 interface Options {
   /** How many bytes arrive at a time, in turn. By default all come at once. */
@@ -18,12 +12,10 @@ interface Options {
   skipLines?: number;
 }
 
-const ROWS: Output = { encoding: "ndjson", destination: [], nameRule: "none" };
-
 /** Frames and converts an input as a source and a worker would. Output 0 is the rows, and the spec's sinks follow. */
 export function converterFor(spec: string | object, { env = {}, context, skipLines }: Options = {}) {
   const plan = planOf(spec);
-  const converter = createConverter(plan, [ROWS, ...plan.sinks], env);
+  const converter = createConverter(plan, [ALL_ROWS, ...plan.sinks], env);
   const framer = createFramer(plan.format, skipLines);
 
   return (given: string | Uint8Array, reads = [Infinity]) => {
@@ -82,10 +74,4 @@ export const reading = (source: object, fields: object, rest: object = {}) => ({
   source: { type: "stdin", ...source },
   fields,
   ...rest,
-});
-
-/** Settings for fast-check: the same cases on every run, and more of them on request. */
-export const seededRuns = (runs: number) => ({
-  seed: Number(process.env.ROWCAST_SEED ?? 1),
-  numRuns: runs * Number(process.env.ROWCAST_SEEDS ?? 1),
 });

@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import mysql from "mysql2/promise";
 import pg from "pg";
-import { freePort, program } from "./programs.ts";
+import { freePort } from "./ports.ts";
+import { program } from "./programs.ts";
 
 export type Engine = "mariadb" | "postgres";
 export const ENGINES: Engine[] = ["mariadb", "postgres"];

@@ -1,29 +1,34 @@
 import { randomBytes } from "node:crypto";
 
 /** A delivery as the runtime hands it to a sink. `refused` collects what the sink turns into rejects. */
-export function deliveryOf(destination: string, fields: Record<string, unknown>, rows: object[], more = {}) {
-  const bytes = Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
+export function deliveryOfBlocks(destination: string, schema: readonly object[], rows: number, blocks: Buffer[]) {
   const delivery = {
     id: randomBytes(16).toString("hex"),
     destination,
-    schema: Object.entries(fields).map(([name, type]) => ({
-      name,
-      mode: "nullable",
-      ...(typeof type === "string" ? { type } : type),
-    })),
-    rows: rows.length,
-    bytes: bytes.length,
+    schema,
+    rows,
+    bytes: blocks.reduce((size, block) => size + block.length, 0),
     sealedAt: Date.now(),
-    blocks: async function* () {
-      yield bytes;
+    async *blocks() {
+      yield* blocks;
     },
     memo: undefined,
-    refused: [] as string[],
+    refused: [] as { row: string; reason: string }[],
     async save(memo, refused = []) {
-      delivery.memo = memo;
-      for (const { row, reason } of refused) delivery.refused.push(`${Buffer.from(row)}: ${reason}`);
+      delivery.memo = memo && JSON.parse(JSON.stringify(memo));
+      delivery.refused.push(...refused.map(({ row, reason }) => ({ row: Buffer.from(row).toString(), reason })));
     },
-    ...more,
   };
   return delivery;
+}
+
+/** For a sink that takes JSON lines. */
+export function deliveryOf(destination: string, fields: Record<string, unknown>, rows: object[], more = {}) {
+  const schema = Object.entries(fields).map(([name, type]) => ({
+    name,
+    mode: "nullable",
+    ...(typeof type === "string" ? { type } : type),
+  }));
+  const bytes = Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
+  return Object.assign(deliveryOfBlocks(destination, schema, rows.length, [bytes]), more);
 }

@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { compileText } from "../../src/compiler/compile.ts";
 import { resolveOptions } from "../../src/compiler/resolve-options.ts";
 import { jsonLines } from "./cli.ts";
+import { planOf } from "./plan.ts";
 import { noMessages, pull } from "./source-driver.ts";
 
 /** Starts the source of a compiled spec, committing each item at once. `position` may be given to a later drive. */
@@ -10,13 +10,11 @@ export function drive(
   source,
   { position = new Map(), follow = false, fromNow = false, env = {}, folder = "/", job = {} } = {},
 ) {
-  const { plans, diagnostics } = compileText(JSON.stringify({ name: "job", source, field_string: "id", ...job }));
-  if (plans.length === 0) throw new Error(JSON.stringify(diagnostics));
-  const [plan] = plans;
+  const plan = planOf({ name: "job", source, field_string: "id", ...job });
   const controller = new AbortController();
   const seen = { text: "", ...noMessages() };
   const { options } = resolveOptions("source", plan.source.options, plan, env);
-  const settings = { plan, plans, options, folder, follow, fromNow, signal: controller.signal };
+  const settings = { plan, plans: [plan], options, folder, follow, fromNow, signal: controller.signal };
   async function run() {
     for await (const { item, text, commit } of pull(read, seen, position, settings)) {
       seen.text += text;

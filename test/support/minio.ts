@@ -7,7 +7,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import { paginateListObjectsV2, S3 } from "@aws-sdk/client-s3";
-import { freePort, program } from "./programs.ts";
+import { freePort } from "./ports.ts";
+import { program } from "./programs.ts";
 
 export const S3_ENV = { AWS_ACCESS_KEY_ID: "rowcast", AWS_SECRET_ACCESS_KEY: "not-a-real-secret" };
 

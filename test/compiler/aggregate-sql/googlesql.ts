@@ -1,10 +1,9 @@
 // Google's reference implementation of GoogleSQL (ZetaSQL), as a server on loopback.
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { createRequire } from "node:module";
-import { type AddressInfo, createServer } from "node:net";
 import { promisify } from "node:util";
 import { ZetaSQLClient } from "@fivetrandevelopers/zetasql";
+import { freePort } from "../../support/ports.ts";
 
 const suffix = (process.arch.startsWith("arm") ? "_arm" : "") + (process.platform === "darwin" ? "" : ".so");
 const program = createRequire(import.meta.url).resolve(
@@ -25,10 +24,7 @@ const SPELLINGS = {
 };
 
 export async function startGoogleSql() {
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
+  const port = await freePort();
   const server = spawn(program, ["127.0.0.1", String(port)], { stdio: "ignore" });
   ZetaSQLClient.init(port);
   const client = ZetaSQLClient.getInstance();

@@ -1,12 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { aggregateQuery } from "../../../src/compiler/aggregate-sql/query.ts";
-import { compileText } from "../../../src/compiler/compile.ts";
 import { createConverter } from "../../../src/compiler/converter/index.ts";
 import { identifier, scalarType, sql } from "../../../src/compiler/emit/googlesql.ts";
 import { readBigQuerySchema } from "../../../src/compiler/schema-file.ts";
 import { openAggregation } from "../../../src/runtime/aggregate/index.ts";
 import { rowLine } from "../../../src/runtime/cluster/bigquery-rows.ts";
+import { planOf } from "../../support/plan.ts";
 import { type Random, seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { startGoogleSql } from "./googlesql.ts";
 
 let engine;
@@ -154,12 +155,8 @@ function jobOf(random: Random) {
 const path = identifier("p.logs.t");
 const env = { LEAST: " +9 " };
 
-function planOf(job) {
-  const source = { type: "bigquery", dataset: "logs", table: "t" };
-  const { plans, diagnostics } = compileText(JSON.stringify({ source, fields: FIELDS, ...job }));
-  expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
-  return plans[0];
-}
+const queryPlan = (job) =>
+  planOf({ source: { type: "bigquery", dataset: "logs", table: "t" }, fields: FIELDS, ...job });
 
 async function bySql(plan, rows) {
   const { text, parameters } = aggregateQuery(plan, { path, fields: TABLE }, env);
@@ -179,28 +176,28 @@ async function byAlgebra(plan, rows) {
 }
 
 test("the query gives the algebra's result, byte for byte", { timeout: 0 }, async () => {
-  const seeds = Number(process.env.ROWCAST_SEEDS ?? 150);
+  const campaign = seeds(150);
   let lines = 0;
-  for (let seed = 0; seed < seeds; seed++) {
+  for (const seed of campaign) {
     const random = seeded(seed);
     const job = jobOf(random);
-    const plan = planOf(job);
+    const plan = queryPlan(job);
     const rows = Array.from({ length: random.pick([0, 3, 40, 40, 40]) }, () => rowOf(random));
     const expected = await byAlgebra(plan, rows);
     expect(await bySql(plan, rows).catch(String), `seed ${seed}: ${JSON.stringify(job)}`).toBe(expected);
     lines += expected.split("\n").length - 1;
   }
-  expect(lines).toBeGreaterThan(2 * seeds);
+  expect(lines).toBeGreaterThan(2 * campaign.length);
 });
 
 test("a row that would be rejected fails the query", async () => {
-  const plan = planOf({ aggregate: { window: { field: "time", size: "1h" }, measures: { n: "count" } } });
+  const plan = queryPlan({ aggregate: { window: { field: "time", size: "1h" }, measures: { n: "count" } } });
   await expect(bySql(plan, [{ ...rowOf(seeded(0)), time: null }])).rejects.toThrow('a row has no value for "time"');
 });
 
 test("a sum that overflows fails the query", async () => {
   const row = { ...rowOf(seeded(0)), order: "9223372036854775807" };
-  await expect(bySql(planOf({ aggregate: { measures: { n: { sum: "order" } } } }), [row, row])).rejects.toThrow(
+  await expect(bySql(queryPlan({ aggregate: { measures: { n: { sum: "order" } } } }), [row, row])).rejects.toThrow(
     "overflow",
   );
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { convert, seededRuns } from "../../support/converter.ts";
+import { convert } from "../../support/converter.ts";
+import { seededRuns } from "../../support/seeds.ts";
 
 const BREAKOUTS = [
   '"',

@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileText } from "../../../src/compiler/compile.ts";
-import { convert, seededRuns } from "../../support/converter.ts";
+import { convert } from "../../support/converter.ts";
+import { seededRuns } from "../../support/seeds.ts";
 
 const ENV = { PLACE: "$<word>'`" };
 const specOf = (path: string, timezone = "UTC") => ({

@@ -9,8 +9,9 @@ import { tablePath } from "../../../src/compiler/emit/googlesql.ts";
 import { createMaxComputeTable } from "../../../src/compiler/emit/maxcompute.ts";
 import { terraform } from "../../../src/compiler/emit/terraform.ts";
 import { rowInterface } from "../../../src/compiler/emit/typescript.ts";
+import { seededRuns } from "../../support/seeds.ts";
 
-const campaign = { seed: 3, numRuns: Number(process.env.ROWCAST_SEEDS ?? 100) };
+const campaign = seededRuns(100);
 
 const PIECES = [
   ..."\"'`\\\n\r\t\0\x7f\x85\u2028;$%{}()<>#, a猫😺",

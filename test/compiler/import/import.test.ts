@@ -7,7 +7,7 @@ import { importConfig } from "../../../src/compiler/import/index.ts";
 import { tagRegex } from "../../../src/compiler/import/tags.ts";
 import { tagMatcher } from "../../../src/kernel/tag-pattern.ts";
 import { jsonLines } from "../../support/cli.ts";
-import { seededRuns } from "../../support/converter.ts";
+import { seededRuns } from "../../support/seeds.ts";
 import { MONTHLY, PARTITIONED, POSTS, RELAY } from "./configs.ts";
 
 function imported(config: string, files = {}, zone?: string) {

@@ -1,14 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { compileText } from "../../../src/compiler/compile.ts";
 import { createConverter } from "../../../src/compiler/converter/index.ts";
 import { jsonLines } from "../../support/cli.ts";
+import { planOf } from "../../support/plan.ts";
 
 function converter(columns: object, encoding = "ndjson") {
-  const { plans, diagnostics } = compileText(
-    JSON.stringify({ source: { type: "stdin", format: "twitter" }, ...columns }),
-  );
-  expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
-  const made = createConverter(plans[0], [{ encoding, destination: [], nameRule: "none" }], {});
+  const plan = planOf({ source: { type: "stdin", format: "twitter" }, ...columns });
+  const made = createConverter(plan, [{ encoding, destination: [], nameRule: "none" }], {});
   return (input: string | object[], context = {}) => {
     const bytes = Buffer.from(
       typeof input === "string" ? input : input.map((one) => `${JSON.stringify(one)}\n`).join(""),

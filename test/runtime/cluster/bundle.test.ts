@@ -5,6 +5,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { bin, jsonLines, rowcast, workspace, writeFiles } from "../../support/cli.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { NOUNS_JOB, PEPPER, POSTS, rankingJob, SEARCHES } from "./jobs.ts";
 
 async function bundled(spec: string, env = {}) {
@@ -43,7 +44,7 @@ test("any split among mappers and reducers gives one result, also when they spil
   const spec = JSON.parse(rankingJob({ source: { columns: ["query", "user", "seconds"] } }));
   spec.aggregate.memory = "1MB";
   const { job, convert } = await bundled(JSON.stringify(spec));
-  for (let seed = 0; seed < Number(process.env.ROWCAST_SEEDS ?? 1); seed++) {
+  for (const seed of seeds(1)) {
     const random = seeded(seed);
     const word = () => random.pick(["hidden", "猫", `k${random.below(10_000)}`]);
     const lines = Array.from(

@@ -10,6 +10,7 @@ import { CONNECTION_FAULTS } from "../../support/fakes/faults.ts";
 import { startS3Proxy } from "../../support/fakes/s3-proxy.ts";
 import { S3_ENV, startMinio } from "../../support/minio.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 
 let minio;
 beforeAll(async () => void (minio = await startMinio()));
@@ -169,9 +170,7 @@ describe("the source", () => {
   });
 });
 
-const seeds = Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? 4) }, (_, seed) => seed);
-
-test.each(seeds)(
+test.each(seeds(4))(
   "from S3 to S3 through faults and kills, each row arrives once and in order (seed %i)",
   async (seed) => {
     const random = seeded(seed);

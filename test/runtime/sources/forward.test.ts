@@ -1,7 +1,7 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { connect as connectSecurely } from "node:tls";
 import { gzipSync } from "node:zlib";
@@ -14,15 +14,15 @@ import { read } from "../../../src/runtime/sources/forward/index.ts";
 import { readMessage } from "../../../src/runtime/sources/forward/message.ts";
 import { Malformed } from "../../../src/runtime/sources/push/msgpack.ts";
 import { certificate } from "../../support/certificates.ts";
-import { jsonLines, rowcast, start, until, workspace } from "../../support/cli.ts";
-import { seededRuns } from "../../support/converter.ts";
+import { jsonLines, portIn, rowcast, start, until, workspace } from "../../support/cli.ts";
 import { drive } from "../../support/live-source.ts";
+import { freePort } from "../../support/ports.ts";
+import { seededRuns } from "../../support/seeds.ts";
 
 const MODES = ["Message", "Forward", "PackedForward", "CompressedPackedForward"] as const;
 const TIME = 1_700_000_000;
 const pack = (value) => Buffer.from(encode(value, { useBigInt64: true, maxDepth: 5000 }));
 const packed = (records) => Buffer.concat(records.map((record) => pack([TIME, record])));
-const portIn = async (log) => Number(await until(() => /listening on 127.0.0.1:(\d+)/.exec(log())?.[1]));
 
 function sender(port: number) {
   const socket = connect(port, "127.0.0.1").on("error", () => {});
@@ -79,10 +79,7 @@ async function listen(source = {}, options = {}) {
 
 describe("a job that listens", () => {
   test.each([false, true])("keeps every acknowledged event through kills (handshake: %s)", async (secured) => {
-    const probe = createServer().listen(0, "127.0.0.1");
-    await once(probe, "listening");
-    const { port } = probe.address() as AddressInfo;
-    await once(probe.close(), "close");
+    const port = await freePort();
     const source = { listen: `127.0.0.1:${port}`, shared_key: secured ? "$<env.KEY>" : undefined };
     const cwd = workspace({ "job.yaml": spec("job", source) });
     const security = secured ? { clientHostname: "sender", sharedKey: "s3cret" } : undefined;

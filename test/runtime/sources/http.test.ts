@@ -3,14 +3,13 @@ import { join } from "node:path";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { read } from "../../../src/runtime/sources/http/index.ts";
-import { jsonLines, rowcast, start, until, workspace } from "../../support/cli.ts";
+import { jsonLines, portIn, rowcast, start, until, workspace } from "../../support/cli.ts";
 import { drive } from "../../support/live-source.ts";
 
 const LISTEN = "127.0.0.1:0";
-const portIn = (log: () => string) => until(() => /listening on 127.0.0.1:(\d+)/.exec(log())?.[1]);
 
 const poster =
-  (port: string) =>
+  (port: number) =>
   async (body: string | Uint8Array, headers = {}, path = "/") => {
     const response = await fetch(`http://127.0.0.1:${port}${path}`, { method: "POST", body, headers });
     await response.text();

@@ -5,12 +5,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { rowcast, start, until, workspace } from "../../support/cli.ts";
 import { ENGINES, startDatabase } from "../../support/databases.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 
 const ROWS = 1_000_000;
 const WRITERS = 4;
 const KILLS = 5;
 const RESTART_AT = 3;
-const SEEDS = Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? 1) }, (_, index) => index + 1);
 
 const SQL = {
   mariadb: {
@@ -24,7 +24,7 @@ const SQL = {
 };
 const CURSORS = ["id", "at"];
 
-test.each(ENGINES.flatMap((engine) => SEEDS.map((seed) => [engine, seed] as const)))(
+test.each(ENGINES.flatMap((engine) => seeds(1).map((seed) => [engine, seed] as const)))(
   "a million rows from concurrent transactions arrive once from %s, through kills and a restart (seed %i)",
   async (engine, seed) => {
     const db = await startDatabase(engine);

@@ -9,9 +9,9 @@ import { expect, test } from "vitest";
 import { checkedLine } from "../../../src/runtime/state/checked-line.ts";
 import { STATE_FORMAT } from "../../../src/runtime/state/journal.ts";
 import { jsonLines, rowcast, workspace } from "../../support/cli.ts";
-import { seededRuns } from "../../support/converter.ts";
 import { ask } from "../../support/duckdb.ts";
 import { fakeBigQuery } from "../../support/fakes/bigquery/index.ts";
+import { seededRuns } from "../../support/seeds.ts";
 
 const FIXTURE = join(import.meta.dirname, "fixtures/format-1");
 const ORDERS = [

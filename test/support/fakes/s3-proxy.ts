@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, request as send } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { listenOnLoopback } from "../ports.ts";
 import { Faults } from "./faults.ts";
 
 function operationOf({ method, url }) {
@@ -37,8 +38,8 @@ export async function startS3Proxy(upstream: string) {
         else response.end(bytes);
       },
     });
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
+  });
+  const port = await listenOnLoopback(server);
   onTestFinished(() => void server.close().closeAllConnections());
-  return { endpoint: `http://127.0.0.1:${server.address().port}`, faults };
+  return { endpoint: `http://127.0.0.1:${port}`, faults };
 }

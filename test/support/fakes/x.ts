@@ -1,8 +1,7 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { constants, createGzip } from "node:zlib";
+import { listenOnLoopback } from "../ports.ts";
 import { Faults } from "./faults.ts";
 
 export const X_TOKEN = "AAAA-test-token";
@@ -150,9 +149,8 @@ export async function startX({ gzip = false } = {}) {
     }
   }
 
-  const server = createServer({ noDelay: true }, handle).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  x.endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const server = createServer({ noDelay: true }, handle);
+  x.endpoint = `http://127.0.0.1:${await listenOnLoopback(server)}`;
   return x;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { idsOf, numbered } from "../warehouse/direct.ts";
+import { idsOf, numbered, refusalsIn } from "../warehouse/direct.ts";
 import { OFF_THE_GLOBE, setUp } from "./setup.ts";
 
 test("a job that is accepted and then fails is sent again under a new id", async () => {
@@ -18,7 +18,7 @@ test.each(["job-invalid", "job-denied"])("%s for every job, even an empty one, r
   fake.faults.plan("jobs.insert", fault, { times: Infinity });
   const delivery = sink.deliveryOf([{ id: 1 }]);
   await expect(sink.attempt(delivery)).rejects.toMatchObject({ verdict: "stop" });
-  expect(delivery.rejected).toEqual([]);
+  expect(refusalsIn(delivery)).toEqual([]);
 });
 
 test("a backfill of more partitions than one job may touch is split", async () => {

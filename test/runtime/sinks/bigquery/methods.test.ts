@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { idsOf, numbered } from "../warehouse/direct.ts";
+import { idsOf, numbered, refusalsIn } from "../warehouse/direct.ts";
 import * as everyType from "../warehouse/every-type.ts";
 import { FIELDS, OFF_THE_GLOBE, setUp } from "./setup.ts";
 
@@ -66,7 +66,7 @@ describe.each([
       verdict: "stop",
       message: expect.stringContaining(reason),
     });
-    expect([delivery.rejected, fake.faults.count("tables.patch")]).toEqual([[], 0]);
+    expect([refusalsIn(delivery), fake.faults.count("tables.patch")]).toEqual([[], 0]);
   });
 
   test.each([true, false])("refused rows are rejected alone and once (service names them all: %s)", async (helpful) => {
@@ -78,7 +78,7 @@ describe.each([
     await sink.deliver(delivery);
     expect(idsOf(rows())).toEqual([0, 2, 3, 4, 5, 6]);
     const reason = expect.stringContaining("Invalid GEOGRAPHY value for field spot");
-    expect(delivery.rejected).toEqual([1, 7].map((id) => ({ id, reason })));
+    expect(refusalsIn(delivery)).toEqual([1, 7].map((id) => ({ id, reason })));
   });
 
   test("nulls in a column that only the table requires are rejected in one go", async () => {
@@ -86,7 +86,7 @@ describe.each([
     fake.store.create(name, { schema: { fields: [{ name: "text", type: "STRING", mode: "REQUIRED" }] } });
     const delivery = sink.deliveryOf(numbered(40, (id) => ({ text: id === 5 ? "" : null })));
     await sink.attempt(delivery);
-    expect([idsOf(rows()), delivery.rejected.length]).toEqual([[5], 39]);
+    expect([idsOf(rows()), refusalsIn(delivery).length]).toEqual([[5], 39]);
     expect(fake.faults.count(write)).toBeLessThanOrEqual(2);
   });
 
@@ -99,7 +99,7 @@ describe.each([
       message: expect.stringMatching(/denied/i),
     });
     await sink.attempt(delivery);
-    expect([idsOf(rows()), delivery.rejected]).toEqual([[0, 1, 2], []]);
+    expect([idsOf(rows()), refusalsIn(delivery)]).toEqual([[0, 1, 2], []]);
   });
 
   test.each(["unavailable", "throttled", "reset", "hang", "lose-reply", "hang-reply"])(

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { idsOf, numbered } from "../warehouse/direct.ts";
+import { idsOf, numbered, refusalsIn } from "../warehouse/direct.ts";
 import { setUp } from "./setup.ts";
 
 const method = "stream";
@@ -10,7 +10,7 @@ test("requests are cut by their encoded size, and a row too large for any is rej
   const delivery = sink.deliveryOf([3, 3, 0, 10, 0, 0, 8].map((size, id) => ({ id, text: megabytes(size) })));
   await sink.attempt(delivery);
   expect([idsOf(rows()), fake.faults.count("streams.append")]).toEqual([[0, 1, 2, 4, 5, 6], 3]);
-  expect(delivery.rejected).toEqual([{ id: 3, reason: expect.stringContaining("a stream carries at most") }]);
+  expect(refusalsIn(delivery)).toEqual([{ id: 3, reason: expect.stringContaining("a stream carries at most") }]);
 });
 
 test("a row whose escapes make it too long even to read is rejected too", async () => {
@@ -20,7 +20,7 @@ test("a row whose escapes make it too long even to read is rejected too", async 
   );
   const delivery = Object.assign(sink.deliveryOf(numbered(3)), { blocks: () => [Buffer.from(lines.join(""))] });
   await sink.attempt(delivery);
-  expect([idsOf(rows()), idsOf(delivery.rejected)]).toEqual([[0, 2], [1]]);
+  expect([idsOf(rows()), idsOf(refusalsIn(delivery))]).toEqual([[0, 2], [1]]);
 });
 
 test("rows too old or too new to stream arrive by a load job, in order", async () => {

@@ -107,7 +107,9 @@ test("rows for a table whose name differs from another's only in case are refuse
   const clashing = deliveryOf("log_A", N, [{ n: 2 }]);
   await deliver(clashing);
   await deliver(clashing);
-  expect(clashing.refused).toEqual([expect.stringMatching(/^{"n":2}: .*log_A and log_a differ only in letter case/)]);
+  expect(clashing.refused).toEqual([
+    { row: '{"n":2}', reason: expect.stringMatching(/log_A and log_a differ only in letter case/) },
+  ]);
   expect(await ask("FROM log_a")).toEqual([["1"]]);
 });
 

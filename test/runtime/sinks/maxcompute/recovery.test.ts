@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { idsOf, numbered } from "../warehouse/direct.ts";
+import { idsOf, numbered, refusalsIn } from "../warehouse/direct.ts";
 import { setUp } from "./setup.ts";
 
 async function withTable(options = {}) {
@@ -24,7 +24,7 @@ test.each([
   // On a busy machine an earlier request may time out first.
   while (fake.faults.dealt.length === 0) await expect(sink.attempt(delivery)).rejects.toMatchObject({ verdict });
   await (await restart()).attempt(delivery);
-  expect([idsOf(rows()), delivery.rejected]).toEqual([[0, 1, 2, 3], []]);
+  expect([idsOf(rows()), refusalsIn(delivery)]).toEqual([[0, 1, 2, 3], []]);
 });
 
 test.each([true, false])(

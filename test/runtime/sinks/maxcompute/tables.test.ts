@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { REGION } from "../../../support/fakes/maxcompute/index.ts";
-import { idsOf, numbered } from "../warehouse/direct.ts";
+import { idsOf, numbered, refusalsIn } from "../warehouse/direct.ts";
 import * as everyType from "../warehouse/every-type.ts";
 import { setUp } from "./setup.ts";
 
@@ -65,7 +65,7 @@ test.each([
     const delivery = sink.deliveryOf([good, bad, good].map((value, id) => ({ id, value })));
     await sink.deliver(delivery);
     expect(rows()).toEqual([0n, 2n].map((id) => ({ id, value: stored })));
-    expect(delivery.rejected).toEqual([{ id: 1, reason: expect.stringContaining(why) }]);
+    expect(refusalsIn(delivery)).toEqual([{ id: 1, reason: expect.stringContaining(why) }]);
   },
 );
 

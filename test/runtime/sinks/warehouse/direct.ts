@@ -1,16 +1,14 @@
 // Drives a sink without the runner, so that a test sees each attempt and its verdict.
-import { randomBytes } from "node:crypto";
 import { onTestFinished } from "vitest";
-import { compileText } from "../../../../src/compiler/compile.ts";
 import { createConverter } from "../../../../src/compiler/converter/index.ts";
 import { resolveOptions } from "../../../../src/compiler/resolve-options.ts";
+import { deliveryOfBlocks } from "../../../support/delivery.ts";
+import { planOf } from "../../../support/plan.ts";
 
 const { signal } = new AbortController();
 
 export async function directSink(open, spec, env = {}) {
-  const { plans, diagnostics } = compileText(JSON.stringify(spec));
-  if (plans.length === 0) throw new Error(diagnostics.map(({ message }) => message).join("\n"));
-  const [plan] = plans;
+  const plan = planOf(spec);
   const { options } = resolveOptions("sink", plan.sinks[0].options, plan, env);
   const sink = await open({ plan, options, folder: "/nonexistent" });
   onTestFinished(() => sink.close());
@@ -31,22 +29,7 @@ export async function directSink(open, spec, env = {}) {
         destination ??= pieces[0].destination;
         blocks.push(Buffer.from(bytes.subarray(pieces[0].start, pieces[0].end)));
       }
-      const delivery = {
-        id: randomBytes(16).toString("hex"),
-        destination,
-        schema: plan.schema,
-        rows: records.length,
-        memo: undefined,
-        rejected: [] as { id: number; reason: string }[],
-        async *blocks() {
-          yield* blocks;
-        },
-        async save(memo, refused = []) {
-          delivery.memo = JSON.parse(JSON.stringify(memo));
-          delivery.rejected.push(...refused.map(({ row, reason }) => ({ id: JSON.parse(`${row}`).id, reason })));
-        },
-      };
-      return delivery;
+      return deliveryOfBlocks(destination, plan.schema, records.length, blocks);
     },
     attempt: (delivery) => sink.deliver(delivery, signal),
     deliver: (delivery) => persist(() => sink.deliver(delivery, signal)),
@@ -67,6 +50,7 @@ async function persist(attempt: () => Promise<void>) {
 export const numbered = (count: number, more = (_id: number) => ({})) =>
   Array.from({ length: count }, (_, id) => ({ id, ...more(id) }));
 export const idsOf = (rows) => rows.map(({ id }) => Number(id));
+export const refusalsIn = ({ refused }) => refused.map(({ row, reason }) => ({ id: JSON.parse(row).id, reason }));
 
 let tables = 0;
 /** Quotas are counted by table for the whole process, so each test takes a name of its own. */

@@ -8,8 +8,8 @@ import { fakeBigQuery } from "../../../support/fakes/bigquery/index.ts";
 import { CONNECTION_FAULTS } from "../../../support/fakes/faults.ts";
 import { fakeMaxCompute } from "../../../support/fakes/maxcompute/index.ts";
 import { seeded, type Random } from "../../../support/random.ts";
+import { seeds } from "../../../support/seeds.ts";
 
-const SEEDS = Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? 1) }, (_, index) => index + 1);
 const COMMON = [...CONNECTION_FAULTS, "crash-reply", "unavailable", "throttled", "denied"];
 const at = (operation: string, faults: string[]) => faults.map((fault) => [operation, fault]);
 const coin = (random: Random) => random.below(2) === 0;
@@ -69,7 +69,7 @@ const TARGETS = {
 };
 
 describe.each(Object.entries(TARGETS))("%s", (_, connect) => {
-  test.each(SEEDS)("schedule %i", async (seed) => {
+  test.each(seeds(1))("schedule %i", async (seed) => {
     const random = seeded(seed);
     const { faults, sink, env, rows, refused } = await connect(random);
     const spec = {

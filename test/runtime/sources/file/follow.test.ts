@@ -13,6 +13,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { until } from "../../../support/cli.ts";
 import { seeded } from "../../../support/random.ts";
+import { seeds } from "../../../support/seeds.ts";
 import { numbered, textOf } from "../../../support/source-driver.ts";
 import { later, logs } from "./support.ts";
 
@@ -251,9 +252,7 @@ test("thousands of files take only a few descriptors", async () => {
   expect(readdirSync("/dev/fd").length - before).toBeLessThan(150);
 });
 
-const seeds = Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? 10) }, (_, seed) => seed);
-
-test.each(seeds)("any mix of writes, rotations and restarts gives every line once (seed %i)", async (seed) => {
+test.each(seeds(10))("any mix of writes, rotations and restarts gives every line once (seed %i)", async (seed) => {
   const random = seeded(seed);
   const source = logs({ path: random.pick(["a.log", "a.log*"]), follow: true }, { "a.log": "" });
   source.date("a.log", 1000);

@@ -7,8 +7,10 @@ import { promisify } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { jsonLines, rowcast, start, until, workspace } from "../../../support/cli.ts";
-import { freePort, program } from "../../../support/programs.ts";
+import { freePort } from "../../../support/ports.ts";
+import { program } from "../../../support/programs.ts";
 import { seeded } from "../../../support/random.ts";
+import { seeds } from "../../../support/seeds.ts";
 
 function followed(source, fields, directives) {
   const sinks = [{ type: "file", path: "out.jsonl", flush_interval: "100ms" }];
@@ -31,9 +33,7 @@ function followed(source, fields, directives) {
   };
 }
 
-const seeds = Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? 2) }, (_, seed) => seed);
-
-test.each(["create", "copytruncate"].flatMap((mode) => seeds.map((seed) => [mode, seed])))(
+test.each(["create", "copytruncate"].flatMap((mode) => seeds(2).map((seed) => [mode, seed])))(
   "under logrotate's %s and kills, every line that reached a file arrives once (seed %i)",
   async (mode, seed) => {
     const random = seeded(seed);

@@ -1,10 +1,10 @@
 // A strict stand-in for BigQuery on loopback. It shares no code with the sink: it decodes what is sent, and refuses
 // what the service's documentation says that the service refuses.
-import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { createServer, type Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { ServerCredentials } from "@grpc/grpc-js";
 import { onTestFinished } from "vitest";
+import { listenOnLoopback } from "../../ports.ts";
 import { Faults } from "../faults.ts";
 import { Jobs } from "./jobs.ts";
 import { restServer } from "./rest.ts";
@@ -35,14 +35,14 @@ export async function fakeBigQuery(project = "demo-project") {
       socket.resume();
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listenOnLoopback(server);
   onTestFinished(() => {
     streams.server.forceShutdown();
     server.close();
     for (const socket of sockets) socket.destroy();
   });
 
-  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const endpoint = `http://127.0.0.1:${port}`;
   return {
     /** What a sink needs to reach it. */
     account: { project, endpoint, auth: "none" },

@@ -1,10 +1,9 @@
 // A strict stand-in for MaxCompute on loopback: an API server and a Tunnel server. It shares no code with the sink.
 import { createHmac } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { listenOnLoopback } from "../../ports.ts";
 import { Faults } from "../faults.ts";
 import { Api, OdpsError } from "./api.ts";
 import { Tunnel } from "./tunnel.ts";
@@ -83,9 +82,9 @@ export async function fakeMaxCompute(project = "logs") {
         cut: () => request.socket.destroy(),
       });
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    const port = await listenOnLoopback(server);
     onTestFinished(() => void server.close().closeAllConnections());
-    return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+    return `127.0.0.1:${port}`;
   }
 
   const json = (value) => ({ text: JSON.stringify(value) });
