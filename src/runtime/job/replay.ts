@@ -17,8 +17,8 @@ export const replayRejects: Feed = {
       if (signal.aborted) break;
       const raw = rawOf(reject);
       const away = reject.replay.targets.filter((id) => !targets.some((target) => target.id === id));
-      const finish = (passed: boolean): Promise<void> => {
-        if (passed && away.length > 0) intake.parkReject({ ...reject, replay: { ...reject.replay, targets: away } });
+      const finish = (parks: boolean): Promise<void> => {
+        if (parks && away.length > 0) intake.parkReject({ ...reject, replay: { ...reject.replay, targets: away } });
         intake.change(retire);
         return intake.endStep(raw?.length ?? 0);
       };
@@ -39,7 +39,7 @@ async function replay(
   { targets, stage, intake }: FeedContext,
   reject: StoredReject,
   raw: Buffer,
-  finish: (passed: boolean) => Promise<void>,
+  finish: (parks: boolean) => Promise<void>,
 ): Promise<void> {
   const { targets: owed, schema = "", context: stored } = reject.replay;
   const skipOutputs = targets.flatMap(({ id }, output) => (owed.includes(id) ? [] : [output]));
@@ -48,9 +48,13 @@ async function replay(
     const { source, line, offset } = reject;
     const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
     await intake.take({ ...step, rejects }, owed, reject.stage);
-    await finish(rejects.length === 0);
+    // All targets share one window, which must count a record once.
+    const isInWindow = stage.aggregator !== undefined && reject.stage === "convert";
+    await finish(rejects.length === 0 && !isInWindow);
   };
-  if (reject.stage === "convert") return stage.push({ chunk: { bytes: raw, context } }, new Map(), take);
+  // An input that is forgotten at once holds no window open.
+  const origin = { id: "replay", name: reject.source ?? "rejects", forget: true };
+  if (reject.stage === "convert") return stage.push({ chunk: { bytes: raw, context }, origin }, new Map(), take);
   const row = Buffer.concat([raw, Buffer.from("\n")]);
   stage.pipeline.enqueue(async () => {
     if (reject.stage === "result") return take(stage.convertResult(row, context));

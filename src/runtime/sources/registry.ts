@@ -56,8 +56,13 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
       const { order, mark } = entry as Record<string, string[]>;
       return key === "cursor" ? order.map((column, index) => `${column} ${mark[index]}`).join(", ") : undefined;
     },
-    // Tunnels to two databases differ only in their port, and one's cursor would pass over rows of the other.
-    identity: ({ url, table }) => [serverOf(url), URL.canParse(url) && new URL(url).port, table],
+    identity: ({ url, table, query }) => [
+      serverOf(url),
+      // Tunnels to two databases differ only in their port, and one's cursor would pass over rows of the other.
+      URL.canParse(url) && new URL(url).port,
+      // The columns that a query selects are free to change.
+      table ?? query?.replace(/^.*?\bfrom\b|[\s;]+/gis, ""),
+    ],
   },
   twitter: { load: () => import("./twitter/index.ts"), replayable: false },
   http: { load: () => import("./http/index.ts"), replayable: false },

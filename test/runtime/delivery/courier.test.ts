@@ -225,8 +225,9 @@ test("the spool's limit grows again once a nearly full disk has room", async () 
   await until(() => jobStatus(job.plan(), {}).trouble?.message.includes("the spool is full"));
   disk.free = 2 ** 30;
   await until(() => job.remoteStatus().backlog.rows === 6000);
+  recover();
   stop.abort();
-  await running;
+  expect(await running).toBe(0);
 });
 
 test("damaged rows in the spool are never delivered", async () => {

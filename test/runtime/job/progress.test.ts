@@ -81,6 +81,14 @@ test("a database on another port is another source", async () => {
   expect([await run(3307), await run(3308)]).toEqual([0, 1]);
 });
 
+test("a query may select other columns, but other rows make it another source", async () => {
+  const job = jobFolder();
+  const run = (query: string) => runFrom(job, { type: "sql", url: "mysql://127.0.0.1/shop", query, cursor: "id" });
+  expect([await run("SELECT id FROM a"), await run("select id, note from  a;"), await run("SELECT id FROM b")]).toEqual(
+    [0, 0, 1],
+  );
+});
+
 test("--from now passes over nothing on the second run, also if the first found the source empty", async () => {
   const job = jobFolder();
   for (growing.isEmpty of [true, false]) await runFrom(job, { type: "s3", bucket: "logs" }, "now");

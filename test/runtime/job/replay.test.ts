@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { until } from "../../support/cli.ts";
-import { fileSink, jobFolder } from "../../support/job.ts";
+import { fileSink, fileSource, jobFolder } from "../../support/job.ts";
 
 test("a replay sends mended records only where they are missing, and retires them", async () => {
   const job = jobFolder(
@@ -59,4 +59,25 @@ test("a target that is away during a replay gets the mended rows once it is back
     [1, 2.5],
   ]);
   expect(readdirSync(job.stateFile("rejects"))).toEqual([]);
+});
+
+test("a replayed record counts once in its window, whichever targets were away", async () => {
+  const both = [fileSink("out.jsonl"), fileSink("away.jsonl", { name: "away" })];
+  const job = jobFolder(
+    {
+      source: { ...fileSource, follow: true },
+      fields: { id: "integer", at: "timestamp" },
+      aggregate: { window: { field: "at", size: "1h" }, measures: { rows: "count" } },
+      sinks: both,
+    },
+    { "in.jsonl": '{"id":2.5,"at":"2024-03-01T09:00:00Z"}\n' },
+  );
+  await job.run("--once");
+  for (const sinks of [both.slice(0, 1), both]) {
+    job.edit({ fields: { id: "float", at: "timestamp" }, sinks });
+    await job.command("rejects", "--replay");
+  }
+  appendFileSync(job.path("in.jsonl"), '{"id":3,"at":"2024-03-01T12:00:00Z"}\n');
+  await job.run("--once");
+  expect(job.text("out.jsonl")).toBe('{"window_start":"2024-03-01T09:00:00Z","rows":1}\n');
 });
