@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, sep } from "node:path";
 import { Script } from "node:vm";
+
+const outside = createRequire(import.meta.url);
 
 /** The bundle's files that are loaded so far, by path. */
 export const loaded = new Map<string, { script: Script; module: { exports: unknown } }>();
@@ -23,8 +25,8 @@ export function launch(file: string): unknown {
   const module = { exports: {} };
   loaded.set(file, { script, module });
   const folder = dirname(file);
-  const outside = createRequire(file);
-  const load = (name: string): unknown => (name.startsWith(".") ? launch(join(folder, name)) : outside(name));
+  const load = (name: string): unknown =>
+    name.startsWith("./") ? launch(folder + sep + name.slice(2)) : outside(name);
   (script.runInThisContext() as (...scope: unknown[]) => void)(module.exports, load, module, file, folder);
   return module.exports;
 }

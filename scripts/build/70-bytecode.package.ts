@@ -15,7 +15,7 @@ writeFileSync(
   });`,
 );
 cpSync("specs", folder, { recursive: true, filter: (path) => !path.endsWith(".rowcast") });
-for (const command of ["check access-log.yaml", "convert tweets.yaml", "run daily-files.yaml"]) {
+for (const command of ["check access-log.yaml", "convert tweets.yaml data/tweets.jsonl", "run daily-files.yaml"]) {
   execFileSync(process.execPath, ["--require", saver, resolve("dist/rowcast.cjs"), ...command.split(" ")], {
     cwd: folder,
     stdio: "pipe",

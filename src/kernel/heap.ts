@@ -7,8 +7,9 @@ export const SCRATCH_START = INPUT_BYTES + 64;
 export const OUTPUT_START = SCRATCH_START + (136 << 20);
 export const OUTPUT_END = OUTPUT_START + (132 << 20);
 
+// No other thread sees it, but V8 answers a large buffer that is not shared with a full garbage collection.
 // Word-sized reads and writes may run a little past the end of what they copy.
-const memory = new ArrayBuffer(OUTPUT_END + 64);
+const memory = new SharedArrayBuffer(OUTPUT_END + 64);
 export const bytes = new Uint8Array(memory);
 export const view = new DataView(memory);
 export const heap = Buffer.from(memory);
@@ -46,6 +47,17 @@ export function copy(start: number, end: number, to: number): number {
     out = (out + 32) | 0;
   } while ((at = (at + 32) | 0) < end);
   return (to + end - start) | 0;
+}
+
+/** Copies any bytes, and may write 15 too many. On shared memory, `copyWithin` goes byte by byte. */
+export function copyAny(start: number, end: number, to: number): number {
+  for (let at = start, out = to; at < end; at = (at + 16) | 0, out = (out + 16) | 0) {
+    view.setInt32(out, view.getInt32(at, true), true);
+    view.setInt32((out + 4) | 0, view.getInt32((at + 4) | 0, true), true);
+    view.setInt32((out + 8) | 0, view.getInt32((at + 8) | 0, true), true);
+    view.setInt32((out + 12) | 0, view.getInt32((at + 12) | 0, true), true);
+  }
+  return to + end - start;
 }
 
 /** `fill` is a plain memcpy, where `set` and `copy` go byte by byte on misaligned shared memory. */

@@ -68,7 +68,7 @@ export function buildKeyTree(wanted: readonly Wanted[], separator: string): KeyT
     const identity = matches.map((match) => `${match.wanted.slot}:${match.used}`).join();
     const known = nodes.get(identity);
     if (known) return known;
-    const node: KeyNode = { id: nodes.size, sieve: new Int32Array(16), elements: new Map() };
+    const node: KeyNode = { id: nodes.size, sieve: new Int32Array(32), elements: new Map() };
     nodes.set(identity, node);
 
     const byStep = new Map<string | number, Match[]>();
@@ -87,7 +87,7 @@ export function buildKeyTree(wanted: readonly Wanted[], separator: string): KeyT
       if (typeof step === "number") node.elements.set(step, edge);
       else {
         const key = Buffer.from(step);
-        node.sieve[key.length & 15] |= key.length === 0 ? -1 : 1 << key[0];
+        node.sieve[key.length & 31] |= key.length === 0 ? -1 : 1 << key[0];
         keys.addText(node.id, step, edge.id);
       }
     }

@@ -1,7 +1,18 @@
-import { bytes, scratch, textAt } from "../heap.ts";
+import { bytes, scratch, textAt, view } from "../heap.ts";
+import { nextSpecial } from "../scan.ts";
 import { ABSENT, NULL, slots } from "../slots.ts";
 import type { Edge, KeyNode, KeyTree } from "./key-tree.ts";
-import { badJson, fillWithJson, MAX_DEPTH, scanned, skipColon, skipSpace, skipString, skipValue } from "./scan.ts";
+import {
+  badJson,
+  fillWithJson,
+  MAX_DEPTH,
+  scanned,
+  skipColon,
+  skipComma,
+  skipSpace,
+  skipString,
+  skipValue,
+} from "./scan.ts";
 import { compact, unescape } from "./text.ts";
 
 /**
@@ -46,27 +57,24 @@ function walkObject(tree: KeyTree, node: KeyNode, at: number, depth: number, par
   const { sieve } = node;
   const firstHit = log.size;
   at = skipSpace(at + 1);
-  if (bytes[at] === 125) return at + 1;
-  for (;;) {
-    if (bytes[at] !== 34) return badJson(at);
+  if (bytes[at] !== 34) return bytes[at] === 125 ? at + 1 : badJson(at);
+  do {
     let keyStart = (at + 1) | 0;
-    scanned.escapes = false;
-    if ((at = skipString(at)) < 0) return -1;
-    let keyEnd = (at - 1) | 0;
-    if (scanned.escapes) {
-      keyEnd = unescape(keyStart, keyEnd);
+    let keyEnd = nextSpecial(keyStart);
+    if (view.getUint16(keyEnd, true) === 0x3a22) at = skipSpace((keyEnd + 2) | 0);
+    else {
+      if ((at = skipString(at)) < 0) return -1;
+      keyEnd = unescape(keyStart, at - 1);
       keyStart = scratch.top;
+      if ((at = skipColon(at)) < 0) return -1;
     }
-    const likely = (sieve[(keyEnd - keyStart) & 15] & (1 << bytes[keyStart])) !== 0 && keyEnd >= 0;
+    const likely = (sieve[(keyEnd - keyStart) & 31] & (1 << bytes[keyStart])) !== 0 && keyEnd >= 0;
     const edgeId = likely ? tree.keys.get(node.id, keyStart, keyEnd) : -1;
-    if ((at = skipColon(at)) < 0) return -1;
     if (edgeId >= 0) at = visit(tree, tree.edges[edgeId], at, depth + 1, parent, firstHit);
     else at = bytes[at] === 34 ? skipString(at) : skipValue(at, depth + 1);
     if (at < 0) return -1;
-    at = skipSpace(at);
-    if (bytes[at] !== 44) return bytes[at] === 125 ? at + 1 : badJson(at);
-    at = skipSpace((at + 1) | 0);
-  }
+  } while ((at = skipComma(at)) >= 0);
+  return at === -1 ? -1 : ~at;
 }
 
 function walkArray(tree: KeyTree, node: KeyNode, at: number, depth: number, parent: number): number {

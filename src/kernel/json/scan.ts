@@ -1,5 +1,5 @@
 import { bytes, view } from "../heap.ts";
-import { isDigit, nextSpecial } from "../scan.ts";
+import { firstMarked, nextSpecial, strayDigits } from "../scan.ts";
 import { BARE, COMPOSITE, ESCAPED, fill, NULL, QUOTED } from "../slots.ts";
 
 export const MAX_DEPTH = 512;
@@ -59,11 +59,13 @@ function skipEscapes(at: number): number {
   return bytes[at] === 34 ? at + 1 : badJson(at);
 }
 
-function skipSomeDigits(at: number): number {
-  if (!isDigit(bytes[at])) return badJson(at);
-  do at++;
-  while (isDigit(bytes[at]));
-  return at;
+function skipSomeDigits(start: number): number {
+  for (let at = start; ; at = (at + 4) | 0) {
+    const strays = strayDigits(view.getInt32(at, true));
+    if (strays === 0) continue;
+    const end = (at + firstMarked(strays)) | 0;
+    return end > start ? end : badJson(start);
+  }
 }
 
 function skipNumber(at: number): number {
@@ -76,16 +78,38 @@ function skipNumber(at: number): number {
   return at;
 }
 
+/** The last four bytes of `null`, `true` and `false`, by their first. A table spares a branch that cannot be predicted. */
+const LITERAL_ENDS = new Int32Array(256);
+for (const word of ["null", "true", "false"])
+  LITERAL_ENDS[word.charCodeAt(0)] = Buffer.from(word).readInt32LE(word.length - 4);
+
+function skipLiteral(at: number, first: number): number {
+  const end = (at + 4 + +(first === 102)) | 0;
+  return view.getInt32((end - 4) | 0, true) === LITERAL_ENDS[first] ? end : badJson(at);
+}
+
 /** Checks the grammar of the value at `at`, which lies inside `depth` containers. */
 export function skipValue(at: number, depth: number): number {
   const byte = bytes[at];
   if (byte === 34) return skipString(at);
+  if (LITERAL_ENDS[byte] !== 0) return skipLiteral(at, byte);
   if (byte === 123) return skipObject(at, depth);
-  if (byte === 91) return skipArray(at, depth);
-  if (byte <= 57) return skipNumber(at);
-  const word = view.getInt32(at, true);
-  if (word === 0x6c6c756e || word === 0x65757274) return at + 4; // null, true
-  return word === 0x736c6166 && bytes[at + 4] === 101 ? at + 5 : badJson(at); // false
+  return byte === 91 ? skipArray(at, depth) : skipNumber(at);
+}
+
+/** From the opening quote of a key to the start of its value. */
+function skipKey(at: number): number {
+  const end = nextSpecial((at + 1) | 0);
+  if (view.getUint16(end, true) === 0x3a22) return skipSpace((end + 2) | 0);
+  return (at = skipString(at)) < 0 ? -1 : skipColon(at);
+}
+
+/** From the end of a member to the next key's quote; or, as `~end`, past the object's end. -1 for bad JSON. */
+export function skipComma(at: number): number {
+  if (view.getUint16(at, true) === 0x222c) return (at + 1) | 0;
+  at = skipSpace(at);
+  if (bytes[at] === 125) return ~(at + 1);
+  return bytes[at] === 44 && bytes[(at = skipSpace(at + 1))] === 34 ? at : badJson(at);
 }
 
 /** From the end of a key to the start of its value. */
@@ -97,15 +121,15 @@ export function skipColon(at: number): number {
 function skipObject(at: number, depth: number): number {
   if (depth >= MAX_DEPTH) return badJson(at, true);
   at = skipSpace(at + 1);
-  if (bytes[at] === 125) return at + 1;
-  for (;;) {
-    if (bytes[at] !== 34) return badJson(at);
-    if ((at = skipString(at)) < 0 || (at = skipColon(at)) < 0) return -1;
-    if ((at = bytes[at] === 34 ? skipString(at) : skipValue(at, depth + 1)) < 0) return -1;
-    at = skipSpace(at);
-    if (bytes[at] !== 44) return bytes[at] === 125 ? at + 1 : badJson(at);
-    at = skipSpace((at + 1) | 0);
-  }
+  if (bytes[at] !== 34) return bytes[at] === 125 ? at + 1 : badJson(at);
+  do {
+    if ((at = skipKey(at)) < 0) return -1;
+    const byte = bytes[at];
+    if (byte === 34) at = skipString(at);
+    else at = LITERAL_ENDS[byte] !== 0 ? skipLiteral(at, byte) : skipValue(at, depth + 1);
+    if (at < 0) return -1;
+  } while ((at = skipComma(at)) >= 0);
+  return at === -1 ? -1 : ~at;
 }
 
 function skipArray(at: number, depth: number): number {

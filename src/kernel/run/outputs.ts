@@ -1,5 +1,5 @@
 import { found, type Parser } from "../formats/format.ts";
-import { bytes } from "../heap.ts";
+import { bytes, copyAny } from "../heap.ts";
 import type { ProgramOutput } from "./program.ts";
 import { Rows, type Target } from "./rows.ts";
 
@@ -89,8 +89,7 @@ export class Outputs {
 
   private writeRaw(out: number): number {
     const [start, end] = this.parser.rawRange?.() ?? [found.start, found.end];
-    bytes.copyWithin(out, start, end);
-    out += end - start;
+    out = copyAny(start, end, out);
     if (bytes[end] === 13 && bytes[end + 1] === 10) bytes[out++] = 13;
     bytes[out] = 10;
     return out + 1;

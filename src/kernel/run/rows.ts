@@ -1,5 +1,5 @@
 import type { Piece } from "../chunk.ts";
-import { asBuffer, bytes, OUTPUT_END, OUTPUT_START, SCRATCH_START, transfer } from "../heap.ts";
+import { asBuffer, bytes, copyAny, OUTPUT_END, OUTPUT_START, SCRATCH_START, transfer } from "../heap.ts";
 
 /** One destination of one output, and its rows in the chunk so far. */
 export interface Target {
@@ -50,7 +50,7 @@ export class Rows {
 
   private drain(): void {
     for (const target of this.targets) {
-      if (target.ranges.length > 0) target.drained.push(gather(target).slice());
+      if (target.ranges.length > 0) target.drained.push(Buffer.from(gather(target)));
     }
     this.top = OUTPUT_START;
   }
@@ -88,9 +88,6 @@ function gather(target: Target): Uint8Array {
   target.end = 0;
   if (ranges.length === 2) return bytes.subarray(ranges[0], ranges[1]);
   let out = SCRATCH_START;
-  for (let index = 0; index < ranges.length; index += 2) {
-    bytes.copyWithin(out, ranges[index], ranges[index + 1]);
-    out += ranges[index + 1] - ranges[index];
-  }
+  for (let index = 0; index < ranges.length; index += 2) out = copyAny(ranges[index], ranges[index + 1], out);
   return bytes.subarray(SCRATCH_START, out);
 }

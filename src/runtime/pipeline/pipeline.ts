@@ -17,8 +17,8 @@ const CHUNKS_FOR_MAIN = 6;
 const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
 /** A message costs more than converting less than this. */
 const MIN_SHARED_BYTES = 32 << 10;
-/** Bounds the chunks in flight where records are far larger than usual. */
-const MAX_BYTES_IN_FLIGHT = 40 << 20;
+/** Bounds, for each thread, the chunks in flight where they or their rows are large. */
+const BYTES_PER_THREAD = 14 << 20;
 /** Each reject is an object, so chunks with more than this go one at a time, and are not copied between threads. */
 const MANY_REJECTS = 10_000;
 
@@ -39,6 +39,8 @@ export class Pipeline {
   private readonly workers: Thread[] = [];
   private starting: Promise<void> | undefined;
   private localMs = 0;
+  /** How many times its own size the last chunk's rows took. */
+  private growth = 1;
   private lastRejects: number | undefined;
   private readonly inFlight = { chunks: 0, bytes: 0 };
   private readonly room = new Latch();
@@ -77,14 +79,16 @@ export class Pipeline {
     // It is thrown in its turn.
     processing.catch(() => {});
     this.inFlight.chunks++;
-    this.inFlight.bytes += size;
+    const weight = Math.ceil(size * this.growth);
+    this.inFlight.bytes += weight;
     this.enqueue(async () => {
       const [processed, kept] = await processing.catch((error: unknown) => Promise.reject(naming(input, error)));
       this.lastRejects = processed.rejects.length;
+      if (size >= MIN_SHARED_BYTES) this.growth = Math.max(1, processed.bytes.length / size);
       await take(processed, kept);
       this.pool.returnSlot(slot);
       this.inFlight.chunks--;
-      this.inFlight.bytes -= size;
+      this.inFlight.bytes -= weight;
       this.room.notify();
     });
   }
@@ -129,7 +133,8 @@ export class Pipeline {
   private hasRoom(): boolean {
     const { chunks, bytes } = this.inFlight;
     if ((this.lastRejects ?? Infinity) > MANY_REJECTS) return chunks === 0;
-    return chunks < CHUNKS_FOR_MAIN + CHUNKS_PER_WORKER * this.workers.length && bytes < MAX_BYTES_IN_FLIGHT;
+    const { length } = this.workers;
+    return chunks < CHUNKS_FOR_MAIN + CHUNKS_PER_WORKER * length && bytes < BYTES_PER_THREAD * (length + 2);
   }
 
   private workerFor(size: number): Thread | undefined {

@@ -4,7 +4,7 @@ import type { Thread } from "./thread.ts";
 /** More would only wait for the one thread that reads and writes, and cost memory. */
 const MAX_DEFAULT_THREADS = 6;
 /** Room for a chunk and its rows. Only the pages that are touched cost memory. */
-export const SLOT_BYTES = 8 << 20;
+export const SLOT_BYTES = 20 << 20;
 
 /** The worker threads and shared buffers of one process. No worker starts until it is asked for. */
 export class Pool {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { createFramer } from "../../kernel/framer.ts";
+import { countLines } from "../../kernel/scan.ts";
 import type { Format } from "../../kernel/types.ts";
 import type { SourceItem } from "./source.ts";
 
@@ -30,6 +31,19 @@ export interface Step {
   readonly frame: FrameState;
 }
 
+const LONG_INPUT_BYTES = 8 << 20;
+const SAMPLE_BYTES = 4096;
+const LINES_PER_CHUNK = 1 << 14;
+
+/**
+ * A long input is cut into larger chunks, or V8 would spend a tenth of a second optimising what runs once for each.
+ * Short lines are not, since a chunk's rows and rejects take memory by their number.
+ */
+function chunkSizeFor(sample: Buffer): number {
+  const lineBytes = SAMPLE_BYTES / (1 + countLines(sample, 0, SAMPLE_BYTES));
+  return Math.max(CHUNK_BYTES, Math.min(4 * CHUNK_BYTES, Math.floor(LINES_PER_CHUNK * lineBytes)));
+}
+
 /** Cuts inputs into chunks of whole records, one input at a time, in one reused buffer. */
 export class Chunker {
   private buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
@@ -42,10 +56,18 @@ export class Chunker {
     isOver: (left: Buffer) => boolean,
   ): AsyncGenerator<Step> {
     let length = 0;
+    let size = CHUNK_BYTES;
+    let total = 0;
     for (let atEnd = false; !atEnd;) {
-      if (length > this.buffer.length / 2) this.buffer = Buffer.concat([this.buffer], 2 * this.buffer.length);
       // Reads grow with a long record, so that the framer looks at it only a few times.
-      const count = await read(this.buffer.subarray(length, Math.max(CHUNK_BYTES, 2 * length)));
+      const end = Math.max(size, 2 * length);
+      if (end > this.buffer.length) {
+        const larger = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, end));
+        this.buffer.copy(larger, 0, 0, length);
+        this.buffer = larger;
+      }
+      const count = await read(this.buffer.subarray(length, end));
+      if ((total += count) > LONG_INPUT_BYTES && count > SAMPLE_BYTES) size = chunkSizeFor(this.buffer);
       let left = this.buffer.subarray(0, length + count);
       atEnd = count === 0;
       if (atEnd && !isOver(left)) return;
