@@ -22,6 +22,9 @@ await build({
     dynamicImportInCjs: false,
     // Across chunks those buffers would be reached through getters.
     codeSplitting: { groups: [{ name: "kernel", test: /src\/kernel\/(?!aggregate|words|errors|units)/ }] },
+    // Pure ASCII loads as one byte for each character.
+    minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
+    comments: { legal: true, annotation: false, jsdoc: false },
     entryFileNames: "[name].cjs",
     chunkFileNames: "chunks/[name].cjs",
   },

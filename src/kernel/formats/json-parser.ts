@@ -17,6 +17,7 @@ function skipIndent(at: number): number {
 /** Finds each record of JSON lines, values in a row, or an array. What is read from a record is a subclass's job. */
 export abstract class JsonRecords implements Parser {
   private frame: FrameState = {};
+  private inValues = false;
   /** The last thing reported was a document or part of one, not a record in it. */
   private inDocument = false;
 
@@ -27,6 +28,7 @@ export abstract class JsonRecords implements Parser {
 
   begin(frame: FrameState): void {
     this.frame = frame;
+    this.inValues = Boolean(frame.values || frame.whole);
   }
 
   frameOfRecord(): FrameState {
@@ -38,13 +40,12 @@ export abstract class JsonRecords implements Parser {
   }
 
   next(at: number, limit: number): number {
-    const { frame } = this;
     this.inDocument = false;
-    if (frame.values || frame.whole) return this.nextValue(at, limit);
-    if (this.keys || frame.within || opensArray(bytes, at, limit) !== false) return this.nextInDocument(at, limit);
+    if (this.inValues) return this.nextValue(at, limit);
+    if (this.keys || this.frame.within || opensArray(bytes, at, limit) !== false) return this.nextInDocument(at, limit);
     const start = skipIndent(at);
     if (start > at && opensArray(bytes, start, limit) !== false) return this.pass(at, start);
-    frame.values = bytes[start] !== 10;
+    this.inValues = bytes[start] !== 10;
     return this.nextValue(at, limit);
   }
 
