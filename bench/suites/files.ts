@@ -20,6 +20,7 @@ import {
   SIZES,
   type Size,
 } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
 
 const INPUTS = [
   { name: "Access logs", format: "apache", fields: ACCESS_LOG_FIELDS, lines: accessLogLines, query: accessLogQuery },
@@ -30,7 +31,7 @@ type Input = (typeof INPUTS)[number];
 const BYTES: Record<Size, [number, string]> = {
   small: [SIZES.small, "1 KB"],
   medium: [SIZES.medium, "10 MB"],
-  large: [5e8, "500 MB"],
+  large: [3e8, "300 MB"],
 };
 const RACES = ["into DuckDB", "into Parquet", "from gzip", "from stdin", "followed"];
 
@@ -52,7 +53,7 @@ function job({ format, fields }: Input, source: object, sink: object): object {
 async function intoTables(bench: Bench, input: Input, size: Size): Promise<void> {
   const { folder } = bench;
   const query = input.query("input");
-  const common = { input: BYTES[size][1], target: 1 };
+  const common = { input: BYTES[size][1], target: 1, rounds: FEW_ROUNDS[size] };
   // DuckDB's own route gives times with no zone.
   const columns = Object.entries(input.fields).map(
     ([name, type]) => `"${name}"${type === "timestamp" ? " AT TIME ZONE 'UTC'" : ""}`,
@@ -83,11 +84,16 @@ async function fromSources(bench: Bench, input: Input, size: Size): Promise<void
   const common = {
     input: BYTES[size][1],
     target: 1,
+    rounds: FEW_ROUNDS[size],
     agree: () => assertSameRows(folder, jsonRows("ours.jsonl", input.fields), jsonRows("theirs.jsonl", input.fields)),
   };
   const gzipRace = `${input.name} from gzip`;
   if (bench.wants(gzipRace)) {
-    await pipeline(createReadStream(join(folder, "input")), createGzip(), createWriteStream(join(folder, "input.gz")));
+    await pipeline(
+      createReadStream(join(folder, "input")),
+      createGzip({ level: 3 }),
+      createWriteStream(join(folder, "input.gz")),
+    );
     await bench.race({ ...common, name: gzipRace, ours: toJson({ path: "input.gz" }), peers: [peer("input.gz")] });
   }
   await bench.race({

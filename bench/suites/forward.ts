@@ -1,15 +1,16 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { decodeMultiStream, encode, ExtData } from "@msgpack/msgpack";
 import { seeded } from "../../test/support/random.ts";
 import { assertSameRows, jsonRows } from "../duckdb.ts";
-import { type Bench, type Contender, peakMemoryEnv, remove, rowcast } from "../harness.ts";
+import { type Bench, rowcast } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
+import { driven } from "../server.ts";
 
-const CHUNKS = { medium: 20, large: 1000 };
+const CHUNKS = { medium: 20, large: 300 };
 /** About 1 MB. Fluent Bit's chunks hold up to 2 MB, and Fluentd's 8. */
 const EVENTS_PER_CHUNK = 5000;
 const SENDERS = 4;
@@ -63,36 +64,6 @@ async function send(port: number, bodies: readonly Buffer[], chunks: number): Pr
   await Promise.all(Array.from({ length: SENDERS }, sender));
 }
 
-/** Timed from the first chunk to the last acknowledgement. */
-function receiver(name: string, command: string[], folder: string, drive: (port: number) => Promise<void>): Contender {
-  const peakFile = join(folder, "peak-memory");
-  return {
-    name,
-    async run() {
-      const child = spawn(command[0], command.slice(1), { cwd: folder, env: peakMemoryEnv(peakFile) });
-      const closed = once(child, "close");
-      let seconds;
-      try {
-        const port = await new Promise<number>((resolve, reject) => {
-          let log = "";
-          child.stderr.on("data", (text: Buffer) => {
-            const found = /listening on [\d.]+:(\d+)/.exec((log += String(text)));
-            if (found) resolve(Number(found[1]));
-          });
-          void closed.then(() => reject(new Error(`${name} ended early:\n${log}`)));
-        });
-        const start = performance.now();
-        await drive(port);
-        seconds = (performance.now() - start) / 1000;
-      } finally {
-        child.kill();
-        await closed;
-      }
-      return { seconds, peakBytes: Number(readFileSync(peakFile, "utf8")) };
-    },
-  };
-}
-
 export default async function forward(bench: Bench): Promise<void> {
   const name = "Forward, acknowledged";
   if (!bench.wants(name)) return;
@@ -107,14 +78,14 @@ export default async function forward(bench: Bench): Promise<void> {
     await bench.race({
       name,
       input: `${(CHUNKS[size] * EVENTS_PER_CHUNK).toLocaleString("en")} events`,
-      ours: {
-        ...receiver("rowcast run", rowcast("run", "job.yaml"), folder, drive),
-        prepare: () => remove(folder, ".rowcast", "ours.jsonl"),
-      },
-      peers: [
-        { ...receiver("decode, append, sync", plain, folder, drive), prepare: () => remove(folder, "peer.jsonl") },
-      ],
+      ours: driven(
+        folder,
+        { name: "rowcast run", command: rowcast("run", "job.yaml"), outputs: [".rowcast", "ours.jsonl"] },
+        drive,
+      ),
+      peers: [driven(folder, { name: "decode, append, sync", command: plain, outputs: ["peer.jsonl"] }, drive)],
       target: size === "large" ? 2 : undefined,
+      rounds: FEW_ROUNDS[size],
       agree: () => assertSameRows(folder, jsonRows("ours.jsonl", FIELDS), jsonRows("peer.jsonl", FIELDS)),
     });
   }

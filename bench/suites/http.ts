@@ -1,20 +1,20 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { seeded } from "../../test/support/random.ts";
 import { sentence, shuffledTime } from "../data/text.ts";
 import { assertSameRows, jsonRows } from "../duckdb.ts";
-import { peakMemoryEnv, remove, rowcast, type Bench, type Contender } from "../harness.ts";
+import { rowcast, type Bench } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
+import { driven } from "../server.ts";
 
 const FIELDS = { time: "timestamp", status: "integer", path: "string", message: "string" };
 const SENDERS = 8;
 
 /** Records in a request, and requests at each size. */
 const LOADS = [
-  { name: "HTTP, 1 record a request", records: 1, requests: { small: 5, medium: 2000, large: 20_000 } },
-  { name: "HTTP, 5,000 records a request", records: 5000, requests: { small: 0, medium: 10, large: 500 } },
+  { name: "HTTP, 1 record a request", records: 1, requests: { small: 5, medium: 500, large: 10_000 } },
+  { name: "HTTP, 5,000 records a request", records: 5000, requests: { small: 0, medium: 10, large: 200 } },
 ];
 
 /** What one would write by hand for the same promise: parse, append, sync, answer. */
@@ -46,29 +46,6 @@ async function send(port: number, body: Buffer, requests: number): Promise<void>
   agent.destroy();
 }
 
-/** Timed from the first request until the server has written everything and ended. */
-function server(name: string, folder: string, command: string[], load: (port: number) => Promise<void>): Contender {
-  const peakFile = join(folder, "server-memory");
-  return {
-    name,
-    async run() {
-      const child = spawn(command[0], command.slice(1), { cwd: folder, env: peakMemoryEnv(peakFile) });
-      const closed = once(child, "close");
-      const port = await new Promise<number>((resolve, reject) => {
-        child.on("close", () => reject(new Error(`${name} did not start`)));
-        child.stderr.on("data", (text: Buffer) => {
-          const port = /listening on 127.0.0.1:(\d+)/.exec(String(text))?.[1];
-          if (port) resolve(Number(port));
-        });
-      });
-      const start = performance.now();
-      await load(port).finally(() => child.kill());
-      await closed;
-      return { seconds: (performance.now() - start) / 1000, peakBytes: Number(readFileSync(peakFile, "utf8")) };
-    },
-  };
-}
-
 export default async function http(bench: Bench): Promise<void> {
   const { folder } = bench;
   const random = seeded(bench.seed);
@@ -88,18 +65,20 @@ export default async function http(bench: Bench): Promise<void> {
       await bench.race({
         name,
         input: `${requests[size].toLocaleString("en")} requests`,
-        ours: {
-          ...server("rowcast run", folder, rowcast("run", "job.yaml"), load),
-          prepare: () => remove(folder, ".rowcast", "ours.jsonl"),
-        },
+        ours: driven(
+          folder,
+          { name: "rowcast run", command: rowcast("run", "job.yaml"), outputs: [".rowcast", "ours.jsonl"] },
+          load,
+        ),
         peers: [
-          {
-            ...server("plain Node server", folder, [process.execPath, "-e", PLAIN_SERVER], load),
-            prepare: () => remove(folder, "theirs.jsonl"),
-          },
+          driven(
+            folder,
+            { name: "plain Node server", command: [process.execPath, "-e", PLAIN_SERVER], outputs: ["theirs.jsonl"] },
+            load,
+          ),
         ],
         target: size === "large" ? 1 : undefined,
-        rounds: size === "large" ? 1 : undefined,
+        rounds: FEW_ROUNDS[size],
         agree: () => assertSameRows(folder, jsonRows("ours.jsonl", FIELDS), jsonRows("theirs.jsonl", FIELDS)),
       });
     }

@@ -10,6 +10,7 @@ import { POST_FIELDS, postLines, postQuery } from "../data/posts.ts";
 import { TWEET_FIELDS, tweetLines } from "../data/tweets.ts";
 import { assertSameRows, duckdb, jsonRows } from "../duckdb.ts";
 import { rowcastRun, SIZES, sizeLabel, type Bench, type Contender, type Size } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
 
 const LARGE_BYTES = 250e6;
 const bytesOf = (size: Size): number => Math.min(SIZES[size], LARGE_BYTES);
@@ -30,6 +31,7 @@ async function v1(bench: Bench, name: string, size: Size): Promise<void> {
     ours: as("twitter"),
     peers: [{ ...as("json"), name: "format: json" }],
     target: 0.85,
+    rounds: FEW_ROUNDS[size],
     agree: () =>
       assertSameRows(bench.folder, jsonRows("twitter.jsonl", TWEET_FIELDS), jsonRows("json.jsonl", TWEET_FIELDS)),
   });
@@ -44,6 +46,7 @@ async function v2(bench: Bench, name: string, size: Size): Promise<void> {
     ours: toFile(bench, { type: "file", path: "input", format: "twitter" }, POST_FIELDS, "ours.jsonl"),
     peers: [duckdb(folder, `COPY (${postQuery("input")}) TO 'theirs.jsonl' (FORMAT json)`, ["theirs.jsonl"])],
     target: 1,
+    rounds: FEW_ROUNDS[size],
     agree: () => assertSameRows(folder, jsonRows("ours.jsonl", POST_FIELDS), jsonRows("theirs.jsonl", POST_FIELDS)),
   });
 }
@@ -68,6 +71,7 @@ async function stream(bench: Bench, name: string, size: Size): Promise<void> {
       input: size === "large" ? "100 MB" : labelOf(size),
       ours: { ...toFile(bench, source, POST_FIELDS, "ours.jsonl", "--once"), env: { TOKEN: "unchecked-token" } },
       peers: [{ name: "bare twitter-api-v2", command: [process.execPath, "-e", script, library] }],
+      rounds: FEW_ROUNDS[size],
       target: size === "large" ? 0.7 : undefined,
       agree: () => assertSameRows(bench.folder, jsonRows("ours.jsonl", POST_FIELDS), `(${postQuery("input")})`),
     });

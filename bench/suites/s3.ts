@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { type Minio, S3_ENV, startMinio } from "../../test/support/minio.ts";
 import { seeded } from "../../test/support/random.ts";
 import { ACCESS_LOG_FIELDS, accessLogLines } from "../data/access-log.ts";
+import { cycled } from "../data/cycled.ts";
 import { writeRecords } from "../data/file.ts";
-import { type Bench, type Contender, rowcast, rowcastRun } from "../harness.ts";
+import { type Bench, type Contender, type Race, rowcast, rowcastRun } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
 
 const env = { ...S3_ENV, AWS_REGION: "us-east-1", AWS_EC2_METADATA_DISABLED: "true" };
 const RUN_JOB = `require("child_process").execFileSync(process.execPath, ${JSON.stringify(rowcast("run", "job.yaml").slice(1))}, { stdio: "ignore" })`;
@@ -15,8 +17,8 @@ export default async function s3(bench: Bench): Promise<void> {
   const minio = await startMinio();
   try {
     for (const size of bench.sizes) {
-      const [bytes, label] = ({ small: [1e3, "1 KB"], medium: [1e7, "10 MB"], large: [25e7, "250 MB"] } as const)[size];
-      await throughput(bench, minio, bytes, label);
+      const [bytes, label] = ({ small: [1e3, "1 KB"], medium: [1e7, "10 MB"], large: [1e8, "100 MB"] } as const)[size];
+      await throughput(bench, minio, bytes, { input: label, rounds: FEW_ROUNDS[size], target: 1 });
     }
     if (bench.sizes.includes("large")) await memory(bench, minio);
   } finally {
@@ -38,7 +40,12 @@ function bareSdk({ endpoint }: Minio, body: string): Contender {
   return { name: "the bare SDK", command: [process.execPath, "--no-warnings", "-e", script], env };
 }
 
-async function throughput(bench: Bench, minio: Minio, bytes: number, input: string): Promise<void> {
+async function throughput(
+  bench: Bench,
+  minio: Minio,
+  bytes: number,
+  common: Pick<Race, "input" | "rounds" | "target">,
+): Promise<void> {
   const { folder } = bench;
   if (!bench.wants("S3 sink") && !bench.wants("S3 source")) return;
   const count = writeRecords(join(folder, "input"), bytes, accessLogLines(seeded(bench.seed)));
@@ -60,8 +67,7 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
   };
   await bench.race({
     name: "S3 sink",
-    input,
-    target: 1,
+    ...common,
     ours: { ...sink, env, prepare: emptied },
     peers: [upload],
     async agree() {
@@ -81,8 +87,7 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
     ${RUN_JOB}`;
   await bench.race({
     name: "S3 source",
-    input,
-    target: 1,
+    ...common,
     ours: {
       ...rowcastRun(folder, logs(toFile, { type: "s3", bucket: other, prefix: "plain", endpoint }), ["ours.jsonl"]),
       env,
@@ -101,7 +106,7 @@ async function throughput(bench: Bench, minio: Minio, bytes: number, input: stri
 async function memory(bench: Bench, minio: Minio): Promise<void> {
   const { folder } = bench;
   const { endpoint } = minio;
-  const line = accessLogLines(seeded(bench.seed));
+  const line = cycled(accessLogLines(seeded(bench.seed)));
   const [backlog, spread] = ["S3 sink, from a backlog", "S3 sink, 1,000 destinations"];
   if (bench.wants(backlog)) {
     writeRecords(join(folder, "input"), 16e8, line);
@@ -124,13 +129,13 @@ async function memory(bench: Bench, minio: Minio): Promise<void> {
     });
   }
   if (bench.wants(spread)) {
-    writeRecords(join(folder, "input"), 25e7, (index) =>
+    writeRecords(join(folder, "input"), 1e8, (index) =>
       line().replace(/^\S+/, `10.0.${index % 4}.${(index >> 2) % 250}`),
     );
     const sink = { type: "s3", bucket: await minio.newBucket(), prefix: "$<host>/", endpoint };
     await bench.race({
       name: spread,
-      input: "250 MB",
+      input: "100 MB",
       rounds: 1,
       peers: [],
       ours: { ...rowcastRun(folder, logs([sink]), []), env },

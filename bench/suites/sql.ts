@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { ENGINES, startDatabase, type Engine } from "../../test/support/databases.ts";
 import { assertSameRows, jsonRows } from "../duckdb.ts";
 import { rowcastRun, type Bench, type Contender } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
 
 const ROWS = { small: 10, medium: 100_000, large: 3_000_000 };
 const FIELDS = {
@@ -29,13 +30,13 @@ function fill(engine: Engine, rows: number): string[] {
   ];
 }
 
-/** Streams the whole table in one query, and does nothing with its rows. */
+/** Streams the whole table in one query, as arrays with no `Date` in them, and does nothing with its rows. */
 function bareDriver(engine: Engine, url: string): Contender {
   const name = engine === "mariadb" ? "mysql2" : "pg";
   const script =
     engine === "mariadb"
-      ? `const c = driver.createConnection(url); c.query("SELECT * FROM t").on("result", () => {}).on("end", () => c.end())`
-      : `const c = new driver.Client(url); c.connect(); c.query(new driver.Query("SELECT * FROM t")).on("row", () => {}).on("end", () => c.end())`;
+      ? `const c = driver.createConnection({ uri: url, rowsAsArray: true, dateStrings: true }); c.query("SELECT * FROM t").on("result", () => {}).on("end", () => c.end())`
+      : `const c = new driver.Client({ connectionString: url, types: { getTypeParser: () => String } }); c.connect(); c.query(new driver.Query({ text: "SELECT * FROM t", rowMode: "array" })).on("row", () => {}).on("end", () => c.end())`;
   const setUp = "const driver = require(process.argv[1]), url = process.argv[2];";
   const library = createRequire(import.meta.url).resolve(name);
   return { name: `bare ${name}`, command: [process.execPath, "-e", setUp + script, library, url] };
@@ -50,7 +51,7 @@ export default async function sql(bench: Bench): Promise<void> {
     try {
       for (const size of bench.sizes) {
         await db.query(...fill(engine, ROWS[size]));
-        for (const cursor of cursors) {
+        for (const cursor of cursors.filter((cursor) => cursor === "id" || size === "large")) {
           const source = { type: "sql", url: db.url, table: "t", cursor };
           const spec = { source, fields: FIELDS, sinks: [{ type: "file", path: "ours.jsonl" }] };
           await bench.race({
@@ -59,7 +60,7 @@ export default async function sql(bench: Bench): Promise<void> {
             ours: rowcastRun(bench.folder, spec, ["ours.jsonl"]),
             peers: [bareDriver(engine, db.url)],
             target: size === "large" ? 0.7 : undefined,
-            rounds: size === "large" ? 1 : undefined,
+            rounds: FEW_ROUNDS[size],
             agree: () =>
               assertSameRows(bench.folder, jsonRows("ours.jsonl", { id: "integer" }), `range(1, ${ROWS[size] + 1})`),
           });

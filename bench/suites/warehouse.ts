@@ -6,8 +6,10 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { seeded } from "../../test/support/random.ts";
 import { ACCESS_LOG_FIELDS, accessLogLines } from "../data/access-log.ts";
+import { cycled } from "../data/cycled.ts";
 import { writeRecords } from "../data/file.ts";
 import { remove, rowcast, rowcastRun, sizeLabel, SIZES, type Bench, type Contender } from "../harness.ts";
+import { FEW_ROUNDS } from "../rounds.ts";
 import { type Acknowledger, startAcknowledger } from "../warehouse/acknowledger.ts";
 
 const fields = { ...ACCESS_LOG_FIELDS, shard: "integer" };
@@ -25,7 +27,7 @@ function sinksFor({ endpoint, streamEndpoint }: Acknowledger): Record<string, ob
 
 /** Access-log rows as JSON lines, spread over 1,000 shards. Returns how many. */
 function writeRows({ folder, seed }: Bench, size: number): number {
-  const line = accessLogLines(seeded(seed));
+  const line = cycled(accessLogLines(seeded(seed)));
   // JSON's keys make a row about 1.4 times as long as its line.
   const rows = writeRecords(join(folder, "log"), size / 1.4, (index) => `${index % 1000} ${line()}`);
   const log_format = '%{shard}e %h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"';
@@ -53,7 +55,7 @@ async function againstJsonWriter(bench: Bench, server: Acknowledger): Promise<vo
   const command = [process.execPath, script, "input", server.streamEndpoint, JSON.stringify(fields)];
   for (const size of bench.wants(name) ? bench.sizes : []) {
     const rows = writeRows(bench, SIZES[size]);
-    const rounds = size === "large" ? 1 : 3;
+    const rounds = FEW_ROUNDS[size];
     server.received.rows = 0;
     await bench.race({
       name,
@@ -111,7 +113,7 @@ export default async function warehouse(bench: Bench): Promise<void> {
   const isLarge = bench.sizes.includes("large");
   try {
     await againstJsonWriter(bench, server);
-    await underLoad(bench, server, { title: "1,000 tables", size: isLarge ? 250e6 : 10e6, tables: 1000 }, (sink) =>
+    await underLoad(bench, server, { title: "1,000 tables", size: isLarge ? 100e6 : 10e6, tables: 1000 }, (sink) =>
       runInto(folder, sink, "t_$<shard>"),
     );
     await underLoad(bench, server, { title: "from a backlog", size: isLarge ? 2e9 : 10e6, tables: 1 }, (sink) =>

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { heap } from "../../../kernel/heap.ts";
 import { DAY } from "../../../kernel/time/calendar.ts";
 import { daysAt } from "../warehouse/canonical.ts";
@@ -12,7 +13,7 @@ const MAX_ROW_BYTES = 9 << 20;
 /** Streaming takes partitions from ten years back to one ahead. The margin covers clocks and retries. */
 const [DAYS_BACK, DAYS_AHEAD] = [3600, 350];
 
-/** The rows of one append. Valid until the next batch is asked for. */
+/** The rows of one append. Valid until the next batch but one is asked for. */
 export interface Batch {
   /** It covers the delivery's rows up to this place. */
   readonly until: number;
@@ -34,7 +35,7 @@ export async function* batchesOf(
   const { schema } = progress.delivery;
   const today = Date.now() / 1000 / DAY;
   const rows = new CellRows(schema);
-  const body = new AppendBody(schema);
+  let [body, spare] = [new AppendBody(schema), new AppendBody(schema)];
   let places: number[] = [];
   let refusals: Refusals = new Map();
 
@@ -64,11 +65,13 @@ export async function* batchesOf(
   }
 
   for await (const run of progress.runs(progress.notes.next, until)) {
+    // The batch before this one is on its way, and moves only between turns.
+    await nextTurn();
     rows.begin(run);
     for (let state = fill(); state !== "done"; state = fill()) {
       if (state === "outside") return;
       yield { until: rows.place, body, places, refusals };
-      [places, refusals] = [[], new Map()];
+      [body, spare, places, refusals] = [spare, body, [], new Map()];
       body.clear();
       rows.rewind();
     }

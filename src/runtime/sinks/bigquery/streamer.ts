@@ -65,13 +65,23 @@ export class Streamer {
 
   async #sendRest(progress: Progress, column: number, signal: AbortSignal): Promise<void> {
     const { rows: until } = progress.delivery;
-    for (let taken = false; !taken;) {
-      taken = true;
-      for await (const batch of batchesOf(progress, { until, partitionColumn: column })) {
-        taken = await this.#sendBatch(progress, batch, signal);
-        if (!taken) break;
+    while (!(await this.#sendEach(progress, batchesOf(progress, { until, partitionColumn: column }), signal)));
+  }
+
+  /** Encodes each batch while the one before it is on its way. Returns false at the first that is not taken. */
+  async #sendEach(progress: Progress, batches: AsyncIterable<Batch>, signal: AbortSignal): Promise<boolean> {
+    let taken = Promise.resolve(true);
+    try {
+      for await (const batch of batches) {
+        if (!(await taken)) break;
+        taken = this.#sendBatch(progress, batch, signal);
+        taken.catch(() => {});
       }
+    } finally {
+      // No append may outlive its attempt.
+      await taken;
     }
+    return taken;
   }
 
   /** Returns false if the service refused some rows, which are now rejected, and so wrote none. */

@@ -1,7 +1,9 @@
-import { open, rm } from "node:fs/promises";
+import { closeSync, openSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { messageOf } from "../../../kernel/errors.ts";
+import { writeAll } from "../../disk.ts";
 import { type Delivery, SinkError } from "../sink.ts";
 import { selectRows } from "./columns.ts";
 import { detach, type Instance, startInstance } from "./instance.ts";
@@ -94,15 +96,16 @@ export async function withRows<T>(delivery: Delivery, scratch: string, use: (row
   const path = join(scratch, `${delivery.id}.ndjson`);
   try {
     let longestBlock = 1;
-    const file = await open(path, "w");
+    const file = openSync(path, "w");
     try {
       for await (const rows of delivery.blocks()) {
         const block = quoteJson(rows, delivery.schema);
         longestBlock = Math.max(longestBlock, block.length);
-        await file.writeFile(block);
+        // DuckDB is idle meanwhile, so this must not queue behind the conversion of more input.
+        writeAll(file, path, [block]);
       }
     } finally {
-      await file.close();
+      closeSync(file);
     }
     return await use(selectRows(path, delivery.schema, longestBlock));
   } finally {

@@ -1,3 +1,5 @@
+import { heap, view as heapView } from "../../../kernel/heap.ts";
+
 const TWO_32 = 2 ** 32;
 /** The bytes that the length of most rows takes. */
 const USUAL_PREFIX = 2;
@@ -14,6 +16,7 @@ export const highHalf = (value: Int64): number =>
 export class Wire {
   bytes = Buffer.allocUnsafeSlow(1 << 14);
   length = 0;
+  #view = new DataView(this.bytes.buffer);
 
   /** Call it before writing: the writers do not check for room. */
   reserve(size: number): void {
@@ -21,6 +24,7 @@ export class Wire {
     const larger = Buffer.allocUnsafeSlow(Math.max(this.length + size, this.bytes.length * 2));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.#view = new DataView(larger.buffer);
   }
 
   /** An unsigned varint, from 32-bit halves. */
@@ -55,13 +59,18 @@ export class Wire {
     this.length = this.bytes.writeFloatLE(value, this.length);
   }
 
-  /** A length, and then the bytes. */
+  /** A length, and then the bytes. It needs room for seven more. */
   sized(source: Uint8Array, start: number, end: number): void {
     this.varint(end - start);
-    const { bytes } = this;
-    // A native copy costs as much as moving this many bytes one by one.
-    if (end - start > 48) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), this.length);
-    else for (let from = start, to = this.length; from < end;) bytes[to++] = source[from++];
+    const view = this.#view;
+    // A native copy costs as much as moving this many bytes by words.
+    if (source !== heap || end - start > 512) this.bytes.set(source.subarray(start, end), this.length);
+    else {
+      for (let from = start, to = this.length; from < end; from += 8, to += 8) {
+        view.setInt32(to, heapView.getInt32(from, true), true);
+        view.setInt32(to + 4, heapView.getInt32(from + 4, true), true);
+      }
+    }
     this.length += end - start;
   }
 

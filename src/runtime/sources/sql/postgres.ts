@@ -1,7 +1,8 @@
 import pg from "pg";
 import { codeOf, messageOf } from "../../../kernel/errors.ts";
 import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS } from "./database.ts";
-import type { Cells, Column, Connection, Dialect, Kind } from "./database.ts";
+import type { Column, Connection, Dialect, Kind } from "./database.ts";
+import { RowTap } from "./postgres-cells.ts";
 
 const { builtins } = pg.types;
 
@@ -30,11 +31,7 @@ const KINDS = new Map<number, Kind>([
 ]);
 const BYTEA_ARRAY = 1001;
 
-type Row = readonly (string | Buffer | null)[];
-
 const asText = (text: string): string => text;
-const asBytes = (text: string): Buffer => Buffer.from(text.slice(2), "hex");
-const RAW_TYPES = { getTypeParser: (type: number) => (type === builtins.BYTEA ? asBytes : asText) };
 
 export const dialect: Dialect = {
   connect,
@@ -53,7 +50,7 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   const client = new pg.Client({
     connectionString: url.href,
     ssl: tls,
-    types: RAW_TYPES as pg.CustomTypesConfig,
+    types: { getTypeParser: () => asText } as pg.CustomTypesConfig,
     fallback_application_name: "rowcast",
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     keepAlive: true,
@@ -62,16 +59,13 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   // The next query reports a connection that was lost while idle.
   client.on("error", () => {});
 
-  const each: Connection["each"] = ({ sql, values }, onRow) =>
-    new Promise((resolve, reject) => {
-      const cellsOf = cellPacker();
-      const config = { text: sql, values: [...values], rowMode: "array", queryMode: "extended" };
-      client
-        .query(new pg.Query(config))
-        .on("row", (row) => onRow(cellsOf(row as Row)))
-        .on("error", reject)
-        .on("end", () => resolve());
-    });
+  const tap = new RowTap(client);
+  const each: Connection["each"] = async ({ sql, values }, onRow) => {
+    const config = { text: sql, values: [...values], queryMode: "extended" };
+    tap.onRow = onRow;
+    const { rows } = await client.query(config).finally(() => (tap.onRow = undefined));
+    if (rows.length > 0) throw new Error("this release of the pg package is not supported");
+  };
   const rows = async (text: string, ...values: unknown[]): Promise<unknown[][]> =>
     (await client.query({ text, values, rowMode: "array" })).rows;
   const close = (): void => {
@@ -110,33 +104,6 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
       return (await rows(sql, table)).flat().map(String);
     },
   };
-}
-
-/** The driver has made strings of a row before anyone can see its bytes. */
-function cellPacker(): (row: Row) => Cells {
-  const cells = { bytes: Buffer.alloc(0), bounds: new Int32Array() };
-  return (row) => {
-    let room = 0;
-    for (const value of row) room += 3 * (value?.length ?? 0);
-    if (room > cells.bytes.length) cells.bytes = Buffer.allocUnsafe(2 * room);
-    if (cells.bounds.length === 0) cells.bounds = new Int32Array(2 * row.length);
-    const { bytes, bounds } = cells;
-    for (let index = 0, at = 0; index < row.length; index++) {
-      const value = row[index];
-      bounds[2 * index] = value === null ? -1 : at;
-      if (value !== null) at += typeof value === "string" ? writeText(value, bytes, at) : value.copy(bytes, at);
-      bounds[2 * index + 1] = value === null ? -1 : at;
-    }
-    return cells;
-  };
-}
-
-/** A call into Node costs more than copying a short ASCII value by hand. */
-function writeText(text: string, bytes: Buffer, at: number): number {
-  let index = 0;
-  if (text.length <= 48)
-    for (let code; index < text.length && (code = text.charCodeAt(index)) < 128;) bytes[at + index++] = code;
-  return index === text.length ? index : bytes.write(text, at);
 }
 
 /** `nestedTypes` are the arrays and composites, which the server turns into JSON. */
