@@ -1,12 +1,11 @@
 import { unescape } from "node:querystring";
 import { EXIT, UserError } from "../kernel/errors.ts";
+import type { Env } from "../kernel/types.ts";
 import { tokenize, variableOf } from "./placeholders.ts";
 import { definitions } from "./spec/job.ts";
 import type { Role } from "./spec/option.ts";
 import type { SinkSpec, SourceSpec } from "./spec/types.generated.ts";
 import { mapText } from "./spec/walk.ts";
-
-export type Env = Readonly<Record<string, string | undefined>>;
 
 export interface Resolved<Options> {
   readonly options: Options;

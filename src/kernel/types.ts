@@ -1,5 +1,8 @@
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json | undefined };
 
+/** Environment variables. */
+export type Env = Readonly<Record<string, string | undefined>>;
+
 export const SCALAR_TYPES = [
   "string",
   "integer",

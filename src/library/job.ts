@@ -3,8 +3,8 @@ import { bigQuerySchema } from "../compiler/emit/bigquery-schema.ts";
 import { schemaFormats } from "../compiler/emit/formats.ts";
 import type { Plan } from "../compiler/plan.ts";
 import { ALL_ROWS, recordJob } from "../compiler/records.ts";
-import type { Env } from "../compiler/resolve-options.ts";
 import { recordConverter } from "../kernel/standalone/record-converter.ts";
+import type { Env } from "../kernel/types.ts";
 import type { Job } from "./api.ts";
 import { readRows } from "./read.ts";
 

@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import type { Plan } from "../compiler/plan.ts";
 import { layoutOf } from "../compiler/records.ts";
-import type { Env } from "../compiler/resolve-options.ts";
 import { rowsReader } from "../kernel/standalone/row-reader.ts";
+import type { Env } from "../kernel/types.ts";
 import type { ReadInput, ReadResult } from "./api.ts";
 
 /** Input is read only as fast as results are taken, and no further once the caller stops. */

@@ -1,9 +1,8 @@
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { parseLiteral } from "../../kernel/literal.ts";
-import type { ScalarType } from "../../kernel/types.ts";
+import type { Env, ScalarType } from "../../kernel/types.ts";
 import { scalarType, type Sql, sql } from "../emit/googlesql.ts";
 import type { Condition, Field, Literal, Transform } from "../plan.ts";
-import type { Env } from "../resolve-options.ts";
 
 /** A value in a query. */
 export interface Operand {

@@ -1,7 +1,8 @@
 import { createTransform, type TextStep } from "../../kernel/transform.ts";
+import type { Env } from "../../kernel/types.ts";
 import { identifier, type Sql, sql } from "../emit/googlesql.ts";
+import { typeIn, usedColumns } from "../plan-columns.ts";
 import type { Aggregate, Column, Explode, Field, Plan } from "../plan.ts";
-import type { Env } from "../resolve-options.ts";
 import { columnSql } from "./columns.ts";
 import {
   conditionSql,
@@ -12,7 +13,6 @@ import {
   transformed,
   windowStart,
 } from "./expressions.ts";
-import { typeIn, usedColumns } from "./faults.ts";
 import { type MeasureInput, measureSql, percentileMark, ratioSql } from "./measures.ts";
 
 export interface SourceTable {

@@ -1,6 +1,6 @@
 import type { Converter } from "../../kernel/chunk.ts";
 import * as kernel from "../../kernel/index.ts";
-import type { Env } from "../../kernel/run/templates.ts";
+import type { Env } from "../../kernel/types.ts";
 import type { Column, Condition, Conversion, Field, Output } from "../plan.ts";
 import { generateConverter } from "./source.ts";
 

@@ -3,8 +3,7 @@ import { DAYS, MICROS, NULL, SECOND, slots, slotText } from "../slots.ts";
 import { DAY } from "../time/calendar.ts";
 import { timeWriter, type TimeWriter } from "../time/strftime.ts";
 import { zoneNamed, type Zone } from "../time/zone.ts";
-
-export type Env = Readonly<Record<string, string | undefined>>;
+import type { Env } from "../types.ts";
 
 export function fromEnv(env: Env, name: string): string {
   const value = Object.hasOwn(env, name) ? env[name] : undefined;

@@ -1,7 +1,7 @@
 import { createConverter } from "../../compiler/converter/index.ts";
 import type { Output, Plan } from "../../compiler/plan.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
+import type { Env } from "../../kernel/types.ts";
 import { Aggregation, type AggregationOptions } from "./portable.ts";
 import { aggregateOf, havingOf, inputOf, shapeOf } from "./shape.ts";
 

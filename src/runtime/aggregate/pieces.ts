@@ -1,11 +1,11 @@
 import type { Transform } from "../../compiler/plan.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import { refined, splitAtDelimiter, splitAtWhitespace, splitElements } from "../../kernel/aggregate/split.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { withinTimeLimit } from "../../kernel/patterns.ts";
 import { fromEnv } from "../../kernel/run/templates.ts";
 import { createTransform, type TextStep, type TextTransform } from "../../kernel/transform.ts";
+import type { Env } from "../../kernel/types.ts";
 import type { JobShape } from "./shape.ts";
 
 type Explode = NonNullable<JobShape["explode"]>;

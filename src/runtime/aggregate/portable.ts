@@ -1,5 +1,4 @@
 // Bundles for clusters carry this file, so it and its imports use nothing but the kernel and Node's own modules.
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { Admit } from "../../kernel/aggregate/batch.ts";
 import { Combiner } from "../../kernel/aggregate/combine.ts";
 import { Result } from "../../kernel/aggregate/result.ts";
@@ -8,6 +7,7 @@ import type { Splitter } from "../../kernel/aggregate/splitter.ts";
 import { Store } from "../../kernel/aggregate/store.ts";
 import { Tally } from "../../kernel/aggregate/tally.ts";
 import type { Converted, Converter } from "../../kernel/chunk.ts";
+import type { Env } from "../../kernel/types.ts";
 import { splitterOf } from "./pieces.ts";
 import type { JobShape } from "./shape.ts";
 import { SpillFiles } from "./spill-files.ts";

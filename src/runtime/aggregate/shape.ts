@@ -1,5 +1,5 @@
-import { typeIn } from "../../compiler/aggregate-sql/faults.ts";
 import { schemaConversion } from "../../compiler/converter/index.ts";
+import { typeIn } from "../../compiler/plan-columns.ts";
 import type { Aggregate, Condition, Conversion, Explode, Measure, Output, Plan } from "../../compiler/plan.ts";
 import { type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
 import type { ScalarType } from "../../kernel/types.ts";

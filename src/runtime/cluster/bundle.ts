@@ -4,10 +4,11 @@ import { converterSource, envNames, schemaConversion } from "../../compiler/conv
 import { oneLine } from "../../compiler/emit/builder.ts";
 import type { Plan } from "../../compiler/plan.ts";
 import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
-import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
+import { resolveOptions } from "../../compiler/resolve-options.ts";
 import type { StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Env } from "../../kernel/types.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
 import { havingOf, inputOf, shapeOf } from "../aggregate/shape.ts";
 import { fingerprint } from "../hash.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Env } from "../../compiler/resolve-options.ts";
 import { codeOf, UserError } from "../../kernel/errors.ts";
+import type { Env } from "../../kernel/types.ts";
 import type { Bundle } from "./bundle.ts";
 import type { Inputs } from "./inputs.ts";
 

@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import type { Plan } from "../../compiler/plan.ts";
-import { type Env, resolveOptions } from "../../compiler/resolve-options.ts";
+import { resolveOptions } from "../../compiler/resolve-options.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Env } from "../../kernel/types.ts";
 import { Lister } from "../sources/file/listing.ts";
 
 /** What a cluster is to read. */

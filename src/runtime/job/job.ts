@@ -1,7 +1,7 @@
 import type { Plan } from "../../compiler/plan.ts";
 import { maskSecrets, resolveOptions } from "../../compiler/resolve-options.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Env } from "../../kernel/types.ts";
 import { noCounts } from "../counts.ts";
 import type { Level, Log, LogEntry } from "../log.ts";
 import { ENDLESS_RETRY, FINITE_RETRY } from "../retry.ts";

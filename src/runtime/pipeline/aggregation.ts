@@ -1,7 +1,6 @@
 import type { Plan } from "../../compiler/plan.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { Chunk, Converted, Reject } from "../../kernel/chunk.ts";
-import type { Json } from "../../kernel/types.ts";
+import type { Env, Json } from "../../kernel/types.ts";
 import type { PositionChanges, SourceItem } from "../sources/source.ts";
 
 /** What a chunk gave to an aggregate. It crosses threads by structured clone. */

@@ -1,7 +1,7 @@
 import { createConverter } from "../../compiler/converter/index.ts";
 import type { Output, Plan } from "../../compiler/plan.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { Chunk, Converted } from "../../kernel/chunk.ts";
+import type { Env } from "../../kernel/types.ts";
 
 /** All that a thread needs to do one job's work. It crosses threads by structured clone. */
 export interface ProcessorSetup {

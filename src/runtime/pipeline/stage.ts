@@ -1,7 +1,7 @@
 import { createConverter, schemaConversion } from "../../compiler/converter/index.ts";
 import type { Output, Plan } from "../../compiler/plan.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { Chunk, ChunkContext, Converted, Converter, Reject } from "../../kernel/chunk.ts";
+import type { Env } from "../../kernel/types.ts";
 import { increase, plural } from "../counts.ts";
 import type { Counts } from "../counts.ts";
 import type { SourceItem } from "../sources/source.ts";

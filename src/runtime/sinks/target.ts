@@ -1,9 +1,9 @@
 import { dirname, join, normalize } from "node:path";
 import type { Plan, SinkPlan, Template } from "../../compiler/plan.ts";
 import { resolveOptions } from "../../compiler/resolve-options.ts";
-import type { Env } from "../../compiler/resolve-options.ts";
 import type { FileSinkSpec, SinkSpec } from "../../compiler/spec/types.generated.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
 import { fingerprint } from "../hash.ts";
 import { trialFiles, trialWarehouse } from "../state/places.ts";

@@ -5,6 +5,7 @@ import { MAX_RECORD_BYTES } from "../../../src/kernel/chunk.ts";
 import { loadDictionary } from "../../../src/kernel/words/dictionary.ts";
 import { PARTS_OF_SPEECH, tagsNamed, wordFault } from "../../../src/kernel/words/parts-of-speech.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { japanese, split, words } from "./split.ts";
 
 const all = japanese();
@@ -97,7 +98,7 @@ test("every letter of any text lands in exactly one word", () => {
   ];
   const own = japanese({ words: [{ word: "猫 犬", pos: "noun" }] });
   const letters = (text: string) => text.replaceAll(/[^\p{L}\p{N}]/gu, "");
-  for (let seed = 0; seed < Number(process.env.ROWCAST_SEEDS ?? 50); seed++) {
+  for (const seed of seeds(50)) {
     const random = seeded(seed);
     const chosen = parts.filter(() => random.below(2));
     const text = Array.from({ length: random.below(3000) }, () => random.pick(chosen)).join("");

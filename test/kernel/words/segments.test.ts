@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { createWordSplitter } from "../../../src/kernel/words/index.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { split, words } from "./split.ts";
 
 const splitter = createWordSplitter({ kind: "words" });
@@ -21,7 +22,7 @@ test.each([
 test("the shortcuts and the windows change nothing", () => {
   const segmenter = new Intl.Segmenter("en", { granularity: "word" });
   const parts = [..."ab1_.,'\"-:;@ \n\té\u0301я😺\ufeff", "東京、", "x".repeat(700)];
-  for (let seed = 0; seed < Number(process.env.ROWCAST_SEEDS ?? 100); seed++) {
+  for (const seed of seeds(100)) {
     const random = seeded(seed);
     const chosen = ["a", ...parts.filter(() => random.below(2))];
     const text = Array.from({ length: random.below(600) }, () => random.pick(chosen)).join("");

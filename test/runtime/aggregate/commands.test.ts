@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { renderRanking } from "../../../src/runtime/aggregate/ranking.ts";
 import { rowcast, workspace, writeFiles } from "../../support/cli.ts";
-import { planOf } from "./support.ts";
+import { planOf } from "../../support/plan.ts";
 
 const job = (aggregate = {}) => ({
   source: { type: "file", path: "in.csv", format: "csv", columns: ["shop", "amount"] },

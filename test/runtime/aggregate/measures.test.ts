@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { planOf } from "../../support/plan.ts";
 import { seeded } from "../../support/random.ts";
-import { aggregate, counted, cut, exactRows, planOf, seeds, shuffled, textOf } from "./support.ts";
+import { seeds } from "../../support/seeds.ts";
+import { aggregate, counted, cut, exactRows, shuffled, textOf } from "./support.ts";
 
 const specOf = (type, measures) => ({ fields: { x: type }, aggregate: { measures } });
 const recordsOf = (values) => values.map((x) => JSON.stringify({ x: x === null ? null : String(x) }));

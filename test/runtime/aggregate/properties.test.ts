@@ -3,9 +3,11 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import { afterAll, expect, test } from "vitest";
 import { SpillFiles } from "../../../src/runtime/aggregate/spill-files.ts";
 import { rowcast, workspace } from "../../support/cli.ts";
+import { planOf } from "../../support/plan.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { randomQuestion, randomRecords } from "./questions.ts";
-import { counted, cut, exactRows, planOf, seeds, shuffled, textOf } from "./support.ts";
+import { counted, cut, exactRows, shuffled, textOf } from "./support.ts";
 
 const instance = await DuckDBInstance.create(":memory:", { threads: "1", autoinstall_known_extensions: "false" });
 const duckdb = await instance.connect();

@@ -1,12 +1,6 @@
-import { compileText } from "../../../src/compiler/compile.ts";
 import { createConverter } from "../../../src/compiler/converter/index.ts";
 import { openAggregation } from "../../../src/runtime/aggregate/index.ts";
-
-export function planOf(spec) {
-  const { plans, diagnostics } = compileText(typeof spec === "string" ? spec : JSON.stringify(spec));
-  if (plans.length === 0) throw new Error(diagnostics.map(({ message }) => message).join("\n"));
-  return plans[0];
-}
+import { planOf } from "../../support/plan.ts";
 
 /** An aggregation that has counted the chunks, each a list of lines. */
 export async function counted(plan, chunks, options = {}) {
@@ -53,6 +47,3 @@ export function cut(random, items, parts) {
   const ends = Array.from({ length: parts - 1 }, () => random.below(items.length + 1)).sort((a, b) => a - b);
   return [0, ...ends].map((start, index) => items.slice(start, ends[index]));
 }
-
-export const seeds = (usual) =>
-  Array.from({ length: Number(process.env.ROWCAST_SEEDS ?? usual) }, (_, seed) => seed + 1);

@@ -4,8 +4,10 @@ import { expect, test } from "vitest";
 import { createAggregator } from "../../../src/runtime/aggregate/aggregator.ts";
 import { createFolder } from "../../../src/runtime/aggregate/folder.ts";
 import { jsonLines, rowcast, start, until, workspace } from "../../support/cli.ts";
+import { planOf } from "../../support/plan.ts";
 import { seeded } from "../../support/random.ts";
-import { counted, cut, planOf, seeds, textOf } from "./support.ts";
+import { seeds } from "../../support/seeds.ts";
+import { counted, cut, textOf } from "./support.ts";
 
 const BEGIN = Date.UTC(2024, 0, 1);
 const record = (seconds, key = "a", x = 1) => JSON.stringify({ t: new Date(BEGIN + seconds * 1000), key, x });
@@ -152,7 +154,7 @@ test.each(seeds(1))("windows survive SIGKILL (seed %i)", async (seed) => {
   expect(outputOf(cwd)).toBe(await backfill(records));
 });
 
-test("a row for a closed window is rejected as late, and one for an open window counts in a later run", async () => {
+test("in a later run, an open window still takes rows, and a closed one rejects them as late", async () => {
   const spec = job({ measures: { n: "count" }, total: undefined });
   const cwd = workspace({ "job.yaml": JSON.stringify(spec), "a.log": linesOf([record(10), record(95)]) });
   expect(await rowcast(["run", "job.yaml", "--once"], { cwd })).toMatchObject({ status: 0 });

@@ -64,7 +64,7 @@ function setUp(spec = {}, input = records(0, 3)) {
   };
 }
 
-test("a sink that is down holds up no other, and later gets the same delivery with its old schema", async () => {
+test("the others go on while one sink is down, and it later gets the same delivery with its old schema", async () => {
   const job = setUp();
   service.before = async (delivery) => {
     await delivery.save("begun");

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { jsonLines } from "../../support/cli.ts";
 import { fileSink, jobFolder, range, records } from "../../support/job.ts";
 import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 
-const SEEDS = Number(process.env.ROWCAST_SEEDS ?? 2);
 const ROWS = 60_000;
 const PARTS = 4;
 const KILLS = 3;
@@ -26,7 +26,7 @@ const spec = {
 
 // Each kill comes a few milliseconds after some number of writes to the state, so that it falls in the midst of the
 // work however fast the machine is.
-test.each(range(1, SEEDS + 1))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)", async (seed) => {
+test.each(seeds(2))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)", async (seed) => {
   const random = seeded(seed);
   const job = jobFolder(spec, { "in.jsonl": input });
   const stateSize = () => statSync(job.stateFile("state"), { throwIfNoEntry: false })?.size;

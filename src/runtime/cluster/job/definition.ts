@@ -1,6 +1,6 @@
 import type { Plan } from "../../../compiler/plan.ts";
-import type { Env } from "../../../compiler/resolve-options.ts";
 import type { Converter } from "../../../kernel/chunk.ts";
+import type { Env } from "../../../kernel/types.ts";
 import type { JobShape } from "../../aggregate/shape.ts";
 import type { Layout } from "../../sources/chunker.ts";
 

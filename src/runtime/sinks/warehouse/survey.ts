@@ -1,8 +1,9 @@
 import { dirname } from "node:path";
 import type { Plan, SinkPlan } from "../../../compiler/plan.ts";
-import { type Env, maskSecrets, resolveOptions } from "../../../compiler/resolve-options.ts";
+import { maskSecrets, resolveOptions } from "../../../compiler/resolve-options.ts";
 import type { SinkSpec } from "../../../compiler/spec/types.generated.ts";
 import { UserError } from "../../../kernel/errors.ts";
+import type { Env } from "../../../kernel/types.ts";
 import { FINITE_RETRY, retry } from "../../retry.ts";
 import { SinkError } from "../sink.ts";
 import type { Catalog, Change } from "./review.ts";

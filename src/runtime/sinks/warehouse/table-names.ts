@@ -1,8 +1,8 @@
 import type { Template, TemplatePart } from "../../../compiler/plan.ts";
-import type { Env } from "../../../compiler/resolve-options.ts";
 import { EXIT, UserError } from "../../../kernel/errors.ts";
 import { strftime } from "../../../kernel/time/strftime.ts";
 import { zoneNamed } from "../../../kernel/time/zone.ts";
+import type { Env } from "../../../kernel/types.ts";
 
 /** The tables that a sink writes: one, or those that fit a pattern. With neither, any name at all could be one. */
 export interface TableNames {
