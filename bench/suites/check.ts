@@ -28,7 +28,10 @@ sinks:
 `;
 
 function wide(columns: number): string {
-  const fields = Array.from({ length: columns }, (_, index) => `  c${index}: { type: integer, from: values.v${index} }\n`);
+  const fields = Array.from(
+    { length: columns },
+    (_, index) => `  c${index}: { type: integer, from: values.v${index} }\n`,
+  );
   return `fields:\n${fields.join("")}`;
 }
 
@@ -41,7 +44,13 @@ export default async function suite(bench: Bench): Promise<void> {
 
   const one = check("check of one spec", "specs/site0.yaml");
   await bench.race({ name: "check", input: "1 spec", ours: one, peers: [emptyNode], target: 1 / 2 });
-  await bench.race({ name: "check", input: "1,000 specs", ours: check("check", "specs"), peers: [one], target: 1 / 10 });
+  await bench.race({
+    name: "check",
+    input: "1,000 specs",
+    ours: check("check", "specs"),
+    peers: [one],
+    target: 1 / 10,
+  });
   await bench.race({
     name: "check",
     input: "10,000 columns",

@@ -49,7 +49,11 @@ test.each([
   ["another zone", `${base}timezone: Asia/Tokyo`, [0, "timezone-changed"]],
   ["another job name", `${base}name: web`, [0, "job-renamed"]],
   ["a changed type in a new table", spec("size: string", "table: hits_$<time.strftime>"), [0, "destination-changed"]],
-  ["a changed type in what may be the same table", spec("size: string", "table: hits, project: $<env.P>"), [1, "type-changed", "destination-changed"]],
+  [
+    "a changed type in what may be the same table",
+    spec("size: string", "table: hits, project: $<env.P>"),
+    [1, "type-changed", "destination-changed"],
+  ],
 ])("%s", async (_, after, expected) => {
   expect(await outcome(repository({ "job.yaml": base }, { "job.yaml": after }))).toEqual(expected);
 });
@@ -61,7 +65,9 @@ test("safe changes pass, with the DDL that they need", async () => {
   );
   expect(await rowcast(["check", "--against", "main"], { cwd })).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/^--.*\nALTER TABLE .*hits` ADD COLUMN .*`host` STRING;\nALTER TABLE .*`id` DROP NOT NULL;\n$/),
+    stdout: expect.stringMatching(
+      /^--.*\nALTER TABLE .*hits` ADD COLUMN .*`host` STRING;\nALTER TABLE .*`id` DROP NOT NULL;\n$/,
+    ),
   });
 });
 
@@ -83,11 +89,15 @@ test("a job is followed to another file, and a table to another job", async () =
 });
 
 test("new and deleted jobs pass", async () => {
-  expect(await outcome(repository({ "a.yaml": base }, { "a.yaml": null, "b.yaml": "field_string: size" }))).toEqual([0]);
+  expect(await outcome(repository({ "a.yaml": base }, { "a.yaml": null, "b.yaml": "field_string: size" }))).toEqual([
+    0,
+  ]);
 });
 
 test("`allow_breaking` lets one change through, and not the next", async () => {
-  const allowed = (type, reason) => ({ "job.yaml": spec(`size: ${type}`, undefined, `allow_breaking: {size: ${reason}}`) });
+  const allowed = (type, reason) => ({
+    "job.yaml": spec(`size: ${type}`, undefined, `allow_breaking: {size: ${reason}}`),
+  });
   const cwd = repository({ "job.yaml": base }, allowed("numeric", "widened"));
   expect(await outcome(cwd)).toEqual([0, "break-allowed"]);
   commit(cwd);
@@ -104,7 +114,10 @@ test("a ref that a shallow clone lacks gets a command that fetches it", async ()
   git(cwd, "clone", "--depth=1", pathToFileURL(origin).href, ".");
 
   const missing = await rowcast(["check", "--against", "origin/main"], { cwd });
-  expect(missing).toMatchObject({ status: 2, stderr: expect.stringContaining("shallow clone has no commit origin/main") });
+  expect(missing).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("shallow clone has no commit origin/main"),
+  });
   git(cwd, .../`git (.*?)`/.exec(missing.stderr)[1].split(" "));
   expect((await rowcast(["check", "--against", "origin/main"], { cwd })).stderr).toContain("type-changed");
 });

@@ -10,7 +10,11 @@ import { checkAgainst } from "../../src/compiler/guard/against.ts";
 const folder = "test/compiler/fixtures";
 
 test("there is a fixture for each code, and no other", () => {
-  expect(readdirSync(folder).sort()).toEqual(Object.keys(CODES).map((code) => `${code}.txt`).sort());
+  expect(readdirSync(folder).sort()).toEqual(
+    Object.keys(CODES)
+      .map((code) => `${code}.txt`)
+      .sort(),
+  );
 });
 
 test.each(Object.keys(CODES))("%s", async (code) => {
@@ -21,7 +25,11 @@ test.each(Object.keys(CODES))("%s", async (code) => {
 
   const old = files["job.yaml at HEAD"];
   const history = old && { ...compileEach([resolve("job.yaml")], () => old), ref: "HEAD", isElsewhere: () => false };
-  const { diagnostics } = compile("job.yaml", (path) => files[basename(path)], history && ((jobs) => checkAgainst(history, jobs)));
+  const { diagnostics } = compile(
+    "job.yaml",
+    (path) => files[basename(path)],
+    history && ((jobs) => checkAgainst(history, jobs)),
+  );
 
   const shown = code === "too-many-mistakes" ? diagnostics.slice(500) : diagnostics;
   expect(new Set(shown.map((diagnostic) => diagnostic.code))).toEqual(new Set([code]));

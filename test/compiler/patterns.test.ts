@@ -29,6 +29,9 @@ test.each([
   ["(?P<a>x)", "x", "x"],
 ])("%s", (pattern, input, match) => expect(compiled(pattern).exec(input)?.[0]).toBe(match));
 
-test.each(["(", "[a", "a++", "(?>a)", "[[:nope:]]", String.raw`\R`, "a\\"])("%s is refused, not read as something else", (pattern) => {
-  expect(() => translatePattern(pattern)).toThrow(SyntaxError);
-});
+test.each(["(", "[a", "a++", "(?>a)", "[[:nope:]]", String.raw`\R`, "a\\"])(
+  "%s is refused, not read as something else",
+  (pattern) => {
+    expect(() => translatePattern(pattern)).toThrow(SyntaxError);
+  },
+);

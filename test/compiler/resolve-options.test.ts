@@ -10,7 +10,12 @@ function resolveSource(source, env) {
 }
 
 test("variables, the job's name and $$ are filled in, but patterns are left alone", () => {
-  const source = { type: "file", path: ["$<env.DIR>/${job.name}.log", "${env.DIR}/$$x$"], format: "regex", pattern: "(?<a>\\$$)" };
+  const source = {
+    type: "file",
+    path: ["$<env.DIR>/${job.name}.log", "${env.DIR}/$$x$"],
+    format: "regex",
+    pattern: "(?<a>\\$$)",
+  };
   expect(resolveSource(source, { DIR: "/logs" })).toMatchObject({
     options: { path: ["/logs/job.log", "/logs/$x$"], pattern: source.pattern },
     secrets: [],
@@ -18,7 +23,9 @@ test("variables, the job's name and $$ are filled in, but patterns are left alon
 });
 
 test("row templates and conditions are left for the converter", () => {
-  const plan = planOf("field_string: a\nsinks: [{type: s3, bucket: $<env.B>, prefix: $<env.P>/$<a>, where: {a: $<env.W>}}]");
+  const plan = planOf(
+    "field_string: a\nsinks: [{type: s3, bucket: $<env.B>, prefix: $<env.P>/$<a>, where: {a: $<env.W>}}]",
+  );
   const { options } = resolveOptions("sink", plan.sinks[0].options, plan, { B: "logs" });
   expect(options).toMatchObject({ bucket: "logs", prefix: "$<env.P>/$<a>", where: { a: "$<env.W>" } });
 });
@@ -30,7 +37,10 @@ test("a secret is used exactly, and can be masked", () => {
 });
 
 test("a password inside a URL survives parsing, and is masked in both spellings", () => {
-  const { options, secrets } = resolveSource({ type: "sql", url: "mysql://app:$<env.PW>@db/shop", table: "t" }, { PW: password });
+  const { options, secrets } = resolveSource(
+    { type: "sql", url: "mysql://app:$<env.PW>@db/shop", table: "t" },
+    { PW: password },
+  );
   expect(decodeURIComponent(new URL(options.url).password)).toBe(password);
   expect(maskSecrets(`${options.url} ${password}`, secrets)).toBe("mysql://app:***@db/shop ***");
 });

@@ -17,10 +17,20 @@ test("records are compared field by field, and a new one may have required field
   const required = { mode: "REQUIRED" };
   const before = [column("user", "RECORD", { fields: [column("id", "INT64", required), column("age", "INT64")] })];
   const after = [
-    column("user", "STRUCT", { mode: "REPEATED", fields: [column("id", "INT64", { description: "key" }), column("name", "STRING", required)] }),
+    column("user", "STRUCT", {
+      mode: "REPEATED",
+      fields: [column("id", "INT64", { description: "key" }), column("name", "STRING", required)],
+    }),
     column("geo", "RECORD", { fields: [column("lat", "FLOAT64", required)] }),
   ];
-  expect(changes(before, after)).toEqual(["mode user!", "relax user.id", "describe user.id", "add-required user.name!", "remove user.age!", "add geo"]);
+  expect(changes(before, after)).toEqual([
+    "mode user!",
+    "relax user.id",
+    "describe user.id",
+    "add-required user.name!",
+    "remove user.age!",
+    "add geo",
+  ]);
 });
 
 test("a type's parameters are part of it", () => {

@@ -1,12 +1,19 @@
 import { expect, test } from "vitest";
 import { nameFault, valueFault } from "../../src/kernel/names.ts";
 
-test.each(["", ".", "..", "../x", "a/b", "a\\b", "a\0", "a\nb"])("the value %j cannot go into a path or a key", (value) => {
-  expect([valueFault("path", value), valueFault("object-key", value)]).not.toContain(undefined);
-});
+test.each(["", ".", "..", "../x", "a/b", "a\\b", "a\0", "a\nb"])(
+  "the value %j cannot go into a path or a key",
+  (value) => {
+    expect([valueFault("path", value), valueFault("object-key", value)]).not.toContain(undefined);
+  },
+);
 
 test("ordinary values can, but MaxCompute takes fewer", () => {
-  expect(["a..b", ".hidden", "東京 1"].map((value) => valueFault("path", value))).toEqual([undefined, undefined, undefined]);
+  expect(["a..b", ".hidden", "東京 1"].map((value) => valueFault("path", value))).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
   expect(valueFault("maxcompute", "2024-03-01 10:00")).toBeUndefined();
   expect(valueFault("maxcompute", "東京")).toContain('"東"');
   expect(valueFault("maxcompute", "a,b=c")).toContain('","');

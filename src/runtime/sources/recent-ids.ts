@@ -14,7 +14,10 @@ export class RecentIds {
   private readonly batches = new Map<string, Batch>();
   private next = 0;
 
-  constructor(position: ReadonlyMap<string, Json>, private readonly keepAtMost = 1_000_000) {
+  constructor(
+    position: ReadonlyMap<string, Json>,
+    private readonly keepAtMost = 1_000_000,
+  ) {
     const names = [...position.keys()].filter((name) => name.startsWith(PREFIX));
     for (const number of names.map((name) => Number(name.slice(PREFIX.length))).sort((a, b) => a - b)) {
       const batch = position.get(PREFIX + number) as Batch;
