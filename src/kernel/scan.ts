@@ -36,27 +36,6 @@ export function nextSpecial(at: number): number {
   }
 }
 
-/** Marks exactly the special bytes, and those that equal the ASCII byte repeated in `pattern`. */
-function stops(word: number, pattern: number): number {
-  const low = word & 0x7f7f7f7f;
-  const passes = ((low ^ pattern) + 0x7f7f7f7f) & ((low ^ 0x5c5c5c5c) + 0x7f7f7f7f) & ((low ^ 0x02020202) + 0x5f5f5f5f);
-  return ~(passes | word) & 0x80808080;
-}
-
-export const STOP_BLOCK = 32;
-
-/** A bit for each of the next 32 bytes that is special or in `pattern`, found with no branch to mispredict. */
-export function stopBits(start: number, pattern: number): number {
-  let bits = 0;
-  for (let offset = 0; offset < STOP_BLOCK; offset += 8) {
-    const low = stops(view.getInt32((start + offset) | 0, true), pattern);
-    const high = stops(view.getInt32((start + offset + 4) | 0, true), pattern);
-    // The multiplication gathers the eight marks, in order, into the top byte.
-    bits |= (Math.imul((low >>> 7) | (high >>> 3), 0x01020408) >>> 24) << offset;
-  }
-  return bits;
-}
-
 /** The next `byte` or line end. */
 export function nextInLine(at: number, byte: number): number {
   const pattern = Math.imul(byte, 0x01010101);

@@ -20,7 +20,7 @@ export function converterFor(spec: string | object, { env = {}, context, skipLin
 
   return (given: string | Uint8Array, reads = [Infinity]) => {
     const input = Buffer.from(given);
-    const outputs = [ROWS, ...plan.sinks].map((): Record<string, string> => ({}));
+    const outputs = [ALL_ROWS, ...plan.sinks].map((): Record<string, string> => ({}));
     const rejects = [];
     const nulled: Record<string, number> = {};
     let [at, arrived, turn, lines, filtered] = [0, 0, 0, 0, 0];

@@ -4,8 +4,10 @@ import type { Bytes } from "./splitter.ts";
 /** A partial holds a note, which is a value of any size, as its address in the arena, or 0 for none. */
 export const NOTE_BYTES = 8;
 
-/** Keeps address 0 free, and brings entries in line with the cache, given the allocator's own header. */
-const FIRST_ADDRESS = 16;
+/** What the system's allocator puts before a large block. */
+const HEADER_BYTES = 16;
+/** Keeps address 0 free. */
+const FIRST_ADDRESS = 8;
 
 /** The memory in which partials live. All zeros is the partial of no rows. */
 export class Arena extends Writer {
@@ -13,6 +15,11 @@ export class Arena extends Writer {
 
   clear(): void {
     this.length = FIRST_ADDRESS;
+  }
+
+  /** Moves the end on to a multiple of `size`, a power of two, in the processor's own addresses. */
+  align(size: number): void {
+    this.allocate((0 - HEADER_BYTES - this.length) & (size - 1));
   }
 
   numberAt(at: number): number {
@@ -30,12 +37,10 @@ export class Arena extends Writer {
   /** Adds 1 to the number at `offset` from each address, but not where a flag is 0. */
   countAll(addresses: Int32Array, count: number, offset: number, flags?: Int32Array): void {
     const { view } = this;
-    for (let item = 0, times = 0; item < count; item++) {
-      if (flags === undefined || flags[item] !== 0) times++;
-      if (item + 1 < count && addresses[item + 1] === addresses[item]) continue;
+    for (let item = 0; item < count; item++) {
+      if (flags !== undefined && flags[item] === 0) continue;
       const at = (addresses[item] + offset) | 0;
-      view.setFloat64(at, view.getFloat64(at, true) + times, true);
-      times = 0;
+      view.setFloat64(at, view.getFloat64(at, true) + 1, true);
     }
   }
 

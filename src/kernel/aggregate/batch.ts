@@ -105,13 +105,14 @@ export class Batch {
   }
 
   private dealPieces(rows: number, split: Splitter): void {
-    const { cells, cellStarts, windows, emit } = this;
+    const { cells, cellStarts, windows, windowOf, emit } = this;
     const { view } = cells;
+    split.survey?.(cells.longs, cells.length);
     const { cells: width, exploded = 0 } = this.shape;
     for (let row = 0, cell = exploded; row < rows; row++, cell = (cell + width) | 0) {
       const start = cellStarts[cell];
       this.row = row;
-      if (start !== 0 && windows[row] !== LEFT_OUT)
+      if (start !== 0 && (windowOf === undefined || windows[row] !== LEFT_OUT))
         split(cells, start, (start + view.getInt32(start - 4, true)) | 0, emit);
     }
   }

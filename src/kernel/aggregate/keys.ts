@@ -36,6 +36,15 @@ export function keyEnd(view: DataView, address: number): number {
   return address + 4 + view.getInt32(address, true);
 }
 
+export function hashKey(keys: Int32Array, address: number): number {
+  let hash = SEED;
+  let at = address >> 2;
+  for (let left = keys[at] + 4; left > 0; left -= KEY_BLOCK, at += KEY_BLOCK / 4) {
+    hash = hashBlock(hash, keys[at], keys[at + 1], keys[at + 2], keys[at + 3], keys[at + 4], keys[at + 5]);
+  }
+  return hash;
+}
+
 /** The longest string whose key, with its length and its end mark, is one block. */
 const SHORT_TEXT = KEY_BLOCK - 5;
 
@@ -88,13 +97,7 @@ export class KeyBatch {
     const { bounds, hashes, count, hashed } = this;
     const keys = this.out.words;
     this.hashed = count;
-    for (let index = hashed; index < count; index++) {
-      let hash = SEED;
-      for (let at = bounds[index] >> 2; at < bounds[index + 1] >> 2; at += KEY_BLOCK / 4) {
-        hash = hashBlock(hash, keys[at], keys[at + 1], keys[at + 2], keys[at + 3], keys[at + 4], keys[at + 5]);
-      }
-      hashes[index] = hash;
-    }
+    for (let index = hashed; index < count; index++) hashes[index] = hashKey(keys, bounds[index]);
   }
 
   clear(): void {

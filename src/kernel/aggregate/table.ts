@@ -1,27 +1,33 @@
 import { Arena } from "./arena.ts";
-import { BATCH_KEYS, KEY_BLOCK, KeyBatch } from "./keys.ts";
+import { BATCH_KEYS, hashKey, KEY_BLOCK, KeyBatch } from "./keys.ts";
 import { SORT_BYTES, sortKeys } from "./sort.ts";
 import type { Bytes } from "./splitter.ts";
 
 const FIRST_SLOTS = 4 * BATCH_KEYS;
-/** The most that an entry's share of the slots comes to: they take 8 bytes, and at least a quarter are in use. */
-const SLOT_BYTES = 32;
+/** The most that an entry's share of the slots comes to: they take 4 bytes, and at least a quarter are in use. */
+const SLOT_BYTES = 16;
+const CACHE_LINE = 64;
+
+/** A slot is 0, or else an address, whose lowest bits are always free, with the highest bits of its key's hash. */
+const TAG_BITS = 4;
+const TAG_MASK = (1 << TAG_BITS) - 1;
+const tagOf = (hash: number): number => hash >>> (32 - TAG_BITS);
+const slotFor = (address: number, hash: number): number => ((address >> 3) << TAG_BITS) | tagOf(hash);
+const addressIn = (slot: number): number => (slot >>> TAG_BITS) << 3;
 
 /** Keeps the reads that only warm the cache from being optimised away. */
 const touched = new Int32Array(1);
 
-/** Finds for each hash the first entry that has it, or 0. */
+/** Finds for each hash the first entry that has its tag, or 0. */
 function guessAll(slots: Int32Array, { hashes, found, count }: KeyBatch): void {
-  const mask = slots.length - 2;
+  const mask = slots.length - 1;
   // No branch here waits for memory, so the processor fetches many slots at once.
-  let any = 0;
-  for (let index = 0; index < count; index++) any ^= slots[hashes[index] & mask];
-  touched[0] = any;
+  for (let index = 0; index < count; index++) found[index] = slots[hashes[index] & mask];
   for (let index = 0; index < count; index++) {
-    const hash = hashes[index];
-    let slot = hash & mask;
-    while (slots[slot] !== hash && slots[slot | 1] !== 0) slot = (slot + 2) & mask;
-    found[index] = slots[slot | 1];
+    let place = hashes[index];
+    let slot = found[index];
+    for (const tag = tagOf(place); (slot & TAG_MASK) !== tag && slot !== 0;) slot = slots[(place = (place + 1) & mask)];
+    found[index] = addressIn(slot);
   }
 }
 
@@ -60,14 +66,17 @@ export class Table {
   readonly arena: Arena;
   readonly width: number;
   size = 0;
-  /** Open addressing, over pairs of hash and address. */
-  private slots = new Int32Array(2 * FIRST_SLOTS);
+  /** Open addressing. Every thread's slots should fit in the cache together, so each is one word. */
+  private slots = new Int32Array(FIRST_SLOTS);
+  /** Keeps a long key from pushing the short ones after it across lines of the cache. */
+  private readonly alignment: number;
   /** In the order of the arena, so that sorting begins by reading that from end to end. */
   private addresses = new Int32Array(FIRST_SLOTS / 2);
   private readonly single = new KeyBatch();
 
   constructor(width: number, likelyBytes?: number) {
     this.width = width;
+    this.alignment = Math.min(CACHE_LINE, (width + KEY_BLOCK) & -(width + KEY_BLOCK));
     this.arena = new Arena(likelyBytes);
   }
 
@@ -80,7 +89,7 @@ export class Table {
   findAll(batch: KeyBatch): void {
     const { found, count } = batch;
     const { arena } = this;
-    if (4 * (this.size + count) > this.slots.length) this.grow();
+    if (2 * (this.size + count) > this.slots.length) this.grow();
     batch.hash();
     guessAll(this.slots, batch);
     touch(arena.words, found, 0, count);
@@ -95,7 +104,7 @@ export class Table {
     single.clear();
     single.begin().append(key, start, end);
     single.end();
-    if (4 * this.size >= this.slots.length) this.grow();
+    if (2 * this.size >= this.slots.length) this.grow();
     single.hash();
     return this.findOrInsert(single, 0);
   }
@@ -120,34 +129,35 @@ export class Table {
 
   private findOrInsert({ out, bounds, hashes }: KeyBatch, index: number): number {
     const { slots, arena } = this;
-    const mask = slots.length - 2;
+    const mask = slots.length - 1;
     const hash = hashes[index];
     const start = bounds[index];
     const end = bounds[index + 1];
-    let slot = hash & mask;
-    for (let address; (address = slots[slot + 1]) !== 0; slot = (slot + 2) & mask) {
-      if (slots[slot] === hash && sameKey(out.longs, start >> 3, end >> 3, arena.longs, address >> 3)) return address;
+    let place = hash & mask;
+    for (let slot; (slot = slots[place]) !== 0; place = (place + 1) & mask) {
+      if ((slot & TAG_MASK) !== tagOf(hash)) continue;
+      if (sameKey(out.longs, start >> 3, end >> 3, arena.longs, addressIn(slot) >> 3)) return addressIn(slot);
     }
+    arena.align(this.alignment);
     const address = arena.allocate(this.width) + this.width;
     arena.append(out, start, end);
     this.addresses[this.size++] = address;
-    slots[slot] = hash;
-    return (slots[slot + 1] = address);
+    slots[place] = slotFor(address, hash);
+    return address;
   }
 
+  /** Entries go back in the order in which they came, so the frequent keys, which came early, are found at once. */
   private grow(): void {
-    const old = this.slots;
-    const slots = new Int32Array(2 * old.length);
-    const mask = slots.length - 2;
-    for (let from = 0; from < old.length; from += 2) {
-      if (old[from + 1] === 0) continue;
-      let slot = old[from] & mask;
-      while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
-      slots[slot] = old[from];
-      slots[slot + 1] = old[from + 1];
-    }
-    const addresses = new Int32Array(slots.length / 4);
+    const slots = new Int32Array(2 * this.slots.length);
+    const addresses = new Int32Array(slots.length / 2);
+    const mask = slots.length - 1;
     addresses.set(this.addresses);
     [this.slots, this.addresses] = [slots, addresses];
+    for (let index = 0; index < this.size; index++) {
+      const hash = hashKey(this.arena.words, addresses[index]);
+      let place = hash & mask;
+      while (slots[place] !== 0) place = (place + 1) & mask;
+      slots[place] = slotFor(addresses[index], hash);
+    }
   }
 }

@@ -89,7 +89,9 @@ export class Tally {
       if (measure.width === 0) continue;
       const flags = this.flagsOf(shape.flag);
       if (shape.cell === undefined) {
-        arena.countAll(addresses, count, offset - width, flags);
+        const isOneGroup = addresses === this.totals && !this.shape.window;
+        if (isOneGroup && !flags) arena.increase(addresses[0] + offset - width, count);
+        else arena.countAll(addresses, count, offset - width, flags);
         continue;
       }
       const { starts, ends } = batch.column(shape.cell);

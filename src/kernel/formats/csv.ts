@@ -2,11 +2,12 @@ import type { FrameState } from "../chunk.ts";
 import { UserError } from "../errors.ts";
 import { bytes, heap, room, textAt } from "../heap.ts";
 import type { Wanted } from "../json/key-tree.ts";
-import { countLines, lineEnd, nextInLine, nextSpecial, STOP_BLOCK, stopBits, withoutReturn } from "../scan.ts";
+import { countLines, lineEnd, nextInLine, nextSpecial, withoutReturn } from "../scan.ts";
 import { END, fill, fillFromScratch, PLAIN, slots, START, TEXT, UNWANTED_SLOT } from "../slots.ts";
 import { bind, complete, type Binding } from "./binding.ts";
 import { closesCell, cutRows } from "./csv-cutter.ts";
 import { delimiterFault, findHeader, headerMatcher } from "./csv-header.ts";
+import { STOP_BLOCK, Stops } from "./csv-stops.ts";
 import { found, malformed, NOTHING, NOTICE, type FormatDefinition, type FormatOf, type Parser } from "./format.ts";
 import { dropReturns, endLine } from "./lines.ts";
 
@@ -52,15 +53,14 @@ function readCell(slot: number, start: number, limit: number, delimiter: number)
 }
 
 /** Returns the position of the row's line end, or -1 for a broken quote. */
-function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
-  const pattern = Math.imul(delimiter, 0x01010101);
+function readRow(stops: Stops, slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
   let filledCells = 0;
   let block = (at - STOP_BLOCK) | 0;
   let bits = 0;
   row.hasQuotes = row.spansLines = false;
   for (let cells = 1; ; cells++) {
     const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
-    while (bits === 0) bits = stopBits((block = (block + STOP_BLOCK) | 0), pattern);
+    while (bits === 0) bits = stops.from((block = (block + STOP_BLOCK) | 0), limit);
     let end = (block + 31 - Math.clz32(bits & (0 - bits))) | 0;
     let byte = bytes[end];
     bits &= bits - 1;
@@ -84,6 +84,7 @@ function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: numbe
 }
 
 class CsvParser implements Parser {
+  private readonly stops = new Stops();
   private frame: FrameState = {};
   private replayFrame: FrameState = {};
   private header: readonly string[] = [];
@@ -115,6 +116,7 @@ class CsvParser implements Parser {
     const header = this.format.columns ?? (this.frame.header as string[]);
     const delimiter = this.format.delimiter ?? (this.frame.delimiter as string);
     this.delimiter = delimiter.charCodeAt(0);
+    this.stops.reset(this.delimiter);
     const key = JSON.stringify([header, delimiter]);
     if (key === this.headerKey) return;
     const cellsOf = headerMatcher(header);
@@ -136,7 +138,7 @@ class CsvParser implements Parser {
 
   next(at: number, limit: number): number {
     if (this.delimiter === 0) return this.passHeader(at, limit);
-    const newline = readRow(this.binding.slotOf, at, limit, this.delimiter);
+    const newline = readRow(this.stops, this.binding.slotOf, at, limit, this.delimiter);
     const next = endLine(at, newline < 0 ? lineEnd(at) : newline, limit);
     if (newline < 0) malformed("a quoted cell is not closed, or text follows its closing quote");
     else {

@@ -1,6 +1,7 @@
 import type { Transform } from "../../compiler/plan.ts";
-import { refined, splitAtDelimiter, splitAtWhitespace, splitElements } from "../../kernel/aggregate/split.ts";
+import { refined, splitAtDelimiter, splitElements } from "../../kernel/aggregate/split.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
+import { splitAtWhitespace } from "../../kernel/aggregate/whitespace.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { withinTimeLimit } from "../../kernel/patterns.ts";
 import { fromEnv } from "../../kernel/run/templates.ts";
@@ -26,7 +27,7 @@ export function splitterOf(explode: Explode, env: Env, words?: Splitter): Splitt
 }
 
 function plainSplitter({ by, type }: Explode): Splitter {
-  if (by.kind === "whitespace") return splitAtWhitespace;
+  if (by.kind === "whitespace") return splitAtWhitespace();
   if (by.kind === "delimiter") return splitAtDelimiter(by.delimiter);
   if (by.kind === "elements") return splitElements(type);
   throw new Error(`no splitter was given for ${by.kind}`);
