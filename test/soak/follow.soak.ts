@@ -144,7 +144,10 @@ async function expectEveryLineOnce({ job, fake, log, status }: Rig) {
     const wanted = ids.map((id) => `${id} ${partOf(id)} ${noteOf(id)}`);
     const wrong = wanted.findIndex((row, index) => row !== found[index]);
     const near = (lines: string[]) => (wrong < 0 ? [] : lines.slice(wrong, wrong + 3));
-    expect.soft([found.length, near(found)], sink).toEqual([wanted.length, near(wanted)]);
+    const arrived = new Set(found);
+    const missing = wanted.filter((row) => !arrived.has(row)).length;
+    expect.soft({ missing, rows: found.length }, sink).toEqual({ missing: 0, rows: wanted.length });
+    expect.soft(near(found), `the order in ${sink}`).toEqual(near(wanted));
   };
   for (const part of new Set(kept.map(partOf))) {
     const ids = kept.filter((id) => partOf(id) === part);

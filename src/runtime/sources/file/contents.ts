@@ -75,6 +75,8 @@ export class Contents {
       // Had the file been cut back and written anew before that read, the bytes before it would differ now.
       const before = this.bytesAt(file, trail.offset - trail.tail.length, trail.tail.length);
       if (count === 0 || !before.equals(trail.tail)) throw new Moved(file);
+      // Before a first read there are no such bytes, and only the size can tell.
+      if (trail.offset === 0 && Number(this.relist(file)?.size) < file.size) throw new Moved(file);
       trail = extend(trail, target.subarray(0, count));
       return count;
     };

@@ -10,7 +10,7 @@ import {
   writeSync,
 } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { until } from "../../../support/cli.ts";
 import { seeded } from "../../../support/random.ts";
 import { seeds } from "../../../support/seeds.ts";
@@ -275,4 +275,16 @@ test.each(seeds(10))("any mix of writes, rotations and restarts gives every line
   }
   await source.run();
   expect(source.lines.toSorted()).toEqual(numbered(0, count).sort());
+});
+
+test("a log that is copied and truncated between its listing and its first read keeps its order", async () => {
+  const source = logs({ path: "a.log", follow: true }, { "a.log": "1\n2\n" });
+  // The first run stores its outset after it has listed the files.
+  const store = source.position.set.bind(source.position);
+  vi.spyOn(source.position, "set").mockImplementationOnce((key, value) => {
+    source.copy("a.log", "a.log.1");
+    source.write("a.log", "3\n");
+    return store(key, value);
+  });
+  expect(await source.run()).toEqual(["1", "2", "3"]);
 });
