@@ -1,3 +1,5 @@
+import { unicodeEscape } from "../emit/builder.ts";
+
 /** JavaScript text. Only `js` makes it, so text from a spec can enter it only as a quoted literal. */
 class Code {
   constructor(readonly text: string) {}
@@ -12,10 +14,7 @@ export function js(fixed: TemplateStringsArray, ...values: unknown[]): Code {
 function textOf(value: unknown): string {
   if (value instanceof Code) return value.text;
   // Escaped too: what would end a line, a comment or a script element in a file that embeds this code.
-  return JSON.stringify(value).replace(
-    /[\u2028\u2029]|(?<=[*<])\//g,
-    (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(value).replace(/[\u2028\u2029]|(?<=[*<])\//g, unicodeEscape);
 }
 
 export function join(codes: readonly Code[], separator: "\n" | ", " | " && " | " || " | " + "): Code {
