@@ -18,7 +18,7 @@ const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
 /** A message costs more than converting less than this. */
 const MIN_SHARED_BYTES = 32 << 10;
 /** Bounds, for each thread, the chunks in flight where they or their rows are large. */
-const BYTES_PER_THREAD = 14 << 20;
+const BYTES_PER_THREAD = 8 << 20;
 /** Each reject is an object, so chunks with more than this go one at a time, and are not copied between threads. */
 const MANY_REJECTS = 10_000;
 
