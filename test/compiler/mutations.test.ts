@@ -117,7 +117,7 @@ test("a damaged spec gives either errors or a plan that is plain data and makes 
       expect(JSON.parse(JSON.stringify(plan)), note).toEqual(plan);
       if (plan.aggregate) continue;
       const convert = () =>
-        createConverter(plan, plan.sinks, { X: "1", K: "k" }).convert({ bytes: RECORDS, context: { path: "a.log" } });
+        createConverter(plan, plan.sinks, { X: "1", K: "2" }).convert({ bytes: RECORDS, context: { path: "a.log" } });
       expect(convert, note).not.toThrow();
     }
   }
