@@ -1,8 +1,9 @@
 import { compareBytes, Writer } from "./bytes.ts";
-import { beginKey, endKey, keyEnd, paddedSize } from "./keys.ts";
+import { beginKey, endKey, KEY_BLOCK, keyEnd, paddedSize } from "./keys.ts";
 import { blocksOf, type Cursor, inMemory, mergeRuns, removeRuns, type Run, type Spills } from "./runs.ts";
 import { SORT_BYTES, sortKeys } from "./sort.ts";
-import type { Bytes } from "./splitter.ts";
+import { type Bytes, SLACK } from "./splitter.ts";
+import { walk } from "./touch.ts";
 
 /** With a limit, rows are sorted and cut back once there are this many more than twice the limit. */
 const SURPLUS_ROWS = 4096;
@@ -92,10 +93,10 @@ export class Ranking {
       cutoff.append(rows, last + 4, keyEnd(rows.view, last) - SERIAL_BYTES);
     }
     const entry = { source: rows, keyStart: 0, keyEnd: 0, start: 0, end: 0 };
-    let next = 0;
+    const next = walk(rows.words, addresses.subarray(0, limit), KEY_BLOCK + SLACK);
     return () => {
-      if (next >= Math.min(addresses.length, limit)) return undefined;
-      const address = addresses[next++];
+      const address = next();
+      if (address < 0) return undefined;
       entry.keyStart = address + 4;
       entry.keyEnd = keyEnd(rows.view, address);
       entry.start = address + paddedSize(entry.keyEnd - entry.keyStart) + 4;

@@ -8,6 +8,13 @@ interface Column {
   readonly words: Int32Array;
 }
 
+/** Keys whose first `depth` bytes are equal. */
+interface Range {
+  readonly start: number;
+  readonly end: number;
+  readonly depth: number;
+}
+
 // Kept between sorts: left to the garbage collector, several spills' worth would pile up.
 let scratch = new Int32Array(0);
 const counts = new Int32Array(256);
@@ -27,10 +34,17 @@ export function sortKeys(keys: DataView, addresses: Int32Array): void {
     if (!loadWords(keys, column, start, end, depth)) continue;
     if (end - start <= FEW) insertionSort(column, start, end);
     else radixSort(column, spare, start, end);
-    for (let from = start, to = start + 1; from < end; from = to++) {
-      while (to < end && column.words[to] === column.words[from]) to++;
-      if (to - from > 1) pending.push({ start: from, end: to, depth: depth + 4 });
-    }
+    findTies(column.words, start, end, depth + 4, pending);
+  }
+}
+
+// Each loop has a function of its own. V8 compiles one during its first long turn, and would have to start again on
+// reaching the code after it.
+
+function findTies(words: Int32Array, start: number, end: number, depth: number, ties: Range[]): void {
+  for (let from = start, to = start + 1; from < end; from = to++) {
+    while (to < end && words[to] === words[from]) to++;
+    if (to - from > 1) ties.push({ start: from, end: to, depth });
   }
 }
 
@@ -64,6 +78,8 @@ function radixSort(column: Column, spare: Column, start: number, end: number): v
   let [from, to] = [column, spare];
   for (let shift = 0; shift < 32; shift += 8) {
     if (((varying >>> shift) & 0xff) === 0) continue;
+    countBytes(from.words, start, end, shift);
+    countsToPlaces(start, shift === 24 ? 0x80 : 0);
     distribute(from, to, start, end, shift);
     [from, to] = [to, from];
   }
@@ -78,17 +94,23 @@ function varyingBits(words: Int32Array, start: number, end: number): number {
   return varying;
 }
 
-function distribute({ addresses, words }: Column, to: Column, start: number, end: number, shift: number): void {
-  const flip = shift === 24 ? 0x80 : 0;
+function countBytes(words: Int32Array, start: number, end: number, shift: number): void {
   counts.fill(0);
-  for (let index = start; index < end; index++) counts[((words[index] >>> shift) & 0xff) ^ flip]++;
+  for (let index = start; index < end; index++) counts[(words[index] >> shift) & 0xff]++;
+}
+
+/** `lowest` is the byte that sorts first. */
+function countsToPlaces(start: number, lowest: number): void {
   for (let byte = 0, next = start; byte < 256; byte++) {
-    const count = counts[byte];
-    counts[byte] = next;
+    const count = counts[byte ^ lowest];
+    counts[byte ^ lowest] = next;
     next += count;
   }
+}
+
+function distribute({ addresses, words }: Column, to: Column, start: number, end: number, shift: number): void {
   for (let index = start; index < end; index++) {
-    const place = counts[((words[index] >>> shift) & 0xff) ^ flip]++;
+    const place = counts[(words[index] >> shift) & 0xff]++;
     to.words[place] = words[index];
     to.addresses[place] = addresses[index];
   }

@@ -80,7 +80,7 @@ export class Store {
     const nextAddress = table.inOrder();
     return new RunWriter().blocks((run) => {
       const address = nextAddress();
-      if (address === 0) return false;
+      if (address < 0) return false;
       const out = run.begin(arena, address + 4, keyEnd(arena.view, address));
       if (table === this.groups) this.partials.write(arena, address - width, out);
       else out.count(arena.numberAt(address - width));

@@ -2,6 +2,7 @@ import { Arena } from "./arena.ts";
 import { BATCH_KEYS, hashKey, KEY_BLOCK, KeyBatch } from "./keys.ts";
 import { SORT_BYTES, sortKeys } from "./sort.ts";
 import type { Bytes } from "./splitter.ts";
+import { touch, walk } from "./touch.ts";
 
 const FIRST_SLOTS = 4 * BATCH_KEYS;
 /** The most that an entry's share of the slots comes to: they take 4 bytes, and at least a quarter are in use. */
@@ -15,9 +16,6 @@ const tagOf = (hash: number): number => hash >>> (32 - TAG_BITS);
 const slotFor = (address: number, hash: number): number => ((address >> 3) << TAG_BITS) | tagOf(hash);
 const addressIn = (slot: number): number => (slot >>> TAG_BITS) << 3;
 
-/** Keeps the reads that only warm the cache from being optimised away. */
-const touched = new Int32Array(1);
-
 /** Finds for each hash the first entry that has its tag, or 0. */
 function guessAll(slots: Int32Array, { hashes, found, count }: KeyBatch): void {
   const mask = slots.length - 1;
@@ -29,16 +27,6 @@ function guessAll(slots: Int32Array, { hashes, found, count }: KeyBatch): void {
     for (const tag = tagOf(place); (slot & TAG_MASK) !== tag && slot !== 0;) slot = slots[(place = (place + 1) & mask)];
     found[index] = addressIn(slot);
   }
-}
-
-/** Fetches entries into the cache, all at once. */
-function touch(arena: Int32Array, addresses: Int32Array, start: number, end: number): void {
-  let any = 0;
-  for (let index = start; index < end; index++) {
-    const word = addresses[index] >> 2;
-    any ^= arena[Math.abs(word - 2)] ^ arena[(word + 5) | 0];
-  }
-  touched[0] = any;
 }
 
 /** Counts in longs, which the engine compares without making BigInts. It never reads past the shorter key. */
@@ -109,16 +97,12 @@ export class Table {
     return this.findOrInsert(single, 0);
   }
 
-  /** Gives every entry's address in the order of their keys, and then 0. */
+  /** Gives every entry's address in the order of their keys, and then -1. */
   inOrder(): () => number {
     const { arena, size } = this;
     const addresses = this.addresses.subarray(0, size);
     sortKeys(arena.view, addresses);
-    let next = 0;
-    return () => {
-      if (next % BATCH_KEYS === 0) touch(arena.words, addresses, next, Math.min(next + BATCH_KEYS, size));
-      return next < size ? addresses[next++] : 0;
-    };
+    return walk(arena.words, addresses, KEY_BLOCK - 4);
   }
 
   clear(): void {

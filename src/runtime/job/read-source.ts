@@ -102,7 +102,7 @@ function sourceContext(
     reportTrouble: (message) => recordTrouble(job, store, message),
     reportLag(lag) {
       job.report.lag = { ...lag };
-      stage.pipeline.expect(lag.bytes ?? 0);
+      if (lag.bytes !== undefined) stage.pipeline.expect(lag.bytes);
     },
   };
 }

@@ -39,6 +39,7 @@ export class Pipeline {
   private readonly workers: Thread[] = [];
   private starting: Promise<void> | undefined;
   private localMs = 0;
+  private bytesLeft = Infinity;
   /** How many times its own size the last chunk's rows took. */
   private growth = 1;
   private lastRejects: number | undefined;
@@ -63,6 +64,7 @@ export class Pipeline {
 
   /** Says how much input is still to come. */
   expect(bytes: number): void {
+    this.bytesLeft = bytes;
     if (bytes >= WORTH_WORKERS.bytes) void this.startWorkers();
   }
 
@@ -140,8 +142,10 @@ export class Pipeline {
   private workerFor(size: number): Thread | undefined {
     if (size > SLOT_BYTES / 2 || (size < MIN_SHARED_BYTES && !this.pool.eager)) return undefined;
     if ((this.lastRejects ?? 0) > MANY_REJECTS) return undefined;
+    // Near the end a long queue would leave the main thread idle.
+    const queue = Math.min(CHUNKS_PER_WORKER, 1 + this.bytesLeft / size / this.pool.size);
     let idlest: Thread | undefined;
-    for (const worker of this.workers) if (worker.load < (idlest?.load ?? CHUNKS_PER_WORKER)) idlest = worker;
+    for (const worker of this.workers) if (worker.load < (idlest?.load ?? queue)) idlest = worker;
     return idlest;
   }
 

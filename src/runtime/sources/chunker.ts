@@ -31,7 +31,8 @@ export interface Step {
   readonly frame: FrameState;
 }
 
-const LONG_INPUT_BYTES = 8 << 20;
+/** A chunk is at most this share of what came before it, so that the threads finish close together. */
+const SHARE_OF_INPUT = 1 / 32;
 const SAMPLE_BYTES = 4096;
 const LINES_PER_CHUNK = 1 << 14;
 
@@ -39,9 +40,12 @@ const LINES_PER_CHUNK = 1 << 14;
  * A long input is cut into larger chunks, or V8 would spend a tenth of a second optimising what runs once for each.
  * Short lines are not, since a chunk's rows and rejects take memory by their number.
  */
-function chunkSizeFor(sample: Buffer): number {
+function chunkSizeFor(sample: Buffer, total: number): number {
   const lineBytes = SAMPLE_BYTES / (1 + countLines(sample, 0, SAMPLE_BYTES));
-  return Math.max(CHUNK_BYTES, Math.min(4 * CHUNK_BYTES, Math.floor(LINES_PER_CHUNK * lineBytes)));
+  return Math.max(
+    CHUNK_BYTES,
+    Math.min(4 * CHUNK_BYTES, Math.floor(Math.min(LINES_PER_CHUNK * lineBytes, total * SHARE_OF_INPUT))),
+  );
 }
 
 /** Cuts inputs into chunks of whole records, one input at a time, in one reused buffer. */
@@ -67,7 +71,8 @@ export class Chunker {
         this.buffer = larger;
       }
       const count = await read(this.buffer.subarray(length, end));
-      if ((total += count) > LONG_INPUT_BYTES && count > SAMPLE_BYTES) size = chunkSizeFor(this.buffer);
+      total += count;
+      if (count > SAMPLE_BYTES) size = chunkSizeFor(this.buffer, total);
       let left = this.buffer.subarray(0, length + count);
       atEnd = count === 0;
       if (atEnd && !isOver(left)) return;
