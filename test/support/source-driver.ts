@@ -44,7 +44,15 @@ export function drive(
   async function run({ follow = false, fromNow = false, signal = new AbortController().signal, most = Infinity } = {}) {
     const first = seen.lines.length;
     const reportTrouble = (message) => Object.assign(status, { trouble: message, looks: status.looks + 1 });
-    const settings = { plan: { format, aggregate }, options, folder, follow, fromNow, signal, reportTrouble };
+    const settings = {
+      plan: { format, aggregate, sinks: [] },
+      options,
+      folder,
+      follow,
+      fromNow,
+      signal,
+      reportTrouble,
+    };
     for await (const { item, text, commit } of pull(read, seen, position, settings)) {
       if (most-- <= 0) break;
       const { chunk, origin } = item;

@@ -6,8 +6,8 @@ import { increase } from "../counts.ts";
 import type { FileAppender, FileBatch } from "../sinks/file/appender.ts";
 import { isGzip } from "../sinks/file/encode.ts";
 import { headerOf } from "../sinks/header.ts";
-import { isTextFile } from "../sinks/target.ts";
 import type { Target } from "../sinks/target.ts";
+import { isTextFile } from "../sinks/text-file.ts";
 import type { Spool } from "../state/spool.ts";
 
 /** Rows that wait in memory to be written together. */

@@ -1,7 +1,7 @@
 import { dirname, join, normalize } from "node:path";
 import type { Plan, SinkPlan, Template } from "../../compiler/plan.ts";
 import { resolveOptions } from "../../compiler/resolve-options.ts";
-import type { FileSinkSpec, SinkSpec } from "../../compiler/spec/types.generated.ts";
+import type { SinkSpec } from "../../compiler/spec/types.generated.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
@@ -36,10 +36,6 @@ interface Setting extends StateOptions {
 }
 
 type Placement = Pick<ResolvedSink, "options" | "folder" | "locate" | "secrets">;
-
-export function isTextFile(options: SinkSpec): options is FileSinkSpec {
-  return options.type === "file" && options.format !== "parquet";
-}
 
 export function fixedText(template: Template): string | undefined {
   return template.every((part) => part.kind === "text") ? template.map(({ text }) => text).join("") : undefined;

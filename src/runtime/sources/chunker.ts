@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Plan } from "../../compiler/plan.ts";
 import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { createFramer } from "../../kernel/framer.ts";
 import { countLines } from "../../kernel/scan.ts";
 import type { Format } from "../../kernel/types.ts";
+import { isTextFile } from "../sinks/text-file.ts";
 import type { SourceItem } from "./source.ts";
 
 /** Fills the front of `target`, and says with how many bytes. Zero means that there are no more. */
@@ -14,13 +16,19 @@ export interface Layout {
   readonly format: Format;
   readonly skipLines?: number;
   readonly encoding?: string;
+  /** Large chunks take memory that DuckDB and the cloud clients need. */
+  readonly keepsChunksSmall?: boolean;
 }
 
-export function layoutOf(source: {
-  readonly plan: { readonly format: Format };
+export function layoutOf({
+  plan,
+  options,
+}: {
+  readonly plan: Pick<Plan, "format" | "sinks">;
   readonly options: { readonly skip_lines?: number; readonly encoding?: string };
 }): Layout {
-  return { format: source.plan.format, skipLines: source.options.skip_lines, encoding: source.options.encoding };
+  const keepsChunksSmall = !plan.sinks.every((sink) => sink.options.type === "stdout" || isTextFile(sink.options));
+  return { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding, keepsChunksSmall };
 }
 
 /** One cut. Its bytes are valid until the next is asked for. */
@@ -51,6 +59,11 @@ function chunkSizeFor(sample: Buffer, total: number): number {
 /** Cuts inputs into chunks of whole records, one input at a time, in one reused buffer. */
 export class Chunker {
   private buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  private readonly mayGrow: boolean;
+
+  constructor({ keepsChunksSmall }: Layout) {
+    this.mayGrow = !keepsChunksSmall;
+  }
 
   /** Once `read` runs dry, `isOver` says whether the bytes that are left make a last record, or wait for more. */
   async *cut(
@@ -72,7 +85,7 @@ export class Chunker {
       }
       const count = await read(this.buffer.subarray(length, end));
       total += count;
-      if (count > SAMPLE_BYTES) size = chunkSizeFor(this.buffer, total);
+      if (count > SAMPLE_BYTES && this.mayGrow) size = chunkSizeFor(this.buffer, total);
       let left = this.buffer.subarray(0, length + count);
       atEnd = count === 0;
       if (atEnd && !isOver(left)) return;
@@ -166,7 +179,7 @@ export async function* chunkStream(
   const framer = framerFor(name, createFramer(layout.format, layout.skipLines));
   let offset = 0;
   try {
-    for await (const step of new Chunker().cut(readerOf(blocks), framer, {}, () => true)) {
+    for await (const step of new Chunker(layout).cut(readerOf(blocks), framer, {}, () => true)) {
       yield itemOf(step, { id: name, name, offset }, path, decodedFrom);
       offset += step.consumed.length;
     }

@@ -1,7 +1,7 @@
 import { protos } from "@google-cloud/bigquery-storage";
 import type { Field } from "../../../compiler/plan.ts";
 import type { CellRows } from "../warehouse/cell-rows.ts";
-import { Wire } from "../warehouse/wire.ts";
+import type { Wire } from "../warehouse/wire.ts";
 import { descriptorOf, rowEncoder } from "./proto.ts";
 
 const { AppendRowsRequest } = protos.google.cloud.bigquery.storage.v1;
@@ -15,13 +15,14 @@ export class AppendBody {
   /** A connection serves rows of one schema. */
   readonly schemaKey: string;
   readonly #schema: readonly Field[];
-  readonly #wire = new Wire();
+  readonly #wire: Wire;
   readonly #encode: (rows: CellRows) => void;
   #dataStart = 0;
   #rowsStart = 0;
   #lastRow = 0;
 
-  constructor(schema: readonly Field[]) {
+  constructor(schema: readonly Field[], wire: Wire) {
+    this.#wire = wire;
     this.schemaKey = JSON.stringify(schema);
     this.#schema = schema;
     this.#encode = rowEncoder(schema, this.#wire);

@@ -4,6 +4,7 @@ import { DAY } from "../../../kernel/time/calendar.ts";
 import { daysAt } from "../warehouse/canonical.ts";
 import { CellRows } from "../warehouse/cell-rows.ts";
 import type { Refusals } from "../warehouse/ledger.ts";
+import { Wire } from "../warehouse/wire.ts";
 import { AppendBody } from "./append-body.ts";
 import type { Progress } from "./progress.ts";
 
@@ -24,6 +25,11 @@ export interface Batch {
   readonly refusals: Refusals;
 }
 
+/** The buffers that batches take turns in. */
+export type Wires = readonly [Wire, Wire];
+
+export const newWires = (): Wires => [new Wire(), new Wire()];
+
 /**
  * Encodes the rows that are still due, up to `until`. The same rows always give the same batches.
  * Ends early, before the batch that would hold it, at a row whose `partitionColumn` streaming would refuse.
@@ -31,11 +37,12 @@ export interface Batch {
 export async function* batchesOf(
   progress: Progress,
   { until, partitionColumn: column = -1 }: { until: number; partitionColumn?: number },
+  wires = newWires(),
 ): AsyncIterable<Batch> {
   const { schema } = progress.delivery;
   const today = Date.now() / 1000 / DAY;
   const rows = new CellRows(schema);
-  let [body, spare] = [new AppendBody(schema), new AppendBody(schema)];
+  let [body, spare] = wires.map((wire) => new AppendBody(schema, wire));
   let places: number[] = [];
   let refusals: Refusals = new Map();
 

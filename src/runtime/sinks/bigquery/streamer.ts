@@ -1,6 +1,6 @@
 import { status } from "@grpc/grpc-js";
 import { FINITE_RETRY, retry } from "../../retry.ts";
-import { type Batch, batchesOf } from "./batches.ts";
+import { type Batch, batchesOf, newWires, type Wires } from "./batches.ts";
 import { partitionColumn } from "./partitions.ts";
 import { type Append, doubtAbout, type Progress } from "./progress.ts";
 import { newStreams } from "./quotas.ts";
@@ -27,6 +27,8 @@ export class Streamer {
   readonly #tables: Tables;
   readonly #client: WriteClient;
   readonly #streams = new Map<string, Stream>();
+  /** Used again, so that memory does not wait for the garbage collector. */
+  readonly #spareWires: Wires[] = [];
 
   constructor(tables: Tables, endpoint: string | undefined) {
     this.#tables = tables;
@@ -65,7 +67,12 @@ export class Streamer {
 
   async #sendRest(progress: Progress, column: number, signal: AbortSignal): Promise<void> {
     const { rows: until } = progress.delivery;
-    while (!(await this.#sendEach(progress, batchesOf(progress, { until, partitionColumn: column }), signal)));
+    const wires = this.#spareWires.pop() ?? newWires();
+    let isDone = false;
+    while (!isDone)
+      isDone = await this.#sendEach(progress, batchesOf(progress, { until, partitionColumn: column }, wires), signal);
+    // After a failure, an append that was given up on may still read from them.
+    this.#spareWires.push(wires);
   }
 
   /** Encodes each batch while the one before it is on its way. Returns false at the first that is not taken. */

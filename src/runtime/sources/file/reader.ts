@@ -40,11 +40,12 @@ export interface FileInput {
 
 /** Turns files into chunks, and says after each how to go on from there. */
 export class FileReader {
-  private readonly chunker = new Chunker();
+  private readonly chunker: Chunker;
   private readonly framer: Framer;
   private readonly encoding: string | undefined;
 
   constructor(layout: Layout) {
+    this.chunker = new Chunker(layout);
     this.framer = createFramer(layout.format, layout.skipLines);
     this.encoding = foreignEncoding(layout.encoding);
   }
