@@ -44,6 +44,16 @@ test("a short, long or cut row is rejected alone, at its line", () => {
   ]);
 });
 
+test("cells of every length are read whole, wherever they fall in a long input", () => {
+  const rows = [...Array(300).keys(), 4090, 9000].map((length) => ({
+    order_id: length,
+    note: `${"x".repeat(length)}${["é", ",", "\\"][length % 3]}`,
+  }));
+  const lines = rows.map(({ order_id, note }) => `${order_id},${note.endsWith(",") ? `"${note}"` : note}`);
+  for (const reads of [[Infinity], [5000]])
+    expect(convert(CSV, `order_id,note\n${lines.join("\n")}`, { reads })).toMatchObject({ rows, rejects: [] });
+});
+
 test("in TSV, a quote that closes nothing is text", () => {
   expect(convert(reading({ format: "tsv" }, FIELDS), 'order_id\tnote\n1\t"a" b\n').rows).toEqual([
     { order_id: 1, note: '"a" b' },
