@@ -4,10 +4,6 @@ import type { Splitter } from "./splitter.ts";
 /** So many bits are left of a word that starts at any bit. */
 const STRIDE = 24;
 
-// The engine works on longs without making BigInts, as long as they come from an array and go into one.
-const product = new BigUint64Array(1);
-const productBytes = new Uint8Array(product.buffer);
-
 /** How many bytes the White_Space character at `at` has, or 0 if there is none. */
 function spaceAt(bytes: Uint8Array, at: number): number {
   const lead = bytes[at];
@@ -24,6 +20,9 @@ function spaceAt(bytes: Uint8Array, at: number): number {
  * 0x21, a lead of 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any of those.
  */
 function markHints(text: BigInt64Array, count: number, hints: Uint8Array): void {
+  // V8 makes no BigInts as long as they go from one local array to another. With the module's own it may.
+  const product = new BigUint64Array(1);
+  const productBytes = new Uint8Array(product.buffer);
   for (let index = 0; index < count; index++) {
     const long = text[index];
     const low = long & 0x7f7f7f7f7f7f7f7fn;

@@ -3,11 +3,6 @@ import { bytes } from "../heap.ts";
 export const STOP_BLOCK = 32;
 const WINDOW_BYTES = 4096;
 
-const longs = new BigUint64Array(bytes.buffer);
-// The engine works on longs without making BigInts, as long as they come from an array and go into one.
-const product = new BigUint64Array(1);
-const productBytes = new Uint8Array(product.buffer);
-
 /**
  * A bit for each byte at which a cell may end or need a closer look: the delimiter, quotes, backslashes and control
  * bytes. They are found for many rows at a time, with no branch to mispredict.
@@ -17,6 +12,9 @@ export class Stops {
   private readonly marks = new Uint8Array(this.words.buffer);
   private readonly pattern = new BigUint64Array(1);
   private readonly patternBytes = new Uint8Array(this.pattern.buffer);
+  private readonly longs = new BigUint64Array(bytes.buffer);
+  private readonly product = new BigUint64Array(1);
+  private readonly productBytes = new Uint8Array(this.product.buffer);
   /** The positions that `from` can answer for. */
   private start = 0;
   private end = 0;
@@ -38,7 +36,8 @@ export class Stops {
   private mark(at: number, limit: number): void {
     this.start = at & ~7;
     this.end = Math.min(this.start + WINDOW_BYTES, Math.max(at, limit) + 1);
-    const { marks } = this;
+    // V8 makes no BigInts as long as they go from one local array to another. With the module's own it may.
+    const { longs, product, productBytes, marks } = this;
     const pattern = this.pattern[0];
     const first = at >> 3;
     const count = (this.end - this.start + STOP_BLOCK + 7) >> 3;
