@@ -1,7 +1,6 @@
 import { dirname, join, normalize } from "node:path";
 import type { Plan, SinkPlan, Template } from "../../compiler/plan.ts";
 import { resolveOptions } from "../../compiler/resolve-options.ts";
-import type { SinkSpec } from "../../compiler/spec/types.generated.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
