@@ -73,10 +73,10 @@ test("safe changes pass, with the DDL that they need", async () => {
 
 test("fragments and schema files are read as they were, from whichever folder", async () => {
   const files = (type) => ({
-    "shared/_base.yaml": `field_${type}: size\nschema_file: s.json`,
-    "shared/s.json": `[{"name": "id", "type": "${type}"}]`,
+    "common/_base.yaml": `field_${type}: size\nschema_file: s.json`,
+    "common/s.json": `[{"name": "id", "type": "${type}"}]`,
   });
-  const cwd = repository({ ...files("integer"), "specs/job.yaml": "extends: ../shared/_base.yaml" }, files("string"));
+  const cwd = repository({ ...files("integer"), "specs/job.yaml": "extends: ../common/_base.yaml" }, files("string"));
   expect(await outcome(join(cwd, "specs"))).toEqual([1, "type-changed", "type-changed"]);
 });
 
