@@ -1,6 +1,6 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -31,6 +31,8 @@ export interface Race {
   maxBytes?: number;
   /** Default: 3 to 15, as many as fit in a few seconds. */
   rounds?: number;
+  /** About how much each contender writes, if that is much. */
+  writtenBytes?: number;
   /** After the last round: throws unless the contenders' results agree. */
   agree?(): void | Promise<void>;
 }
@@ -91,8 +93,26 @@ export function peakMemoryEnv(file: string): Record<string, string> {
   return { NODE_OPTIONS: `--require ${JSON.stringify(here("peak-memory.cjs"))}`, PEAK_MEMORY_FILE: file };
 }
 
-async function timeOnce(contender: Contender, folder: string, measureMemory: boolean): Promise<Omit<Timing, "name">> {
+/**
+ * A virtual machine gives free memory back to its host, and whoever fills the page cache next pays seconds to get it
+ * again. Which contender that is depends on the clock, so the memory is fetched before each one starts.
+ */
+function warmPageCache(folder: string, bytes: number): void {
+  const block = Buffer.alloc(16 << 20);
+  for (let written = 0; written < bytes; written += block.length) appendFileSync(join(folder, "warming"), block);
+  remove(folder, "warming");
+}
+
+async function timeOnce(
+  contender: Contender,
+  race: Race,
+  folder: string,
+  measureMemory: boolean,
+): Promise<Omit<Timing, "name">> {
   await contender.prepare?.();
+  // Or a contender that syncs would wait for what the one before it left unwritten.
+  execFileSync("sync");
+  if (race.writtenBytes) warmPageCache(folder, race.writtenBytes);
   const start = performance.now();
   if ("run" in contender) {
     const own = await contender.run();
@@ -126,7 +146,7 @@ export async function runRace(race: Race, folder: string): Promise<Result> {
     race.rounds ? round < race.rounds : round < 3 || (round < 15 && performance.now() - start < 3000);
   for (let round = 0; goesOn(round); round++) {
     for (const [index, contender] of contenders.entries())
-      samples[index].push(await timeOnce(contender, folder, round === 0));
+      samples[index].push(await timeOnce(contender, race, folder, round === 0));
   }
   await race.agree?.();
   const [ours, ...peers] = contenders.map(({ name }, index): Timing => {
