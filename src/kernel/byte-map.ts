@@ -15,25 +15,49 @@ function hash(group: number, start: number, end: number): number {
   return sum;
 }
 
+const VALUE = 0;
+const GROUP = 1;
+const LENGTH = 2;
+/** The entry that was found right after this one. */
+const FOLLOWER = 3;
+const WORDS = 4;
+
+function holds(entries: number[], entry: number, group: number, start: number, end: number): boolean {
+  if (entries[entry + LENGTH] !== end - start || entries[entry + GROUP] !== group) return false;
+  for (let at = start, word = (entry + WORDS) | 0; at < end; at = (at + 4) | 0, word = (word + 1) | 0) {
+    if (entries[word] !== wordAt(at, end)) return false;
+  }
+  return true;
+}
+
 /** Maps ranges of the heap to small integers without making strings. Equal bytes in two groups are two keys. */
 export class ByteMap {
   size = 0;
   /** Pairs of a hash and where its entry starts in `entries`, which is never 0. */
   private table = new Int32Array(32);
-  /** Each entry is a value, a group, a length and the key's words. */
-  private entries: number[] = [0];
+  /** Each entry is a head and the key's words. The first stands for no key. */
+  private entries: number[] = [0, 0, -1, 0];
+  private lastFound = 0;
 
-  /** The value, or -1. */
+  /** The value, or -1. Keys that are asked for in the same order as before are found without hashing. */
   get(group: number, start: number, end: number): number {
+    const { entries } = this;
+    const guess = entries[this.lastFound + FOLLOWER];
+    if (!holds(entries, guess, group, start, end)) return this.search(group, start, end);
+    this.lastFound = guess;
+    return entries[guess + VALUE];
+  }
+
+  private search(group: number, start: number, end: number): number {
     const { table, entries } = this;
     const sum = hash(group, start, end);
     const mask = table.length - 1;
     for (let cell = (sum << 1) & mask; table[cell + 1] !== 0; cell = (cell + 2) & mask) {
       const entry = table[cell + 1];
-      if (table[cell] !== sum || entries[entry + 1] !== group || entries[entry + 2] !== end - start) continue;
-      let at = start;
-      for (let word = entry + 3; at < end && entries[word] === wordAt(at, end); word++) at += 4;
-      if (at >= end) return entries[entry];
+      if (table[cell] !== sum || !holds(entries, entry, group, start, end)) continue;
+      entries[this.lastFound + FOLLOWER] = entry;
+      this.lastFound = entry;
+      return entries[entry + VALUE];
     }
     return -1;
   }
@@ -46,7 +70,7 @@ export class ByteMap {
       for (let cell = 0; cell < old.length; cell += 2) if (old[cell + 1] !== 0) this.place(old[cell], old[cell + 1]);
     }
     this.place(hash(group, start, end), this.entries.length);
-    this.entries.push(value, group, end - start);
+    this.entries.push(value, group, end - start, 0);
     for (let at = start; at < end; at += 4) this.entries.push(wordAt(at, end));
   }
 

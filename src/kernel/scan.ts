@@ -24,15 +24,15 @@ for (let filled = 256; filled < 1 << 16; filled *= 2) SPECIAL_PAIRS.copyWithin(f
 const WITH_SPECIAL_SECOND = SPECIAL_PAIRS.slice(0, 256).map((mark) => mark || 2);
 for (const second of SPECIALS) SPECIAL_PAIRS.set(WITH_SPECIAL_SECOND, second << 8);
 
-/** The next byte that JSON would have to escape. A line end is one, so it stops there at the latest. */
+/**
+ * The next byte that JSON would have to escape. A line end is one, so it stops there at the latest.
+ * Branches pick the byte, since the processor predicts those, where it would have to wait for arithmetic.
+ */
 export function nextSpecial(at: number): number {
-  for (let mark; ; at = (at + 8) | 0) {
-    let word = view.getInt32(at, true);
-    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return (at + mark - 1) | 0;
-    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return (at + mark + 1) | 0;
-    word = view.getInt32((at + 4) | 0, true);
-    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return (at + mark + 3) | 0;
-    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return (at + mark + 5) | 0;
+  for (let mark; ; at = (at + 4) | 0) {
+    const word = view.getInt32(at, true);
+    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return mark === 1 ? at : (at + 1) | 0;
+    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return mark === 1 ? (at + 2) | 0 : (at + 3) | 0;
   }
 }
 

@@ -1,6 +1,7 @@
 import type { FrameState } from "../chunk.ts";
 import { bytes } from "../heap.ts";
-import { jsonFault, scanned, skipValue } from "../json/scan.ts";
+import { jsonFault, scanned } from "../json/scan.ts";
+import { skipValue } from "../json/walk.ts";
 import { countLines, isBlank, lineEnd, withoutReturn } from "../scan.ts";
 import { found, malformed, NOTHING, RECORD, report, type Parser } from "./format.ts";
 import { endOfValue, walkFrom } from "./json-bounds.ts";
@@ -106,7 +107,7 @@ export abstract class JsonRecords implements Parser {
     // Scanned alone, so that the reason does not depend on what follows in the chunk.
     const following = bytes[end];
     bytes[end] = 0;
-    const stop = skipValue(start, 0);
+    const stop = skipValue(start);
     bytes[end] = following;
     if (stop < 0) malformed(jsonFault(start, end));
     else if (!isBlank(stop, end)) malformed("not valid JSON: text follows the value");

@@ -1,5 +1,6 @@
 import { bytes, textAt } from "../heap.ts";
-import { skipColon, skipSpace, skipString, skipValue } from "../json/scan.ts";
+import { skipColon, skipSpace, skipString } from "../json/scan.ts";
+import { skipValue } from "../json/walk.ts";
 
 /**
  * The members of the objects that were scanned since `size` was last reset. Each takes four numbers: where its key
@@ -21,7 +22,7 @@ export class Value {
     public end = -1,
   ) {
     if (end < 0 && this.isObject) this.scan();
-    else if (end < 0) this.end = skipValue(start, 0);
+    else if (end < 0) this.end = skipValue(start);
   }
 
   get isObject(): boolean {
@@ -94,7 +95,7 @@ export class Value {
 function enterMember(at: number): number {
   const keyEnd = skipString(at);
   const start = skipColon(keyEnd);
-  const end = bytes[start] === 34 ? skipString(start) : skipValue(start, 0);
+  const end = bytes[start] === 34 ? skipString(start) : skipValue(start);
   if (members.size === members.bounds.length) {
     const larger = new Int32Array(2 * members.size);
     larger.set(members.bounds);

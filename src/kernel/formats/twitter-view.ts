@@ -1,5 +1,5 @@
 import { bytes, copy, heap, room, scratch } from "../heap.ts";
-import type { Edge, KeyNode, KeyTree } from "../json/key-tree.ts";
+import { edgeOf, type KeyNode, type KeyTree } from "../json/key-tree.ts";
 import { NO_INCLUDES, type Includes } from "./twitter-includes.ts";
 import { spells, Value } from "./twitter-value.ts";
 
@@ -63,7 +63,7 @@ export class ViewWriter {
       for (let index = base.firstMember; index <= base.lastMember; index += 4) {
         const start = bounds[index];
         const end = bounds[index + 1];
-        if ((node && !this.edge(node, start, end)) || hasKey(shape, start, end)) continue;
+        if ((node && !edgeOf(node, start, end)) || hasKey(shape, start, end)) continue;
         putRange(start - 1, bounds[index + 3]);
         putByte(44);
       }
@@ -85,17 +85,11 @@ export class ViewWriter {
     if (asked) return asked;
     asked = shape.flatMap(([key, rule]): Asked[] => {
       const start = room(key.length);
-      const edge = node && this.edge(node, start, start + heap.write(key, start));
+      const edge = node && edgeOf(node, start, start + heap.write(key, start));
       return edge === undefined ? [] : [{ key, rule, child: edge?.takers.length === 0 ? edge.child : null }];
     });
     byNode.set(node, asked);
     return asked;
-  }
-
-  private edge(node: KeyNode, start: number, end: number): Edge | undefined {
-    if ((node.sieve[(end - start) & 15] & (1 << bytes[start])) === 0) return undefined;
-    const id = this.tree.keys.get(node.id, start, end);
-    return id < 0 ? undefined : this.tree.edges[id];
   }
 }
 

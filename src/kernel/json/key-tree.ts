@@ -1,4 +1,5 @@
 import { ByteMap } from "../byte-map.ts";
+import { bytes } from "../heap.ts";
 import type { Path } from "../types.ts";
 
 /** A value that a parser must put into a slot: the one at a path, or at any path that flattens to a name. */
@@ -12,6 +13,9 @@ export interface KeyNode {
   /** For each key length, a bit for each first byte: turns most unwanted keys away without hashing them. */
   readonly sieve: Int32Array;
   readonly elements: Map<number, Edge>;
+  /** Edge ids by node id and key, and the edges, of the whole tree. */
+  readonly keys: ByteMap;
+  readonly edges: readonly Edge[];
 }
 
 /** One wanted key or index. */
@@ -26,10 +30,19 @@ export interface Edge {
 
 export interface KeyTree {
   readonly root: KeyNode;
-  /** Edge ids by node id and key. */
-  readonly keys: ByteMap;
   readonly edges: readonly Edge[];
   readonly slots: Int32Array;
+}
+
+/** False for most keys that are not wanted. */
+export function mayWant(node: KeyNode, start: number, end: number): boolean {
+  return (node.sieve[(end - start) & 31] & (1 << bytes[start])) !== 0;
+}
+
+/** The edge for the unescaped key in a range of the heap, if it is wanted. */
+export function edgeOf({ id, keys, edges }: KeyNode, start: number, end: number): Edge | undefined {
+  const edge = keys.get(id, start, end);
+  return edge < 0 ? undefined : edges[edge];
 }
 
 /** A wanted value, and how much of its name or path the keys so far have matched. */
@@ -68,7 +81,7 @@ export function buildKeyTree(wanted: readonly Wanted[], separator: string): KeyT
     const identity = matches.map((match) => `${match.wanted.slot}:${match.used}`).join();
     const known = nodes.get(identity);
     if (known) return known;
-    const node: KeyNode = { id: nodes.size, sieve: new Int32Array(32), elements: new Map() };
+    const node: KeyNode = { id: nodes.size, sieve: new Int32Array(32), elements: new Map(), keys, edges };
     nodes.set(identity, node);
 
     const byStep = new Map<string | number, Match[]>();
@@ -95,5 +108,5 @@ export function buildKeyTree(wanted: readonly Wanted[], separator: string): KeyT
   }
 
   const root = nodeFor(wanted.map((one) => ({ wanted: one, used: 0 })));
-  return { root, keys, edges, slots: Int32Array.from(wanted, (one) => one.slot) };
+  return { root, edges, slots: Int32Array.from(wanted, (one) => one.slot) };
 }

@@ -47,7 +47,8 @@ export function skipString(at: number): number {
   return bytes[stop] === 34 ? (stop + 1) | 0 : skipEscapes(stop);
 }
 
-function skipEscapes(at: number): number {
+/** Goes on from the first special byte inside a string. */
+export function skipEscapes(at: number): number {
   scanned.escapes = true;
   while (bytes[at] === 92) {
     const letter = bytes[at + 1];
@@ -68,7 +69,7 @@ function skipSomeDigits(start: number): number {
   }
 }
 
-function skipNumber(at: number): number {
+export function skipNumber(at: number): number {
   if (bytes[at] === 45) at++;
   at = bytes[at] === 48 ? at + 1 : skipSomeDigits(at);
   if (at >= 0 && bytes[at] === 46) at = skipSomeDigits(at + 1);
@@ -79,34 +80,17 @@ function skipNumber(at: number): number {
 }
 
 /** The last four bytes of `null`, `true` and `false`, by their first. A table spares a branch that cannot be predicted. */
-const LITERAL_ENDS = new Int32Array(256);
+export const LITERAL_ENDS = new Int32Array(256);
 for (const word of ["null", "true", "false"])
   LITERAL_ENDS[word.charCodeAt(0)] = Buffer.from(word).readInt32LE(word.length - 4);
 
-function skipLiteral(at: number, first: number): number {
+export function skipLiteral(at: number, first: number): number {
   const end = (at + 4 + +(first === 102)) | 0;
   return view.getInt32((end - 4) | 0, true) === LITERAL_ENDS[first] ? end : badJson(at);
 }
 
-/** Checks the grammar of the value at `at`, which lies inside `depth` containers. */
-export function skipValue(at: number, depth: number): number {
-  const byte = bytes[at];
-  if (byte === 34) return skipString(at);
-  if (LITERAL_ENDS[byte] !== 0) return skipLiteral(at, byte);
-  if (byte === 123) return skipObject(at, depth);
-  return byte === 91 ? skipArray(at, depth) : skipNumber(at);
-}
-
-/** From the opening quote of a key to the start of its value. */
-function skipKey(at: number): number {
-  const end = nextSpecial((at + 1) | 0);
-  if (view.getUint16(end, true) === 0x3a22) return skipSpace((end + 2) | 0);
-  return (at = skipString(at)) < 0 ? -1 : skipColon(at);
-}
-
 /** From the end of a member to the next key's quote; or, as `~end`, past the object's end. -1 for bad JSON. */
 export function skipComma(at: number): number {
-  if (view.getUint16(at, true) === 0x222c) return (at + 1) | 0;
   at = skipSpace(at);
   if (bytes[at] === 125) return ~(at + 1);
   return bytes[at] === 44 && bytes[(at = skipSpace(at + 1))] === 34 ? at : badJson(at);
@@ -118,49 +102,11 @@ export function skipColon(at: number): number {
   return bytes[at] === 58 ? skipSpace((at + 1) | 0) : badJson(at);
 }
 
-function skipObject(at: number, depth: number): number {
-  if (depth >= MAX_DEPTH) return badJson(at, true);
-  at = skipSpace(at + 1);
-  if (bytes[at] !== 34) return bytes[at] === 125 ? at + 1 : badJson(at);
-  do {
-    if ((at = skipKey(at)) < 0) return -1;
-    const byte = bytes[at];
-    if (byte === 34) at = skipString(at);
-    else at = LITERAL_ENDS[byte] !== 0 ? skipLiteral(at, byte) : skipValue(at, depth + 1);
-    if (at < 0) return -1;
-  } while ((at = skipComma(at)) >= 0);
-  return at === -1 ? -1 : ~at;
-}
-
-function skipArray(at: number, depth: number): number {
-  if (depth >= MAX_DEPTH) return badJson(at, true);
-  at = skipSpace(at + 1);
-  if (bytes[at] === 93) return at + 1;
-  for (;;) {
-    if ((at = skipValue(at, depth + 1)) < 0) return -1;
-    at = skipSpace(at);
-    if (bytes[at] !== 44) return bytes[at] === 93 ? at + 1 : badJson(at);
-    at = skipSpace(at + 1);
-  }
-}
-
 /** Fills a slot with the valid JSON value in a range. */
 export function fillWithJson(slot: number, start: number, end: number, escapes: boolean): void {
   const byte = bytes[start];
   if (byte === 34) fill(slot, escapes ? ESCAPED : QUOTED, start + 1, end - 1);
   else fill(slot, byte === 110 ? NULL : byte === 123 || byte === 91 ? COMPOSITE : BARE, start, end);
-}
-
-/** The start and end of each element of the valid array at `at`. */
-export function elementRanges(at: number): number[] {
-  const ranges: number[] = [];
-  for (at = skipSpace(at + 1); bytes[at] !== 93;) {
-    const end = skipValue(at, 0);
-    ranges.push(at, end);
-    at = skipSpace(end);
-    if (bytes[at] === 44) at = skipSpace(at + 1);
-  }
-  return ranges;
 }
 
 /** Says why the scan of the text in a range failed. */

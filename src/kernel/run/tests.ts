@@ -1,6 +1,7 @@
 import { EXIT, UserError } from "../errors.ts";
 import { asBuffer, bytes } from "../heap.ts";
-import { elementRanges, fillWithJson } from "../json/scan.ts";
+import { fillWithJson } from "../json/scan.ts";
+import { elementRanges } from "../json/walk.ts";
 import { parseLiteral } from "../literal.ts";
 import { search } from "../patterns.ts";
 import { startsWithBytes } from "../scan.ts";

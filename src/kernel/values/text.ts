@@ -1,5 +1,6 @@
 import { bytes, copy, room, terminate, view } from "../heap.ts";
-import { jsonFault, fillWithJson, skipSpace, skipValue } from "../json/scan.ts";
+import { jsonFault, fillWithJson, skipSpace } from "../json/scan.ts";
+import { skipValue } from "../json/walk.ts";
 import { compact, isWellFormed, unescape } from "../json/text.ts";
 import { isBlank, isSpace } from "../scan.ts";
 import {
@@ -73,7 +74,7 @@ export function parseAsJson(slot: number): boolean {
   if (slots[slot] <= NULL) return true;
   isolate(slot);
   const [start, end] = [slots[slot + START], slots[slot + END]];
-  const stop = skipValue(skipSpace(start), 0);
+  const stop = skipValue(skipSpace(start));
   if (stop < 0) return refuse(`is ${jsonFault(start, end)}`);
   if (!isBlank(stop, end)) return refuse("is not valid JSON: text follows the value");
   fillWithJson(slot, start, stop, true);

@@ -81,6 +81,17 @@ describe("v2", () => {
     expect(convert(JSON.stringify(input, null, 2)).rows).toEqual([expected]);
   });
 
+  test("a member is kept whatever the length of its key", () => {
+    for (let length = 1; length <= 70; length++) {
+      const key = "k".repeat(length);
+      const author = { ...users[1], [key]: "of the user" };
+      const { rows } = converter({ field_string: [key, `user_${key}`] })([
+        { data: { ...v2, [key]: "of the post" }, includes: { users: [author] } },
+      ]);
+      expect(rows).toEqual([{ [key]: "of the post", [`user_${key}`]: "of the user" }]);
+    }
+  });
+
   test("whole objects and lists have both too", () => {
     const fields = {
       user: { type: "record", fields: { screen_name: "string", username: "string" } },

@@ -1,6 +1,6 @@
 import type { Field } from "../../../compiler/plan.ts";
 import { bytes, heap } from "../../../kernel/heap.ts";
-import { skipValue } from "../../../kernel/json/scan.ts";
+import { skipValue } from "../../../kernel/json/walk.ts";
 import { placeOnHeap } from "../warehouse/cell-rows.ts";
 import { columnVisit, recordVisit, type Visit } from "./json-walk.ts";
 
@@ -15,12 +15,12 @@ export function loadJsonEncoder(schema: readonly Field[]): (rows: Uint8Array) =>
     if (type === "datetime") {
       return (at) => {
         bytes[at + '"0000-00-00'.length] = 0x20;
-        return skipValue(at, 0);
+        return skipValue(at);
       };
     }
-    if (type !== "integer") return (at) => skipValue(at, 0);
+    if (type !== "integer") return (at) => skipValue(at);
     return (at) => {
-      const end = skipValue(at, 0);
+      const end = skipValue(at);
       if (end - at > EXACT_DIGITS) quotes.push(at, end);
       return end;
     };

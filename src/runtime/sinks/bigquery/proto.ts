@@ -2,7 +2,7 @@
 import type { protos } from "@google-cloud/bigquery-storage";
 import type { Field } from "../../../compiler/plan.ts";
 import { heap, scratch } from "../../../kernel/heap.ts";
-import { skipValue } from "../../../kernel/json/scan.ts";
+import { skipValue } from "../../../kernel/json/walk.ts";
 import { unescape } from "../../../kernel/json/text.ts";
 import { booleanAt, bytesAt, daysAt, floatAt, integerAt, microsAt } from "../warehouse/canonical.ts";
 import type { CellRows } from "../warehouse/cell-rows.ts";
@@ -108,7 +108,7 @@ function nestedRecord(fields: readonly Field[], index: number, wire: Wire): Visi
 function nestedScalar(field: Field, index: number, wire: Wire): Visit {
   const write = scalarWriter(field, index);
   return (at) => {
-    const end = skipValue(at, 0);
+    const end = skipValue(at);
     if (heap[at] === 0x22 && field.type !== "json") write(wire, heap, scratch.top, unescape(at + 1, end - 1));
     else write(wire, heap, at, end);
     return end;

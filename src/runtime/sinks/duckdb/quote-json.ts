@@ -1,6 +1,7 @@
 import type { Field } from "../../../compiler/plan.ts";
 import { bytes, heap, terminate, transfer } from "../../../kernel/heap.ts";
-import { elementRanges, skipColon, skipString, skipValue } from "../../../kernel/json/scan.ts";
+import { skipColon, skipString } from "../../../kernel/json/scan.ts";
+import { elementRanges, skipValue } from "../../../kernel/json/walk.ts";
 
 const [NULL_START, QUOTE, BACKSLASH] = Buffer.from('n"\\');
 
@@ -30,7 +31,7 @@ export function quoteJson(rows: Buffer, schema: readonly Field[]): Buffer {
 function findInRecord(at: number, fields: readonly Field[], ranges: number[]): number {
   for (const field of fields) {
     const start = skipColon(skipString(at + 1));
-    at = skipValue(start, 0);
+    at = skipValue(start);
     if (start < 0 || at < 0) throw new Error(`a spooled row has no value for ${field.name}`);
     if (!holdsJson(field) || bytes[start] === NULL_START) continue;
     const values = field.mode === "repeated" ? elementRanges(start) : [start, at];

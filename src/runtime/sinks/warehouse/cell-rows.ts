@@ -1,6 +1,7 @@
 import type { Field } from "../../../compiler/plan.ts";
 import { bytes, heap, INPUT_BYTES, scratch, SCRATCH_START, terminate, transfer } from "../../../kernel/heap.ts";
-import { scanned, skipString, skipValue } from "../../../kernel/json/scan.ts";
+import { scanned, skipString } from "../../../kernel/json/scan.ts";
+import { skipValue } from "../../../kernel/json/walk.ts";
 import { unescape } from "../../../kernel/json/text.ts";
 import type { Run } from "./ledger.ts";
 
@@ -82,7 +83,7 @@ export class CellRows {
         ends[column] = scanned.escapes ? (scratch.top = unescape(start + 1, at - 1)) : at - 1;
       } else {
         starts[column] = bytes[start] === NULL ? -1 : start;
-        ends[column] = at = skipValue(start, 0);
+        ends[column] = at = skipValue(start);
       }
     }
     return at + "}\n".length;
