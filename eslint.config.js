@@ -64,7 +64,7 @@ export default defineConfig(
   }),
   mayImport(["src/compiler/"], {
     paths: ["src/compiler/", "src/kernel/"],
-    modules: /^(node:(path|querystring)|ajv|fastest-levenshtein|yaml)$/,
+    modules: /^(node:(path|querystring)|ajv|fastest-levenshtein|js-yaml|yaml)$/,
     why: "The compiler is pure: it imports the kernel, and modules that do no input or output.",
   }),
   mayImport(BACK_END, {
@@ -74,7 +74,7 @@ export default defineConfig(
   }),
   mayImport(["src/runtime/"], {
     paths: ["src/runtime/", "src/kernel/", ...BACK_END],
-    modules: /^(?!(ajv|commander|yaml)(\/|$))/,
+    modules: /^(?!(ajv|commander|js-yaml|yaml)(\/|$))/,
     why: "The runtime reads the Plan, never YAML, the checker or the command line.",
   }),
 );

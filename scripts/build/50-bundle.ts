@@ -24,6 +24,20 @@ await build({
   external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
   // The same parser, without the Node build's look at `process.env` for each token.
   resolve: { alias: { yaml: fileURLToPath(new URL("browser/index.js", import.meta.resolve("yaml/package.json"))) } },
+  plugins: [
+    {
+      // V8 gives a new shape to each object that begins with a spread, which halves this parser's speed over many files.
+      name: "one-shape-for-parser-state",
+      transform: {
+        filter: { id: /js-yaml\.mjs$/ },
+        handler(code) {
+          const opening = "...DEFAULT_PARSER_OPTIONS,";
+          if (!code.includes(opening)) throw new Error("js-yaml builds its state in another way: drop this plugin");
+          return code.replace(opening, 'filename: "", $&');
+        },
+      },
+    },
+  ],
   output: {
     dir: "dist",
     // CommonJS starts faster, and keeps the kernel's buffers constants in the eyes of V8.

@@ -9,12 +9,15 @@ const TOKEN = /\$\$|\$<((?:'[^']*'|"[^"]*"|[^>'"])*)(>)?|\$\{((?:'[^']*'|"[^"]*"
 
 export function tokenize(text: string): Token[] {
   if (!text.includes("$")) return text ? [{ kind: "text", text, start: 0, end: text.length }] : [];
-  return Array.from(text.matchAll(TOKEN), (match): Token => {
-    const range = { start: match.index, end: match.index + match[0].length };
+  const tokens: Token[] = [];
+  for (let match; (match = TOKEN.exec(text));) {
+    const start = match.index;
+    const end = TOKEN.lastIndex;
     const body = match[1] ?? match[3];
-    if (body === undefined) return { kind: "text", text: match[0] === "$$" ? "$" : match[0], ...range };
-    return { kind: (match[2] ?? match[4]) ? "placeholder" : "unclosed", body: body.trim(), ...range };
-  });
+    if (body === undefined) tokens.push({ kind: "text", text: match[0] === "$$" ? "$" : match[0], start, end });
+    else tokens.push({ kind: (match[2] ?? match[4]) ? "placeholder" : "unclosed", body: body.trim(), start, end });
+  }
+  return tokens;
 }
 
 /** The variable that a placeholder such as `env.HOME` names. */

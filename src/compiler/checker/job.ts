@@ -28,7 +28,8 @@ const MAX_NAME_BYTES = 200;
 /** The plan is fit to use only if nothing was reported. */
 export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): Plan {
   const job = { name: readName(spec, root.at("name"), file), timezone: readZone(spec.timezone, root.at("timezone")) };
-  const { source, facts, ...reading } = readSource(spec, root.at("source"), job.name);
+  const reading = readSource(spec, root.at("source"), job.name);
+  const { source, facts } = reading;
   const follows = source?.follows ?? false;
 
   const { declarations, excuses } = declareColumns(spec, root, read);
@@ -41,9 +42,10 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
     column.name === result?.aggregate.window?.field ? { ...column, mode: "required" } : column,
   );
   const conversion = {
-    ...job,
-    ...reading,
+    name: job.name,
+    timezone: job.timezone,
     format: withExpectations(reading, columns),
+    parse: reading.parse,
     separator: spec.flatten?.separator ?? "_",
     columns,
     ...(where && { where }),
@@ -61,16 +63,16 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   const keep = spec.rejects?.keep;
   const keepMs = keep === undefined ? undefined : readUnit(parseDuration, keep, root.at("rejects", "keep"));
   const plan: Plan = {
-    ...conversion,
-    ...(spec.description !== undefined && { description: spec.description }),
     file,
-    ...(source && { source }),
-    ...(result && { aggregate: result.aggregate }),
     schema,
     sinks,
     tests: readTests(spec.tests ?? [], root.at("tests")),
     maxRejects: readMaxRejects(spec.max_rejects, root.at("max_rejects")),
     rejects: { raw: spec.rejects?.raw ?? true, ...(keepMs !== undefined && { keepMs }) },
+    ...conversion,
+    ...(spec.description !== undefined && { description: spec.description }),
+    ...(source && { source }),
+    ...(result && { aggregate: result.aggregate }),
   };
   if (root.ledger.findings.some(isError)) return plan;
   checkUnfilled(root);

@@ -33,11 +33,7 @@ export class Site {
 
   /** Where a list may be written as its only item, index 0 is that item. */
   at(...path: readonly (string | number)[]): Site {
-    return path.reduce<Site>((site, step) => {
-      if (typeof step === "string") return new Site(this.ledger, entriesOf(site.node)?.get(step), site);
-      const items = itemsOf(site.node);
-      return items ? new Site(this.ledger, items[step], site) : site;
-    }, this);
+    return path.reduce(stepInto, this);
   }
 
   /** The key that this value stands under. */
@@ -82,6 +78,12 @@ export class Site {
   }
 }
 
+function stepInto(site: Site, step: string | number): Site {
+  if (typeof step === "string") return new Site(site.ledger, entriesOf(site.node)?.get(step), site);
+  const items = itemsOf(site.node);
+  return items ? new Site(site.ledger, items[step], site) : site;
+}
+
 function rangeOf(node: Node, start: number, end: number): Place | undefined {
   const { file, text = "" } = node;
   const written = file.text.slice(node.start, node.end);
@@ -96,15 +98,17 @@ export function listOf<Item>(value: Item | readonly Item[] | undefined): readonl
   return value === undefined ? [] : Array.isArray(value) ? (value as readonly Item[]) : [value as Item];
 }
 
+const NAME = /[^,\s](?:[^,]*[^,\s])?/g;
+
 /** Names given as a list or with commas between them, each with its own site. */
 export function namesAt(value: string | readonly string[] | undefined, site: Site): { name: string; site: Site }[] {
-  return listOf(value).flatMap((text, index) => {
+  const names: { name: string; site: Site }[] = [];
+  listOf(value).forEach((text, index) => {
     const item = site.at(index);
-    return Array.from(text.matchAll(/[^,\s](?:[^,]*[^,\s])?/g), ({ 0: name, index: start }) => ({
-      name,
-      site: item.within(start, start + name.length),
-    }));
+    for (let match; (match = NAME.exec(text));)
+      names.push({ name: match[0], site: item.within(match.index, NAME.lastIndex) });
   });
+  return names;
 }
 
 /** Reports each of these options that is given, since it means nothing here. */

@@ -1,4 +1,4 @@
-import { entriesOf, itemsOf } from "../yaml/parse.ts";
+import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Site } from "./site.ts";
 
 const VARIABLE = /\$[<{]\s*env\.\w+\s*[>}]/;
@@ -17,9 +17,12 @@ export function forbidVariable(text: string, site: Site, key: string): void {
 /** Once the whole job is read: a variable that nothing fills in would silently stand for itself. */
 export function checkUnfilled(site: Site, key = ""): void {
   const { node, ledger } = site;
+  const visit = (node: Node, step: string | number, key: string): void => {
+    if (node.text?.includes("$") ?? true) checkUnfilled(site.at(step), key);
+  };
   if (typeof node?.value === "string" && !ledger.filled.has(node)) forbidVariable(node.value, site, key);
-  itemsOf(node)?.forEach((_, index) => checkUnfilled(site.at(index), key));
-  for (const name of entriesOf(node)?.keys() ?? []) {
-    if (key === "fields" || !QUOTING_KEYS.includes(name)) checkUnfilled(site.at(name), name);
-  }
+  itemsOf(node)?.forEach((item, index) => visit(item, index, key));
+  entriesOf(node)?.forEach((item, name) => {
+    if (key === "fields" || !QUOTING_KEYS.includes(name)) visit(item, name, name);
+  });
 }

@@ -28,12 +28,11 @@ export function targetOf(plan: Plan, { options, destination }: SinkPlan): Target
   const place = templateText(destination);
   // Which column fills a placeholder does not change the names that can come out.
   const pattern = place.replace(/\$<(?!env\.)[^>]*?(\.strftime\(.*?\))?>/g, "$$<$1>");
-  const files = (label: string, ...levels: string[]): Target => ({
-    label,
-    address: [options.type, ...levels],
-    isTable: false,
-  });
-  const tables = (label: string, ...levels: string[]): Target => ({ ...files(label, ...levels), isTable: true });
+  const target =
+    (isTable: boolean) =>
+    (label: string, ...levels: string[]): Target => ({ label, address: [options.type, ...levels], isTable });
+  const files = target(false);
+  const tables = target(true);
   switch (options.type) {
     case "stdout":
       return files("stdout");

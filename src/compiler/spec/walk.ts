@@ -56,7 +56,7 @@ export function mapText(
     return value.map((item, index) => mapText(item, items, change, [...path, index]));
   }
   const form = formFor(option, "object", (value as { type?: unknown }).type);
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, mapText(item, optionAt(form, key), change, [...path, key])]),
-  );
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in copy) copy[key] = mapText(copy[key], optionAt(form, key), change, [...path, key]);
+  return copy;
 }
