@@ -5,6 +5,7 @@ import { rowcastRun, type Bench, type Contender } from "../harness.ts";
 import { FEW_ROUNDS } from "../rounds.ts";
 
 const ROWS = { small: 10, medium: 100_000, large: 3_000_000 };
+const ROW_BYTES = 160;
 const FIELDS = {
   id: "integer",
   at: "timestamp",
@@ -30,16 +31,25 @@ function fill(engine: Engine, rows: number): string[] {
   ];
 }
 
+/**
+ * MariaDB keeps rows in the order of their key, and takes over twice as long to give them in any other. So there the
+ * peer asks for the same order, both as the server would plan it and by the index, and the faster one counts.
+ */
+function peerQueries(engine: Engine, cursor: string): string[] {
+  if (engine === "postgres" || cursor === "id") return ["SELECT * FROM t"];
+  return ["SELECT * FROM t ORDER BY at, id", "SELECT * FROM t FORCE INDEX (by_time) ORDER BY at, id"];
+}
+
 /** Streams the whole table in one query, as arrays with no `Date` in them, and does nothing with its rows. */
-function bareDriver(engine: Engine, url: string): Contender {
+function bareDriver(engine: Engine, url: string, query: string): Contender {
   const name = engine === "mariadb" ? "mysql2" : "pg";
   const script =
     engine === "mariadb"
-      ? `const c = driver.createConnection({ uri: url, rowsAsArray: true, dateStrings: true }); c.query("SELECT * FROM t").on("result", () => {}).on("end", () => c.end())`
-      : `const c = new driver.Client({ connectionString: url, types: { getTypeParser: () => String } }); c.connect(); c.query(new driver.Query({ text: "SELECT * FROM t", rowMode: "array" })).on("row", () => {}).on("end", () => c.end())`;
-  const setUp = "const driver = require(process.argv[1]), url = process.argv[2];";
+      ? `const c = driver.createConnection({ uri: url, rowsAsArray: true, dateStrings: true }); c.query(text).on("result", () => {}).on("end", () => c.end())`
+      : `const c = new driver.Client({ connectionString: url, types: { getTypeParser: () => String } }); c.connect(); c.query(new driver.Query({ text, rowMode: "array" })).on("row", () => {}).on("end", () => c.end())`;
+  const setUp = "const driver = require(process.argv[1]), [url, text] = process.argv.slice(2);";
   const library = createRequire(import.meta.url).resolve(name);
-  return { name: `bare ${name}`, command: [process.execPath, "-e", setUp + script, library, url] };
+  return { name: `bare ${name}`, command: [process.execPath, "-e", setUp + script, library, url, query] };
 }
 
 export default async function sql(bench: Bench): Promise<void> {
@@ -58,8 +68,9 @@ export default async function sql(bench: Bench): Promise<void> {
             name: title(cursor),
             input: `${ROWS[size].toLocaleString("en")} rows`,
             ours: rowcastRun(bench.folder, spec, ["ours.jsonl"]),
-            peers: [bareDriver(engine, db.url)],
+            peers: peerQueries(engine, cursor).map((query) => bareDriver(engine, db.url, query)),
             target: size === "large" ? 0.7 : undefined,
+            writtenBytes: size === "large" ? ROWS.large * ROW_BYTES : undefined,
             rounds: FEW_ROUNDS[size],
             agree: () =>
               assertSameRows(bench.folder, jsonRows("ours.jsonl", { id: "integer" }), `range(1, ${ROWS[size] + 1})`),

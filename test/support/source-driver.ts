@@ -1,4 +1,5 @@
 import { onTestFinished } from "vitest";
+import { unpacked } from "../../src/runtime/pipeline/packed-json.ts";
 import { ENDLESS_RETRY, FINITE_RETRY } from "../../src/runtime/retry.ts";
 
 export const noMessages = () => ({
@@ -27,7 +28,7 @@ export async function* pull(read, seen, position, settings) {
         else position.set(key, value);
       }
     };
-    yield { item, commit, text: item.chunk ? Buffer.from(item.chunk.bytes).toString() : "" };
+    yield { item, commit, text: item.chunk ? Buffer.from(unpacked(item.chunk).bytes).toString() : "" };
   }
 }
 

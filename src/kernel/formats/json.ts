@@ -1,8 +1,11 @@
-import { buildKeyTree, type KeyTree } from "../json/key-tree.ts";
+import type { FrameState } from "../chunk.ts";
+import { buildKeyTree, type KeyTree, type Wanted } from "../json/key-tree.ts";
 import { collision, locate } from "../json/locate.ts";
+import type { Binding } from "./binding.ts";
 import { flawed, found, RECORD, type FormatDefinition, type FormatOf } from "./format.ts";
 import { jsonCutter } from "./json-cutter.ts";
 import { JsonRecords } from "./json-parser.ts";
+import { bindPacked, readPackedRow, type PackedColumn } from "./packed-rows.ts";
 
 /** Call once a record that `locate` read has been reported. */
 export function reportCollision(): void {
@@ -10,7 +13,10 @@ export function reportCollision(): void {
 }
 
 class JsonParser extends JsonRecords {
+  private packed: Binding | undefined;
+
   constructor(
+    private readonly wanted: readonly Wanted[],
     private readonly tree: KeyTree,
     keys?: readonly string[],
   ) {
@@ -21,7 +27,13 @@ class JsonParser extends JsonRecords {
     return locate(this.tree, at);
   }
 
+  override begin(frame: FrameState): void {
+    super.begin(frame);
+    this.packed = frame.packed ? bindPacked(frame.packed as readonly PackedColumn[], this.wanted) : undefined;
+  }
+
   override next(at: number, limit: number): number {
+    if (this.packed !== undefined) return readPackedRow(this.packed, at);
     const next = super.next(at, limit);
     reportCollision();
     return next;
@@ -29,6 +41,6 @@ class JsonParser extends JsonRecords {
 }
 
 export const json: FormatDefinition<FormatOf<"json">> = {
-  parser: (format, wanted, separator) => new JsonParser(buildKeyTree(wanted, separator), format.records),
+  parser: (format, wanted, separator) => new JsonParser(wanted, buildKeyTree(wanted, separator), format.records),
   cutter: (format) => jsonCutter(format.records),
 };

@@ -100,6 +100,7 @@ function sourceContext(
     warn: (message) => job.log("warn", message),
     reportGap: (message) => recordGap(job, store, message),
     reportTrouble: (message) => recordTrouble(job, store, message),
+    shareCores: () => stage.pipeline.shareCores(),
     reportLag(lag) {
       job.report.lag = { ...lag };
       if (lag.bytes !== undefined) stage.pipeline.expect(lag.bytes);

@@ -6,6 +6,7 @@ import { increase, plural } from "../counts.ts";
 import type { Counts } from "../counts.ts";
 import type { SourceItem } from "../sources/source.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "./aggregation.ts";
+import { needsUnpacking, rawRecord, unpacked } from "./packed-json.ts";
 import { Pipeline } from "./pipeline.ts";
 import type { Pool } from "./pool.ts";
 import type { Processed } from "./processor.ts";
@@ -60,7 +61,7 @@ function* locate(
   // A decoded chunk's bytes are not the input's.
   const chunkOffset = chunk.context.decodedFrom ? undefined : origin?.offset;
   for (const { start, end, line, column, reason, writtenTo, context } of rejects) {
-    const raw = chunk.bytes.subarray(start, end);
+    const raw = rawRecord(chunk, start, end);
     const offset = chunkOffset === undefined ? undefined : chunkOffset + start;
     yield {
       source: origin?.name,
@@ -109,7 +110,9 @@ export class ConversionStage {
 
   /** Resolves once the item's bytes are no longer needed. `take` is called later, in input order. */
   async push(item: SourceItem, lines: LineCounter, take: (step: Step) => void | Promise<void>): Promise<void> {
-    const { chunk, origin } = item;
+    const { origin } = item;
+    const { plan, outputs } = this.options;
+    const chunk = item.chunk && needsUnpacking(item.chunk, plan, outputs) ? unpacked(item.chunk) : item.chunk;
     const finish = (processed?: Processed, kept?: Chunk): void | Promise<void> => {
       const linesBefore = (origin && !origin.restarts ? (lines.get(origin.id) ?? 0) : 0) + (origin?.skippedLines ?? 0);
       const step = processed && kept ? this.stepOf(processed, kept, origin, linesBefore) : EMPTY_STEP;

@@ -61,6 +61,8 @@ export interface SourceContext<Options> {
   reportLag(lag: { bytes?: number; seconds?: number }): void;
   /** A passing fault that the source is retrying, or null once it is over. */
   reportTrouble(message: string | null): void;
+  /** The server that is read runs on this machine, and needs a core of its own. */
+  shareCores?(): void;
 }
 
 /** Pulled only as fast as the spool can take it, which is the back-pressure. */

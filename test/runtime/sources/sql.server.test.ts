@@ -298,6 +298,38 @@ describe.each(ENGINES)("the sql source on %s", (engine) => {
     await expect(start(otherName, { folder }).done).rejects.toThrow("does not match certificate");
   });
 
+  /** Runs a whole job on `t`, and gives what it wrote and rejected. */
+  async function runJob(job: object, ...args: string[]) {
+    const source = { type: "sql", url: db.url, table: "t", cursor: "id" };
+    const spec = { source, sinks: [{ type: "file", path: "out.jsonl" }], max_rejects: 100, ...job };
+    const cwd = workspace({ "job.yaml": JSON.stringify(spec) });
+    const { status } = await rowcast(["run", "job.yaml", ...args], { cwd });
+    const { stdout } = await rowcast(["rejects", "job.yaml"], { cwd });
+    return { status, rows: readFileSync(join(cwd, "out.jsonl"), "utf8"), rejects: jsonLines(stdout) };
+  }
+
+  test.each(["1", "2"])("a rejected row is kept as its JSON object, on %s threads", async (threads) => {
+    await create("id INT PRIMARY KEY, n TEXT, note TEXT", `(1, '7', 'a'), (2, '"x"', NULL), (3, NULL, '')`);
+    const job = await runJob({ fields: { id: "integer", n: "integer", note: "string" } }, "--workers", threads);
+    expect(job).toMatchObject({
+      status: 0,
+      rows: '{"id":1,"n":7,"note":"a"}\n{"id":3,"n":null,"note":""}\n',
+      rejects: [{ line: 2, column: "n", raw: '{"id":2,"n":"\\"x\\"","note":null}' }],
+    });
+  });
+
+  test("a row of any size past the limit is rejected, and the job goes on", async () => {
+    const text = isMaria ? "LONGTEXT" : "TEXT";
+    const wide = Array(4).fill("REPEAT('x', 13000000)");
+    await create(`id INT PRIMARY KEY, a ${text}, b ${text}, c ${text}, d ${text}`, `(1, ${wide}), (2, '', '', '', '')`);
+    expect(await runJob({ field_integer: "id" })).toMatchObject({
+      rows: '{"id":2}\n',
+      rejects: [
+        { reason: expect.stringContaining("larger than 16 MiB"), raw: expect.stringMatching(/^{"id":1,"a":"xxx/) },
+      ],
+    });
+  });
+
   test("`run` takes any password from the environment, never shows one, and keeps every digit", async () => {
     const password = 'a: "b #c%41/@';
     await create(

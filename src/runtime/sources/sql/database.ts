@@ -1,8 +1,19 @@
 import type { TlsKeys } from "../tls-files.ts";
 
+/** Bytes, with what optimised code reads faster than a buffer's own methods and length. */
+export interface Block {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+  readonly size: number;
+}
+
+export function blockOf(bytes: Buffer): Block {
+  return { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), size: bytes.length };
+}
+
 /** One row, as the server's own text or bytes for each value. It is valid only until the next row. */
 export interface Cells {
-  readonly bytes: Buffer;
+  readonly block: Block;
   /** The start and the end of each value, or -1 twice for a null. */
   readonly bounds: Int32Array;
 }

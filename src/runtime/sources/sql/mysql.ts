@@ -4,8 +4,8 @@ import { unescape } from "node:querystring";
 import mysql, { type FieldPacket } from "mysql2";
 import { codeOf } from "../../../kernel/errors.ts";
 import { CONNECT_TIMEOUT_MS, KEEP_ALIVE_MS, NETWORK_FAULTS } from "./database.ts";
-import type { Cells, Column, Connection, Dialect, Kind } from "./database.ts";
-import { givingCells, isString } from "./mysql-cells.ts";
+import type { Column, Connection, Dialect, Kind } from "./database.ts";
+import { isString, RowTap } from "./mysql-cells.ts";
 
 const { Types } = mysql;
 const BINARY_CHARSET = 63;
@@ -78,14 +78,12 @@ async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): P
   let failQuery: (error: Error) => void = () => {};
   client.on("error", (error: Error) => failQuery((lost ??= error)));
 
+  const tap = new RowTap(client);
   const each: Connection["each"] = ({ sql, values }, onRow) =>
     new Promise((resolve, reject) => {
       if (lost) throw lost;
       failQuery = reject;
-      givingCells(client.execute(sql, [...values]))
-        .on("result", (cells) => onRow(cells as unknown as Cells))
-        .on("error", reject)
-        .on("end", resolve);
+      tap.take(client.execute(sql, [...values]), onRow).then(resolve, reject);
     });
   const rows = async (sql: string): Promise<unknown[][]> => (await client.promise().execute(sql))[0] as unknown[][];
   const close = (): void => {

@@ -1,7 +1,11 @@
+import type { Chunk } from "../../../kernel/chunk.ts";
 import { EXIT, UserError } from "../../../kernel/errors.ts";
+import type { PackedColumn } from "../../../kernel/formats/packed-rows.ts";
+import { spellRows } from "../../pipeline/packed-json.ts";
+import { CELL_TEXTS } from "./cell-text.ts";
 import type { Statement } from "./database.ts";
 import { selectLast, selectRange, type Mark, type Range, type Relation } from "./relation.ts";
-import { JsonLines } from "./row-json.ts";
+import { RowPacker } from "./row-packer.ts";
 import type { Session } from "./session.ts";
 
 /** A page ends early at this size, so that wide rows cannot fill the memory. */
@@ -11,12 +15,12 @@ const PAGE_BYTES = 2 << 20;
 export interface Page {
   readonly rows: number;
   /** Each row's mark, as JSON lines. */
-  readonly marks: Buffer;
+  marks(): Buffer;
   readonly last: Mark | null;
   /** Whether the range has more rows. */
   readonly more: boolean;
-  /** The rows that were not seen before, as JSON lines. */
-  readonly lines: Buffer;
+  /** The rows that were not seen before, if there are any. */
+  readonly chunk?: Chunk;
 }
 
 /** Marks, each as its JSON line. */
@@ -29,7 +33,10 @@ export function splitMarks(marks: Buffer): string[] {
 export class PageReader {
   /** Follows the rows' width, so that the server seldom sends rows that a page has no room for. */
   private limit: number;
-  private readonly buffers: { lines: JsonLines; marks: JsonLines }[];
+  private readonly buffers: { fresh: RowPacker; marks: RowPacker }[];
+  private readonly packed: readonly PackedColumn[];
+  /** What the names add to a row in JSON. */
+  private readonly nameBytes: number;
 
   constructor(
     private readonly session: Session,
@@ -38,35 +45,39 @@ export class PageReader {
   ) {
     const { columns, order } = relation;
     this.limit = pageSize;
-    this.buffers = [0, 1].map(() => ({ lines: JsonLines.ofRows(columns), marks: JsonLines.ofMarks(order, columns) }));
+    this.buffers = [0, 1].map(() => ({ fresh: RowPacker.ofRows(columns), marks: RowPacker.ofMarks(order, columns) }));
+    this.packed = columns.map(({ name, kind }) => ({ name, form: CELL_TEXTS[kind].form }));
+    this.nameBytes = Buffer.byteLength(columns.map(({ name }) => name).join());
   }
 
   async read(range: Range, seen?: Seen): Promise<Page> {
-    const { relation, limit } = this;
-    const [{ lines, marks }] = this.buffers.reverse();
+    const { relation, limit, packed, nameBytes } = this;
+    const [{ fresh, marks }] = this.buffers.reverse();
     // One row more tells whether the range goes on, and whether the page would end inside a tie.
     const statement = selectRange(relation, relation.columns, range, limit + 1);
+    const sizeOf = (rows: number): number => fresh.size + rows * nameBytes;
     const page = await this.session.run(async (connection): Promise<Page> => {
-      lines.size = marks.size = 0;
+      fresh.size = marks.size = 0;
       let [rows, lastStart, more] = [0, 0, false];
       let tie: Mark | undefined;
       await connection.each(statement, (cells) => {
         if (more) return;
         const start = marks.size;
         marks.add(cells);
-        if (marks.repeats(lastStart, start)) tie ??= parseMark(marks.bytes(start));
-        more = rows === limit || lines.size >= PAGE_BYTES;
+        if (marks.repeats(lastStart, start)) tie ??= parseMark(this.spell(marks.bytes(start)));
+        more = rows === limit || sizeOf(rows) >= PAGE_BYTES;
         if (more) return void (marks.size = start);
         rows++;
         lastStart = start;
-        if (!seen?.has(marks.bytes(start, marks.size - 1).toString())) lines.add(cells);
+        if (!seen?.has(this.spell(marks.bytes(start)).toString().trimEnd())) fresh.add(cells);
       });
       if (tie) throw tieError(relation, tie);
-      const last = rows > 0 ? parseMark(marks.bytes(lastStart)) : null;
-      return { rows, last, more, marks: marks.bytes(), lines: lines.bytes() };
+      const last = rows > 0 ? parseMark(this.spell(marks.bytes(lastStart))) : null;
+      const chunk = fresh.size > 0 ? { bytes: fresh.bytes(), context: { frame: { packed } } } : undefined;
+      return { rows, last, more, chunk, marks: () => this.spell(marks.bytes()) };
     });
-    if (lines.size >= PAGE_BYTES) this.limit = Math.ceil(page.rows * 0.9);
-    else if (lines.size < PAGE_BYTES / 4) this.limit = Math.min(limit * 2, this.pageSize);
+    if (sizeOf(page.rows) >= PAGE_BYTES) this.limit = Math.ceil(page.rows * 0.9);
+    else if (sizeOf(page.rows) < PAGE_BYTES / 4) this.limit = Math.min(limit * 2, this.pageSize);
     return page;
   }
 
@@ -83,10 +94,16 @@ export class PageReader {
 
   private marks(statement: Statement): Promise<string[]> {
     return this.session.run(async (connection) => {
-      const marks = JsonLines.ofMarks(this.relation.order, this.relation.order);
+      const marks = RowPacker.ofMarks(this.relation.order, this.relation.order);
       await connection.each(statement, (cells) => marks.add(cells));
-      return splitMarks(marks.bytes());
+      return splitMarks(this.spell(marks.bytes()));
     });
+  }
+
+  /** Packed marks as JSON lines. */
+  private spell(marks: Buffer): Buffer {
+    const forms = this.relation.order.map(() => "string" as const);
+    return spellRows(marks, forms, [...forms.map((_, index) => (index === 0 ? "[" : ",")), "]\n"]);
   }
 }
 

@@ -104,7 +104,7 @@ export class Poller {
   private watch(after: Mark | null, upTo: Mark, page: Page): void {
     const { progress } = this;
     if (this.lookbackMs === 0 || (this.relation.counted && isFilled({ after, upTo }, page.rows))) return;
-    progress.watch({ after, upTo, since: Date.now(), seen: packMarks(page.marks) });
+    progress.watch({ after, upTo, since: Date.now(), seen: packMarks(page.marks()) });
     for (const oldest of progress.watches.keys()) {
       if (!progress.overfull) break;
       progress.unwatch(oldest);
@@ -117,8 +117,8 @@ export class Poller {
 
   private item(page?: Page): SourceItem {
     const position = this.progress.takeChanges();
-    if (!page?.lines.length) return { position };
+    if (!page?.chunk) return { position };
     const origin = { id: "rows", name: this.context.options.table ?? "query" };
-    return { chunk: { bytes: page.lines, context: { frame: { values: true } } }, origin, position };
+    return { chunk: page.chunk, origin, position };
   }
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import pg from "pg";
-import type { Cells } from "./database.ts";
+import { blockOf, type Block, type Cells } from "./database.ts";
 
 const DATA_ROW = 0x44;
 /** A message begins with its kind, and with a length that counts itself. */
@@ -16,7 +16,7 @@ export class RowTap {
   /** While it is absent, rows go to the driver like any other message. */
   onRow: ((cells: Cells) => void) | undefined;
   private readonly driver = new EventEmitter();
-  private readonly cells: { bytes: Buffer; bounds: Int32Array } = { bytes: Buffer.alloc(0), bounds: new Int32Array() };
+  private readonly cells = { block: blockOf(Buffer.alloc(0)), bounds: new Int32Array() };
   private byteaPlaces: number[] = [];
   /** The pieces of a message that has not all come, and how many more bytes it needs at least. */
   private pieces: Buffer[] = [];
@@ -42,10 +42,11 @@ export class RowTap {
     this.pieces.push(piece);
     if ((this.missing -= piece.length) > 0) return;
     const bytes = this.pieces.length === 1 ? piece : Buffer.concat(this.pieces);
+    const block = (this.cells.block = blockOf(bytes));
     let at = 0;
     let end;
-    while ((end = endOfMessage(bytes, at)) <= bytes.length) {
-      if (this.onRow && bytes[at] === DATA_ROW) this.onRow(this.locate(bytes, at));
+    while ((end = endOfMessage(block, at)) <= block.size) {
+      if (this.onRow && bytes[at] === DATA_ROW) this.onRow(this.locate(at));
       else this.driver.emit("data", bytes.subarray(at, end));
       at = end;
     }
@@ -54,11 +55,12 @@ export class RowTap {
   }
 
   /** A row is a count of two bytes, and then each value after its length, which is -1 for a null. */
-  private locate(bytes: Buffer, at: number): Cells {
+  private locate(at: number): Cells {
     const { bounds } = this.cells;
+    const { bytes, view } = this.cells.block;
     at += HEAD_BYTES + 2;
     for (let bound = 0; bound < bounds.length; bound += 2) {
-      const length = bytes.readInt32BE(at);
+      const length = view.getInt32(at);
       at += 4;
       bounds[bound] = length < 0 ? -1 : at;
       bounds[bound + 1] = length < 0 ? -1 : (at += length);
@@ -68,12 +70,11 @@ export class RowTap {
       if (start < 0) continue;
       bounds[2 * place + 1] = start + bytes.write(bytes.toString("latin1", start + "\\x".length, end), start, "hex");
     }
-    this.cells.bytes = bytes;
     return this.cells;
   }
 }
 
 /** Where the message ends or, if its length has not come yet, its head. */
-function endOfMessage(bytes: Buffer, at: number): number {
-  return at + HEAD_BYTES > bytes.length ? at + HEAD_BYTES : at + 1 + bytes.readUInt32BE(at + 1);
+function endOfMessage({ view, size }: Block, at: number): number {
+  return at + HEAD_BYTES > size ? at + HEAD_BYTES : at + 1 + view.getUint32(at + 1);
 }

@@ -34,6 +34,7 @@ export async function openSession(context: SourceContext<SqlSourceSpec>): Promis
   }
   const { dialect } = await load();
   const tls = tlsFor(url, context);
+  if (isLocal(url)) context.shareCores?.();
   const policy = { ...context.policy, deadlineMs: QUERY_DEADLINE_MS };
   let connection: Connection | undefined;
   let troubled = false;
@@ -85,9 +86,11 @@ export async function openSession(context: SourceContext<SqlSourceSpec>): Promis
 function tlsFor(url: URL, { options, folder }: SourceContext<SqlSourceSpec>): TlsKeys | false | undefined {
   if (typeof options.tls === "object") return loadTls(options.tls, folder);
   if (options.tls !== undefined) return options.tls && {};
-  const { protocol, searchParams } = url;
-  if (protocol.startsWith("postgres") && searchParams.has("sslmode")) return undefined;
-  const host = searchParams.get(protocol.startsWith("postgres") ? "host" : "socket") ?? url.hostname;
-  const local = /^(\/|%2f|$)/i.test(host) || isLoopback(host);
-  return local ? false : {};
+  if (url.protocol.startsWith("postgres") && url.searchParams.has("sslmode")) return undefined;
+  return isLocal(url) ? false : {};
+}
+
+function isLocal({ protocol, searchParams, hostname }: URL): boolean {
+  const host = searchParams.get(protocol.startsWith("postgres") ? "host" : "socket") ?? hostname;
+  return /^(\/|%2f|$)/i.test(host) || isLoopback(host);
 }
