@@ -75,14 +75,17 @@ export interface Converted {
   absent: string[];
 }
 
+export type Allocate = (size: number, rejects: readonly Reject[]) => Uint8Array | undefined;
+
 export interface Converter {
   /**
    * Synchronous, and independent of earlier chunks. `allocate` supplies the room for the rows once the input is no
-   * longer needed, so it may return the chunk's own buffer if no reject's raw bytes are wanted.
+   * longer needed, so it may return the chunk's own buffer if no reject's raw bytes are wanted. If it gives none, the
+   * rows are valid only until this thread converts again.
    */
-  convert(chunk: Chunk, allocate?: (size: number, rejects: readonly Reject[]) => Uint8Array): Converted;
-  /** Where in the last chunk each kept record lay, as start, end and line. Only kept for a `cells` output. */
-  origins(): Int32Array;
+  convert(chunk: Chunk, allocate?: Allocate): Converted;
+  /** From now on, notes where kept records lie. The function gives the start, end and line of each in the last chunk. */
+  trackOrigins(): () => Int32Array;
 }
 
 export interface Cut {

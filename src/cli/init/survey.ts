@@ -55,9 +55,10 @@ function recordAdder(shape: Shape, format: Format): Adder {
       shape.child(label).addText(value === "-" ? "" : value);
     }
   };
+  const lastOrigins = converter.trackOrigins();
   return (chunk) => {
     converter.convert(chunk);
-    const origins = converter.origins();
+    const origins = lastOrigins();
     const bytes = asBuffer(chunk.bytes);
     for (let at = 0; at < origins.length; at += 3) add(bytes.toString("utf8", origins[at], origins[at + 1]));
   };

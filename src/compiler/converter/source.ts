@@ -75,7 +75,6 @@ export function generateConverter(conversion: Conversion, outputs: readonly Outp
     js`hasColumns: ${columns.length > 0},`,
     js`writesColumns: ${columns.some((column) => column.output) || outputs.some(({ encoding }) => encoding !== "raw")},`,
     js`usesPatterns: ${scope.usesPatterns || formats.some((one) => "pattern" in one || "multilineStart" in one)},`,
-    js`keepsOrigins: ${outputs.some((output) => output.encoding === "cells")},`,
     js`nulled,`,
     js`convert: ${convert},`,
     js`where: ${keeps},`,

@@ -1,14 +1,11 @@
 // In memory a key is its int32 length and its bytes, padded with zeros to whole blocks. Most keys fit one block, so
 // hashing, comparing and copying them takes no branch that depends on their length.
-import type { Column } from "./batch.ts";
 import { Writer } from "./bytes.ts";
 import { hashBlock, SEED } from "./hash.ts";
-import { END, NULL, SHIFT, sortableOf } from "./sortable.ts";
-import type { Bytes } from "./splitter.ts";
+import { BATCH_ITEMS, type Column, TEXT, textView } from "./items.ts";
+import { END, NULL, SHIFT, writeText } from "./sortable.ts";
 
 export const KEY_BLOCK = 24;
-/** How many keys are looked up together, so that their cache misses overlap. */
-export const BATCH_KEYS = 512;
 
 /** Starts a key, whose bytes the caller then writes to `out`. Returns its address. */
 export function beginKey(out: Writer): number {
@@ -56,75 +53,67 @@ for (let length = 0; length <= SHORT_TEXT; length++) {
   new Uint8Array(SHIFTS.buffer, 32 * length).fill(SHIFT, 0, length)[length] = END;
 }
 
-/** Keys that wait to be looked up. */
-export class KeyBatch {
-  readonly out = new Writer();
-  /** Key `i` lies from `bounds[i]` to `bounds[i + 1]`. */
-  readonly bounds = new Int32Array(BATCH_KEYS + 1);
-  readonly hashes = new Int32Array(BATCH_KEYS);
-  /** The address of each key's entry, once a table has looked them up. */
-  readonly found = new Int32Array(BATCH_KEYS);
-  count = 0;
-  private hashed = 0;
+/** Keys that wait to be looked up. Nothing stays here after that, so all the tables of a thread share it. */
+export const waiting = { keys: new Writer(), count: 0, hashed: 0 };
+/** Waiting key `i` lies from `keyBounds[i]` to `keyBounds[i + 1]`. */
+export const keyBounds = new Int32Array(BATCH_ITEMS + 1);
+export const keyHashes = new Int32Array(BATCH_ITEMS);
 
-  begin(): Writer {
-    beginKey(this.out);
-    return this.out;
-  }
+export function clearWaiting(): void {
+  waiting.count = waiting.hashed = waiting.keys.length = 0;
+}
 
-  end(): void {
-    endKey(this.out, this.bounds[this.count]);
-    this.bounds[++this.count] = this.out.length;
-  }
+/** Starts a waiting key, whose bytes the caller then writes. */
+export function beginWaiting(): Writer {
+  beginKey(waiting.keys);
+  return waiting.keys;
+}
 
-  /** Adds a key for each string of a column. It is the most common key by far, so short ones take a shortcut. */
-  addStrings(cells: Bytes, column: Column, count: number): void {
-    for (;;) {
-      this.out.reserve(count * KEY_BLOCK);
-      this.count = this.hashed = this.addShortStrings(cells.view, column, count);
-      this.out.length = this.bounds[this.count];
-      if (this.count === count) return;
-      const [start, end] = [column.starts[this.count], column.ends[this.count]];
-      if (start === 0) this.begin().byte(NULL);
-      else sortableOf("string").write(this.begin(), cells, start, end);
-      this.end();
-      this.hash();
-    }
-  }
+export function endWaiting(): void {
+  endKey(waiting.keys, keyBounds[waiting.count]);
+  keyBounds[++waiting.count] = waiting.keys.length;
+}
 
-  /** Brings `hashes` up to date. Reading a key back as soon as it is written would stall the processor. */
-  hash(): void {
-    const { bounds, hashes, count, hashed } = this;
-    const keys = this.out.words;
-    this.hashed = count;
-    for (let index = hashed; index < count; index++) hashes[index] = hashKey(keys, bounds[index]);
-  }
+/** Brings `keyHashes` up to date. Reading a key back as soon as it is written would stall the processor. */
+export function hashWaiting(): void {
+  const { keys, count, hashed } = waiting;
+  waiting.hashed = count;
+  for (let index = hashed; index < count; index++) keyHashes[index] = hashKey(keys.words, keyBounds[index]);
+}
 
-  clear(): void {
-    this.count = this.hashed = this.out.length = 0;
+/** Adds a key for each string of a column. It is the most common key by far, so short ones take a shortcut. */
+export function addStrings(column: Column, count: number): void {
+  const { keys } = waiting;
+  for (;;) {
+    keys.reserve(count * KEY_BLOCK);
+    const item = (waiting.count = waiting.hashed = addShortStrings(keys.words, column, waiting.count, count));
+    keys.length = keyBounds[item];
+    if (item === count) return;
+    if (column.starts[item] === 0) beginWaiting().byte(NULL);
+    else writeText(beginWaiting(), TEXT, column.starts[item], column.ends[item]);
+    endWaiting();
+    hashWaiting();
   }
+}
 
-  /** Writes and hashes keys in one go, and returns the first item whose string is null or long. */
-  private addShortStrings(text: DataView, { starts, ends }: Column, count: number): number {
-    const { bounds, hashes } = this;
-    const keys = this.out.words;
-    let item = this.count;
-    for (let at = bounds[item] >> 2; item < count; item++, at = (at + KEY_BLOCK / 4) | 0) {
-      const start = starts[item];
-      const length = (ends[item] - start) | 0;
-      if (start === 0 || length > SHORT_TEXT) break;
-      const mask = length << 3;
-      hashes[item] = hashBlock(
-        SEED,
-        (keys[at] = (length + 1) | 0),
-        (keys[(at + 1) | 0] = ((text.getInt32(start, true) & MASKS[mask]) + SHIFTS[mask]) | 0),
-        (keys[(at + 2) | 0] = ((text.getInt32((start + 4) | 0, true) & MASKS[mask | 1]) + SHIFTS[mask | 1]) | 0),
-        (keys[(at + 3) | 0] = ((text.getInt32((start + 8) | 0, true) & MASKS[mask | 2]) + SHIFTS[mask | 2]) | 0),
-        (keys[(at + 4) | 0] = ((text.getInt32((start + 12) | 0, true) & MASKS[mask | 3]) + SHIFTS[mask | 3]) | 0),
-        (keys[(at + 5) | 0] = ((text.getInt32((start + 16) | 0, true) & MASKS[mask | 4]) + SHIFTS[mask | 4]) | 0),
-      );
-      bounds[item + 1] = (at << 2) + KEY_BLOCK;
-    }
-    return item;
+/** Writes and hashes keys in one go, and returns the first item whose string is null or long. */
+function addShortStrings(keys: Int32Array, { starts, ends }: Column, item: number, count: number): number {
+  for (let at = keyBounds[(item |= 0)] >> 2; item < count; item = (item + 1) | 0) {
+    const start = starts[item];
+    const length = (ends[item] - start) | 0;
+    if (start === 0 || length > SHORT_TEXT) break;
+    const mask = length << 3;
+    keyHashes[item] = hashBlock(
+      SEED,
+      (keys[at] = (length + 1) | 0),
+      (keys[(at + 1) | 0] = ((textView.getInt32(start, true) & MASKS[mask]) + SHIFTS[mask]) | 0),
+      (keys[(at + 2) | 0] = ((textView.getInt32((start + 4) | 0, true) & MASKS[mask | 1]) + SHIFTS[mask | 1]) | 0),
+      (keys[(at + 3) | 0] = ((textView.getInt32((start + 8) | 0, true) & MASKS[mask | 2]) + SHIFTS[mask | 2]) | 0),
+      (keys[(at + 4) | 0] = ((textView.getInt32((start + 12) | 0, true) & MASKS[mask | 3]) + SHIFTS[mask | 3]) | 0),
+      (keys[(at + 5) | 0] = ((textView.getInt32((start + 16) | 0, true) & MASKS[mask | 4]) + SHIFTS[mask | 4]) | 0),
+    );
+    at = (at + KEY_BLOCK / 4) | 0;
+    keyBounds[(item + 1) | 0] = at << 2;
   }
+  return item;
 }

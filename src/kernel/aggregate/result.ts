@@ -13,7 +13,7 @@ const RESULT_BLOCK_BYTES = 4 * BLOCK_BYTES;
 /** Turns groups into the result's rows. In each window: the total, then `having`, `order_by` and `limit`. */
 export class Result {
   private readonly shape: Shape;
-  private readonly having?: Converter;
+  private readonly having?: { readonly converter: Converter; readonly origins: () => Int32Array };
   private readonly ranking?: Ranking;
   private readonly out = new Writer();
   /** How many more rows the current window may have. */
@@ -27,7 +27,7 @@ export class Result {
   /** `having` reads result rows, and keeps in a `cells` output those that match. */
   constructor(shape: Shape, spills: Spills, budget: number, having?: Converter) {
     this.shape = shape;
-    this.having = having;
+    this.having = having && { converter: having, origins: having.trackOrigins() };
     // Groups come in the order of their keys, which settles ties, and is the order where none is asked for.
     if (shape.order.length > 0) this.ranking = new Ranking(spills, budget, shape.limit ?? Infinity);
   }
@@ -82,7 +82,7 @@ export class Result {
     const { rows, keys, rowBounds, keyBounds, having } = this;
     if (!having) for (let row = 0; row < rowBounds.length - 1; row++) this.accept(row);
     else if (rows.length > 0) {
-      const { kept, rejects } = having.convert({ bytes: rows.written(), context: {} });
+      const { kept, rejects } = having.converter.convert({ bytes: rows.written(), context: {} });
       if (rejects.length > 0) throw new UserError(`\`having\` cannot test a row of the result: ${rejects[0].reason}`);
       const origins = having.origins();
       for (let row = 0; row < kept; row++) this.accept(origins[3 * row + 2]);

@@ -28,7 +28,7 @@ export interface Sortable {
   read(out: Writer, source: Bytes, start: number): number;
 }
 
-function writeText(out: Writer, text: Bytes, start: number, end: number): void {
+export function writeText(out: Writer, text: Bytes, start: number, end: number): void {
   out.reserve(end - start + 1);
   const { view, length } = out;
   for (let at = 0; at < end - start; at += 8) {

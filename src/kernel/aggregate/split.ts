@@ -1,11 +1,42 @@
 import type { ScalarType } from "../types.ts";
 import { NOTE_BYTES } from "./arena.ts";
 import { Writer } from "./bytes.ts";
+import {
+  type Explode,
+  itemRows,
+  type Items,
+  pieceEnds,
+  pieceStarts,
+  type Refine,
+  setPiece,
+  TEXT,
+  uncutEnds,
+  uncutRows,
+  uncutStarts,
+} from "./items.ts";
 import type { Emit, Splitter } from "./splitter.ts";
 import { Table } from "./table.ts";
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+
+/** Cuts one cell after another. */
+export function explodeBy(split: Splitter): Explode {
+  let items: Items;
+  let row = 0;
+  const emit: Emit = (source, start, end) => {
+    itemRows[items.count] = row;
+    setPiece(items, items.count, source, start, end);
+    if (++items.count === items.capacity) items.flush();
+  };
+  return (count, batch) => {
+    items = batch;
+    for (let index = 0; index < count; index++) {
+      row = uncutRows[index];
+      split(TEXT, uncutStarts[index], uncutEnds[index], emit);
+    }
+  };
+}
 
 export function splitAtDelimiter(delimiter: string): Splitter {
   const mark = Buffer.from(delimiter);
@@ -59,24 +90,24 @@ function valueEnd(bytes: Uint8Array, at: number): number {
 const MEMO_BYTES = 24 << 20;
 
 /** Passes each piece through `refine`, and drops it if nothing is left. Words repeat, so the answers are remembered. */
-export function refined(split: Splitter, refine: (piece: string) => string | null): Splitter {
+export function refineBy(refine: (piece: string) => string | null): Refine {
   const memo = new Table(NOTE_BYTES, MEMO_BYTES);
   const { arena } = memo;
   const fresh = new Writer();
-  let emitRefined: Emit;
-  const take: Emit = (source, start, end) => {
-    if (memo.usedBytes > MEMO_BYTES) memo.clear();
-    const note = memo.find(source, start, end) - NOTE_BYTES;
-    if (arena.noteStart(note) === 0) {
-      fresh.length = 0;
-      fresh.text(refine(source.bytes.toString("utf8", start, end)) ?? "");
-      arena.setNote(note, fresh, 0, fresh.length);
+  return (items) => {
+    let kept = 0;
+    for (let item = 0; item < items.count; item++) {
+      if (memo.usedBytes > MEMO_BYTES) memo.clear();
+      const note = memo.find(TEXT, pieceStarts[item], pieceEnds[item]) - NOTE_BYTES;
+      if (arena.noteStart(note) === 0) {
+        fresh.length = 0;
+        fresh.text(refine(TEXT.bytes.toString("utf8", pieceStarts[item], pieceEnds[item])) ?? "");
+        arena.setNote(note, fresh, 0, fresh.length);
+      }
+      if (arena.noteEnd(note) === arena.noteStart(note)) continue;
+      itemRows[kept] = itemRows[item];
+      setPiece(items, kept++, arena, arena.noteStart(note), arena.noteEnd(note));
     }
-    if (arena.noteEnd(note) > arena.noteStart(note)) emitRefined(arena, arena.noteStart(note), arena.noteEnd(note));
+    items.count = kept;
   };
-  const splitAndRefine: Splitter = (text, start, end, emit) => {
-    emitRefined = emit;
-    split(text, start, end, take);
-  };
-  return Object.assign(splitAndRefine, { survey: split.survey });
 }

@@ -10,9 +10,5 @@ export const SLACK = 32;
 /** Takes one piece, which is not empty. It may lie in the text or anywhere else, and is read before the call returns. */
 export type Emit = (source: Bytes, start: number, end: number) => void;
 
-export interface Splitter {
-  /** Cuts a range of valid UTF-8 into pieces. Synchronous, and independent of earlier ranges. */
-  (text: Bytes, start: number, end: number, emit: Emit): void;
-  /** Sees all of a text, as longs, before its ranges are cut. */
-  readonly survey?: (text: BigInt64Array, length: number) => void;
-}
+/** Cuts a range of valid UTF-8 into pieces. Synchronous, and independent of earlier ranges. */
+export type Splitter = (text: Bytes, start: number, end: number, emit: Emit) => void;

@@ -1,10 +1,21 @@
 import { Arena } from "./arena.ts";
-import { BATCH_KEYS, hashKey, KEY_BLOCK, KeyBatch } from "./keys.ts";
+import { BATCH_ITEMS } from "./items.ts";
+import {
+  beginWaiting,
+  clearWaiting,
+  endWaiting,
+  hashKey,
+  hashWaiting,
+  KEY_BLOCK,
+  keyBounds,
+  keyHashes,
+  waiting,
+} from "./keys.ts";
 import { SORT_BYTES, sortKeys } from "./sort.ts";
 import type { Bytes } from "./splitter.ts";
-import { touch, walk } from "./touch.ts";
+import { walk } from "./touch.ts";
 
-const FIRST_SLOTS = 4 * BATCH_KEYS;
+const FIRST_SLOTS = 4 * BATCH_ITEMS;
 /** The most that an entry's share of the slots comes to: they take 4 bytes, and at least a quarter are in use. */
 const SLOT_BYTES = 16;
 const CACHE_LINE = 64;
@@ -16,16 +27,44 @@ const tagOf = (hash: number): number => hash >>> (32 - TAG_BITS);
 const slotFor = (address: number, hash: number): number => ((address >> 3) << TAG_BITS) | tagOf(hash);
 const addressIn = (slot: number): number => (slot >>> TAG_BITS) << 3;
 
-/** Finds for each hash the first entry that has its tag, or 0. */
-function guessAll(slots: Int32Array, { hashes, found, count }: KeyBatch): void {
+const found = new Int32Array(BATCH_ITEMS);
+/** Keeps the reads that only warm the cache from being optimised away. */
+const touched = new Int32Array(1);
+
+// No branch in the next two waits for memory, and few steps lie between their reads, so that many overlap.
+// What they read past `count` is harmless.
+
+function fetchSlots(slots: Int32Array, count: number): void {
   const mask = slots.length - 1;
-  // No branch here waits for memory, so the processor fetches many slots at once.
-  for (let index = 0; index < count; index++) found[index] = slots[hashes[index] & mask];
+  for (let index = 0; index < count; index = (index + 4) | 0) {
+    found[index] = slots[keyHashes[index] & mask];
+    found[index | 1] = slots[keyHashes[index | 1] & mask];
+    found[index | 2] = slots[keyHashes[index | 2] & mask];
+    found[index | 3] = slots[keyHashes[index | 3] & mask];
+  }
+}
+
+function fetchEntries(arena: Uint8Array, count: number): void {
+  let any = 0;
+  for (let index = 0; (index | 3) < count; index = (index + 4) | 0)
+    any ^= arena[found[index]] ^ arena[found[index | 1]] ^ arena[found[index | 2]] ^ arena[found[index | 3]];
+  touched[0] = any;
+}
+
+/** Finds for each hash the first entry that has its tag, or 0. */
+function guessAll(slots: Int32Array, count: number): void {
   for (let index = 0; index < count; index++) {
-    let place = hashes[index];
-    let slot = found[index];
-    for (const tag = tagOf(place); (slot & TAG_MASK) !== tag && slot !== 0;) slot = slots[(place = (place + 1) & mask)];
-    found[index] = addressIn(slot);
+    const slot = found[index];
+    const hash = keyHashes[index];
+    found[index] = addressIn((slot & TAG_MASK) === tagOf(hash) ? slot : probe(slots, hash));
+  }
+}
+
+function probe(slots: Int32Array, hash: number): number {
+  const mask = slots.length - 1;
+  for (let place = hash & mask; ; place = (place + 1) & mask) {
+    const slot = slots[place];
+    if ((slot & TAG_MASK) === tagOf(hash) || slot === 0) return slot;
   }
 }
 
@@ -40,11 +79,11 @@ function sameKey(keys: BigInt64Array, at: number, end: number, arena: BigInt64Ar
 }
 
 /** The first key from `index` on whose guess is wrong, or else `count`. */
-function nextWrong({ out, bounds, found, count }: KeyBatch, arena: BigInt64Array, index: number): number {
-  const keys = out.longs;
-  for (; index < count; index++) {
+function nextWrong(keys: BigInt64Array, arena: BigInt64Array, index: number, count: number): number {
+  for (index |= 0; index < count; index = (index + 1) | 0) {
     const address = found[index];
-    if (address === 0 || !sameKey(keys, bounds[index] >> 3, bounds[index + 1] >> 3, arena, address >> 3)) break;
+    if (address === 0 || !sameKey(keys, keyBounds[index] >> 3, keyBounds[(index + 1) | 0] >> 3, arena, address >> 3))
+      break;
   }
   return index;
 }
@@ -60,7 +99,6 @@ export class Table {
   private readonly alignment: number;
   /** In the order of the arena, so that sorting begins by reading that from end to end. */
   private addresses = new Int32Array(FIRST_SLOTS / 2);
-  private readonly single = new KeyBatch();
 
   constructor(width: number, likelyBytes?: number) {
     this.width = width;
@@ -73,28 +111,29 @@ export class Table {
     return this.arena.length + this.size * (SLOT_BYTES + SORT_BYTES);
   }
 
-  /** Fills `batch.found`, making entries for new keys. */
-  findAll(batch: KeyBatch): void {
-    const { found, count } = batch;
+  /** Puts the address of each waiting key's entry into `addresses`, making entries for new keys. */
+  findAll(addresses: Int32Array): void {
+    const { keys, count } = waiting;
     const { arena } = this;
     if (2 * (this.size + count) > this.slots.length) this.grow();
-    batch.hash();
-    guessAll(this.slots, batch);
-    touch(arena.words, found, 0, count);
-    for (let index = 0; (index = nextWrong(batch, arena.longs, index)) < count; index++) {
-      found[index] = this.findOrInsert(batch, index);
+    hashWaiting();
+    fetchSlots(this.slots, count);
+    guessAll(this.slots, count);
+    fetchEntries(arena.bytes, count);
+    for (let index = 0; (index = nextWrong(keys.longs, arena.longs, index, count)) < count; index++) {
+      found[index] = this.findOrInsert(index);
     }
+    addresses.set(found);
   }
 
   /** The address of one key's entry. */
   find(key: Bytes, start: number, end: number): number {
-    const { single } = this;
-    single.clear();
-    single.begin().append(key, start, end);
-    single.end();
+    clearWaiting();
+    beginWaiting().append(key, start, end);
+    endWaiting();
     if (2 * this.size >= this.slots.length) this.grow();
-    single.hash();
-    return this.findOrInsert(single, 0);
+    hashWaiting();
+    return this.findOrInsert(0);
   }
 
   /** Gives every entry's address in the order of their keys, and then -1. */
@@ -111,20 +150,21 @@ export class Table {
     this.arena.clear();
   }
 
-  private findOrInsert({ out, bounds, hashes }: KeyBatch, index: number): number {
+  private findOrInsert(index: number): number {
+    const { keys } = waiting;
     const { slots, arena } = this;
     const mask = slots.length - 1;
-    const hash = hashes[index];
-    const start = bounds[index];
-    const end = bounds[index + 1];
+    const hash = keyHashes[index];
+    const start = keyBounds[index];
+    const end = keyBounds[index + 1];
     let place = hash & mask;
     for (let slot; (slot = slots[place]) !== 0; place = (place + 1) & mask) {
       if ((slot & TAG_MASK) !== tagOf(hash)) continue;
-      if (sameKey(out.longs, start >> 3, end >> 3, arena.longs, addressIn(slot) >> 3)) return addressIn(slot);
+      if (sameKey(keys.longs, start >> 3, end >> 3, arena.longs, addressIn(slot) >> 3)) return addressIn(slot);
     }
     arena.align(this.alignment);
     const address = arena.allocate(this.width) + this.width;
-    arena.append(out, start, end);
+    arena.append(keys, start, end);
     this.addresses[this.size++] = address;
     slots[place] = slotFor(address, hash);
     return address;

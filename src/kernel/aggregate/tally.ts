@@ -1,11 +1,11 @@
 // A group's key is its window and then its columns' sortable bytes. The total, and the one group of a job with no
 // `group_by`, has `LOWEST` in place of the columns. The key of one of its values goes on with a tag and that value.
-import { type Admit, Batch } from "./batch.ts";
+import { type Admit, Batch, type Cutting } from "./batch.ts";
 import { Writer } from "./bytes.ts";
-import { BATCH_KEYS, KeyBatch, keyEnd } from "./keys.ts";
+import { BATCH_ITEMS, TEXT } from "./items.ts";
+import { addStrings, beginWaiting, clearWaiting, endWaiting, keyEnd, waiting } from "./keys.ts";
 import type { Shape } from "./shape.ts";
 import { LOWEST, NULL, sortableOf } from "./sortable.ts";
-import type { Splitter } from "./splitter.ts";
 import type { Store } from "./store.ts";
 import { writeWindow } from "./window.ts";
 
@@ -18,15 +18,15 @@ export class Tally {
   private readonly shape: Shape;
   private readonly store: Store;
   private readonly batch: Batch;
-  private readonly groupKeys = new KeyBatch();
-  private readonly valueKeys = new KeyBatch();
+  private readonly groups = new Int32Array(BATCH_ITEMS);
+  private readonly values = new Int32Array(BATCH_ITEMS);
   private readonly totalKey = new Writer();
-  private readonly totals = new Int32Array(BATCH_KEYS);
+  private readonly totals = new Int32Array(BATCH_ITEMS);
 
-  constructor(shape: Shape, store: Store, split?: Splitter) {
+  constructor(shape: Shape, store: Store, cutting?: Cutting) {
     this.shape = shape;
     this.store = store;
-    this.batch = new Batch(shape, split, () => this.addBatch());
+    this.batch = new Batch(shape, cutting, () => this.addBatch());
   }
 
   /** Takes rows in the `cells` encoding. */
@@ -35,30 +35,30 @@ export class Tally {
   }
 
   private addBatch(): void {
-    const { shape, store, groupKeys, batch } = this;
-    groupKeys.clear();
+    const { shape, store, batch } = this;
+    clearWaiting();
     const [first] = shape.groups;
     if (shape.window || shape.groups.length !== 1 || first.type !== "string") this.writeGroupKeys();
-    else groupKeys.addStrings(batch.cells, batch.column(first.cell), batch.count);
-    store.groups.findAll(groupKeys);
-    this.measure(groupKeys.found);
+    else addStrings(batch.column(first.cell), batch.count);
+    store.groups.findAll(this.groups);
+    this.measure(this.groups);
     if (shape.total !== undefined) this.measure(this.findTotals());
     store.keepToBudget();
   }
 
   private writeGroupKeys(): void {
-    const { shape, batch, groupKeys } = this;
+    const { shape, batch } = this;
     const parts = shape.groups.map(({ cell, type }) => ({ ...batch.column(cell), sortable: sortableOf(type) }));
     for (let item = 0; item < batch.count; item++) {
-      const key = groupKeys.begin();
+      const key = beginWaiting();
       if (shape.window) writeWindow(key, batch.windowAt(item));
       if (parts.length === 0) key.byte(LOWEST);
       for (let part = 0; part < parts.length; part++) {
         const { starts, ends, sortable } = parts[part];
         if (starts[item] === 0) key.byte(NULL);
-        else sortable.write(key, batch.cells, starts[item], ends[item]);
+        else sortable.write(key, TEXT, starts[item], ends[item]);
       }
-      groupKeys.end();
+      endWaiting();
     }
   }
 
@@ -83,7 +83,7 @@ export class Tally {
   /** Adds each item of the batch to the group at its address. */
   private measure(addresses: Int32Array): void {
     const { batch, store } = this;
-    const { cells, count } = batch;
+    const { count } = batch;
     const { arena, width } = store.groups;
     for (const { shape, measure, offset } of store.partials.parts) {
       if (measure.width === 0) continue;
@@ -97,29 +97,29 @@ export class Tally {
       const { starts, ends } = batch.column(shape.cell);
       for (let item = 0; item < count; item++) {
         if (starts[item] === 0 || (flags !== undefined && flags[item] === 0)) continue;
-        measure.add(arena, addresses[item] - width + offset, cells, starts[item], ends[item]);
+        measure.add(arena, addresses[item] - width + offset, TEXT, starts[item], ends[item]);
       }
     }
     for (let set = 0; set < this.shape.valueSets.length; set++) this.countValues(set, addresses);
   }
 
   private countValues(set: number, addresses: Int32Array): void {
-    const { batch, valueKeys } = this;
+    const { batch } = this;
     const { groups, values } = this.store;
     const { cell, flag, type } = this.shape.valueSets[set];
     const [flags, { starts, ends }, sortable] = [this.flagsOf(flag), batch.column(cell), sortableOf(type)];
-    valueKeys.clear();
+    clearWaiting();
     for (let item = 0; item < batch.count; item++) {
       if (starts[item] === 0 || (flags !== undefined && flags[item] === 0)) continue;
-      const key = valueKeys.begin();
+      const key = beginWaiting();
       key.append(groups.arena, addresses[item] + 4, keyEnd(groups.arena.view, addresses[item]));
       const tag = key.allocate(TAG_BYTES);
       key.view.setUint16(tag, FIRST_TAG + set);
-      sortable.write(key, batch.cells, starts[item], ends[item]);
-      valueKeys.end();
+      sortable.write(key, TEXT, starts[item], ends[item]);
+      endWaiting();
     }
-    values.findAll(valueKeys);
-    values.arena.countAll(valueKeys.found, valueKeys.count, -values.width);
+    values.findAll(this.values);
+    values.arena.countAll(this.values, waiting.count, -values.width);
   }
 
   private flagsOf(flag: number | undefined): Int32Array | undefined {

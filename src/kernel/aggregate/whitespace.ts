@@ -1,11 +1,22 @@
 import { Writer } from "./bytes.ts";
-import type { Splitter } from "./splitter.ts";
+import {
+  type Explode,
+  itemRows,
+  type Items,
+  pieceEnds,
+  pieceStarts,
+  textBytes,
+  uncutEnds,
+  uncutRows,
+  uncutStarts,
+} from "./items.ts";
 
 /** So many bits are left of a word that starts at any bit. */
 const STRIDE = 24;
 
 /** How many bytes the White_Space character at `at` has, or 0 if there is none. */
-function spaceAt(bytes: Uint8Array, at: number): number {
+function spaceAt(at: number): number {
+  const bytes = textBytes;
   const lead = bytes[at];
   if (lead < 0x80) return lead === 0x20 || (lead >= 0x09 && lead <= 0x0d) ? 1 : 0;
   if (lead === 0xc2) return bytes[at + 1] === 0x85 || bytes[at + 1] === 0xa0 ? 2 : 0;
@@ -16,50 +27,81 @@ function spaceAt(bytes: Uint8Array, at: number): number {
 }
 
 /**
- * Sets a bit for each byte that hints at white space, and perhaps for others. Every such character has a byte below
- * 0x21, a lead of 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any of those.
+ * Clears a bit, in the last byte of a long's marks, for each of its bytes that hints at white space. Every such
+ * character has a byte below 0x21, a lead of 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any.
  */
-function markHints(text: BigInt64Array, count: number, hints: Uint8Array): void {
+function markHints(text: BigInt64Array, marks: BigInt64Array, from: number, to: number): void {
   // V8 makes no BigInts as long as they go from one local array to another. With the module's own it may.
-  const product = new BigUint64Array(1);
-  const productBytes = new Uint8Array(product.buffer);
-  for (let index = 0; index < count; index++) {
+  for (let index = from | 0; index < to; index++) {
     const long = text[index];
     const low = long & 0x7f7f7f7f7f7f7f7fn;
     const asciiPasses = (low + 0x5f5f5f5f5f5f5f5fn) | long;
     const otherPasses =
       (low + 0x7f7f7f7f7f7f7f7fn) & (((low | 0x2020202020202020n) ^ 0x6262626262626262n) + 0x7f7f7f7f7f7f7f7fn);
-    // The multiplication gathers the top bits of the eight bytes, in order, into the last.
-    product[0] =
+    // The multiplication gathers the top bits of the eight bytes, in order.
+    marks[index] =
       (asciiPasses & (otherPasses | (long ^ 0x8080808080808080n)) & 0x8080808080808080n) * 0x0002040810204081n;
-    hints[index] = ~productBytes[7];
   }
 }
 
-export function splitAtWhitespace(): Splitter {
-  const hints = new Writer();
-  const survey = (text: BigInt64Array, length: number): void => {
-    hints.reserve(length >> 3);
-    markHints(text, (length + 7) >> 3, hints.bytes);
-  };
-  const split: Splitter = (text, start, end, emit) => {
-    const { bytes } = text;
-    for (let from = start; from < end; from = (from + STRIDE) | 0) {
-      const left = (end - from) | 0;
-      const wanted = ~(-1 << (left < STRIDE ? left : STRIDE));
-      for (let bits = (hints.view.getInt32(from >> 3, true) >> (from & 7)) & wanted; bits !== 0; bits &= bits - 1) {
-        let lead = (from + 31 - Math.clz32(bits & (0 - bits))) | 0;
-        let size = 1;
-        if (bytes[lead] !== 0x20) {
-          while ((bytes[lead] & 0xc0) === 0x80) lead--;
-          size = spaceAt(bytes, lead);
-          if (size === 0) continue;
-        }
-        if (lead > start) emit(text, start, lead);
-        start = (lead + size) | 0;
-      }
+/** The first hint from `at` on, but no further than `STRIDE` bytes. */
+function nextHint(marks: Uint8Array, at: number): number {
+  const last = at | 7;
+  const low = marks[last] | (marks[(last + 8) | 0] << 8);
+  const bits = (~(low | (marks[(last + 16) | 0] << 16) | (marks[(last + 24) | 0] << 24)) >> (at & 7)) | (1 << STRIDE);
+  return (at + 31 - Math.clz32(bits & (0 - bits))) | 0;
+}
+
+/** The first white space that holds the hint at `at` or a later one, or else `end`. */
+function nextSpace(marks: Uint8Array, at: number, end: number): number {
+  for (; at < end; at = nextHint(marks, at + 1)) {
+    let lead = at;
+    while ((textBytes[lead] & 0xc0) === 0x80) lead--;
+    if (spaceAt(lead) > 0) return lead;
+  }
+  return end;
+}
+
+/**
+ * Takes the first word off each uncut cell, and returns how many are left. A loop over one cell's words would end at a
+ * branch that cannot be predicted; here, only what is not a plain space takes one.
+ */
+function cutFirstWords(marks: Uint8Array, count: number, items: Items): number {
+  let item = items.count;
+  let left = 0;
+  for (let index = 0; index < count; index++) {
+    const start = uncutStarts[index];
+    const end = uncutEnds[index];
+    const beyond = (nextHint(marks, start) - end) | 0;
+    const isInside = beyond >> 31;
+    let cut = (end + (beyond & isInside)) | 0;
+    let rest = (cut + 1) | 0;
+    if (((textBytes[cut] ^ 0x20) & isInside) !== 0) {
+      cut = nextSpace(marks, cut, end) | 0;
+      rest = (cut + spaceAt(cut)) | 0;
     }
-    if (start < end) emit(text, start, end);
+    uncutRows[left] = itemRows[item] = uncutRows[index];
+    pieceStarts[item] = start;
+    pieceEnds[item] = cut;
+    item = (item + ((start - cut) >>> 31)) | 0;
+    uncutStarts[left] = rest;
+    uncutEnds[left] = end;
+    left = (left + ((rest - end) >>> 31)) | 0;
+  }
+  items.count = item;
+  return left;
+}
+
+export function explodeAtWhitespace(): Explode {
+  const text = new BigInt64Array(textBytes.buffer);
+  const marks = new Writer();
+  return (count, items) => {
+    if (count === 0) return;
+    const end = uncutEnds[count - 1] + 8;
+    marks.reserve(end);
+    markHints(text, marks.longs, uncutStarts[0] >> 3, end >> 3);
+    for (; count > 0; count = cutFirstWords(marks.bytes, count, items)) {
+      if (items.count + count > items.capacity) items.flush();
+    }
   };
-  return Object.assign(split, { survey });
 }

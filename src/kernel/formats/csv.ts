@@ -1,18 +1,21 @@
 import type { FrameState } from "../chunk.ts";
 import { UserError } from "../errors.ts";
-import { bytes, heap, room, textAt } from "../heap.ts";
+import { bytes, heap, room, textAt, view } from "../heap.ts";
 import type { Wanted } from "../json/key-tree.ts";
 import { countLines, lineEnd, nextInLine, nextSpecial, withoutReturn } from "../scan.ts";
 import { END, fill, fillFromScratch, PLAIN, slots, START, TEXT, UNWANTED_SLOT } from "../slots.ts";
 import { bind, complete, type Binding } from "./binding.ts";
 import { closesCell, cutRows } from "./csv-cutter.ts";
 import { delimiterFault, findHeader, headerMatcher } from "./csv-header.ts";
-import { STOP_BLOCK, Stops } from "./csv-stops.ts";
+import { forgetStops, listStops, NO_STOP, stops } from "./csv-stops.ts";
 import { found, malformed, NOTHING, NOTICE, type FormatDefinition, type FormatOf, type Parser } from "./format.ts";
 import { dropReturns, endLine } from "./lines.ts";
 
-/** What the last row held. */
-const row = { cells: 0, filledCells: 0, hasQuotes: false, spansLines: false };
+const QUOTES = 1;
+const LINE_ENDS = 2;
+
+/** What the last row held, where the next begins, and which of the `stops` is that one's first. */
+const row = { cells: 0, filledCells: 0, holds: 0, next: -1, nextStop: 0 };
 
 /** From just after an opening quote. Returns where the cell ends, or -1 if the quote does not close it properly. */
 function readQuoted(slot: number, start: number, limit: number, delimiter: number): number {
@@ -21,7 +24,7 @@ function readQuoted(slot: number, start: number, limit: number, delimiter: numbe
   let doubled = false;
   for (; bytes[end] !== 34 || bytes[end + 1] === 34; end = nextSpecial(end + 1)) {
     if (end >= limit) return -1;
-    if (bytes[end] === 10) row.spansLines = true;
+    if (bytes[end] === 10) row.holds |= LINE_ENDS;
     else if (bytes[end] === 34) {
       doubled = true;
       end++;
@@ -33,7 +36,7 @@ function readQuoted(slot: number, start: number, limit: number, delimiter: numbe
     for (let at = start; at < end; at++) if ((bytes[out++] = bytes[at]) === 34) at++;
     fillFromScratch(slot, TEXT, out);
   } else fill(slot, kind, start, end);
-  row.hasQuotes = true;
+  row.holds |= QUOTES;
   for (end++; bytes[end] !== delimiter && bytes[end] !== 10;) end++;
   return end;
 }
@@ -53,38 +56,54 @@ function readCell(slot: number, start: number, limit: number, delimiter: number)
 }
 
 /** Returns the position of the row's line end, or -1 for a broken quote. */
-function readRow(stops: Stops, slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
+function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
+  if (at !== row.next) startAfresh();
+  const input = bytes;
+  const list = stops;
+  let stop = row.nextStop;
   let filledCells = 0;
-  let block = (at - STOP_BLOCK) | 0;
-  let bits = 0;
-  row.hasQuotes = row.spansLines = false;
-  for (let cells = 1; ; cells++) {
+  row.holds = 0;
+  at |= 0;
+  for (let cells = 1; ; cells = (cells + 1) | 0) {
     const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
-    while (bits === 0) bits = stops.from((block = (block + STOP_BLOCK) | 0), limit);
-    let end = (block + 31 - Math.clz32(bits & (0 - bits))) | 0;
-    let byte = bytes[end];
-    bits &= bits - 1;
+    let end = list[stop];
+    if (end === NO_STOP) {
+      listStops(at, delimiter);
+      end = list[(stop = 0)];
+    }
+    let byte = input[end];
     if (byte === delimiter || byte === 10) {
       fill(slot, PLAIN, at, end);
       if (end > at) filledCells = cells;
+      stop = (stop + 1) | 0;
     } else {
-      if ((end = readCell(slot, at, limit, delimiter)) < 0) return -1;
+      if ((end = readCell(slot, at, limit, delimiter)) < 0) return (row.next = -1);
       if (slots[slot + END] > slots[slot + START]) filledCells = cells;
-      byte = bytes[end];
-      block = (end + 1 - STOP_BLOCK) | 0;
-      bits = 0;
+      byte = input[end];
+      stop = stopAfter(end, stop);
     }
+    at = (end + 1) | 0;
     if (byte === 10) {
       row.cells = cells;
       row.filledCells = filledCells;
+      row.next = at;
+      row.nextStop = stop;
       return end;
     }
-    at = (end + 1) | 0;
   }
 }
 
+function startAfresh(): void {
+  forgetStops();
+  row.nextStop = 0;
+}
+
+function stopAfter(end: number, stop: number): number {
+  while (stops[stop] <= end) stop++;
+  return stop;
+}
+
 class CsvParser implements Parser {
-  private readonly stops = new Stops();
   private frame: FrameState = {};
   private replayFrame: FrameState = {};
   private header: readonly string[] = [];
@@ -95,6 +114,10 @@ class CsvParser implements Parser {
   /** Typed with a space after each delimiter, as its header shows. */
   private isSpaced = false;
   private headerRow: Buffer = Buffer.alloc(0);
+  /** The first two bytes of `headerRow`. */
+  private headerHead = 0;
+  /** The number of cells that a row must have to need no more work, or -1 where every row does. */
+  private plainWidth = -1;
   private binding: Binding = bind(0, [], () => -1);
 
   constructor(
@@ -105,6 +128,7 @@ class CsvParser implements Parser {
   begin(frame: FrameState): void {
     this.frame = frame;
     this.delimiter = 0;
+    row.next = -1;
     if (frame.header) this.useHeader();
   }
 
@@ -116,7 +140,6 @@ class CsvParser implements Parser {
     const header = this.format.columns ?? (this.frame.header as string[]);
     const delimiter = this.format.delimiter ?? (this.frame.delimiter as string);
     this.delimiter = delimiter.charCodeAt(0);
-    this.stops.reset(this.delimiter);
     const key = JSON.stringify([header, delimiter]);
     if (key === this.headerKey) return;
     const cellsOf = headerMatcher(header);
@@ -134,29 +157,36 @@ class CsvParser implements Parser {
     this.headerKey = key;
     this.headerRow = Buffer.from(header.join(delimiter));
     this.width = header.findLastIndex((name) => name.trim() !== "") + 1;
+    this.headerHead = this.headerRow[0] | (this.headerRow[1] << 8);
+    const { copies, unfilled } = this.binding;
+    this.plainWidth = this.isSpaced || copies.length + unfilled.length > 0 ? -1 : this.width;
   }
 
   next(at: number, limit: number): number {
     if (this.delimiter === 0) return this.passHeader(at, limit);
-    const newline = readRow(this.stops, this.binding.slotOf, at, limit, this.delimiter);
+    const newline = readRow(this.binding.slotOf, at, limit, this.delimiter);
     const next = endLine(at, newline < 0 ? lineEnd(at) : newline, limit);
-    if (newline < 0) malformed("a quoted cell is not closed, or text follows its closing quote");
-    else {
-      if (row.spansLines) found.lines += countLines(bytes, at, newline);
-      if ((row.filledCells === 0 || bytes[at] <= 32) && this.isEmptyRow()) found.status = NOTHING;
-      else if (row.cells < this.width || row.filledCells > this.header.length) {
-        malformed(`the row has ${row.cells} ${row.cells === 1 ? "cell" : "cells"} where ${this.width} are expected`);
-      } else if (this.repeatsHeader()) found.status = NOTICE;
-      else this.completeRow(found.end < newline);
-    }
+    const head = view.getUint16(at, true);
+    const isPlain = row.cells === this.plainWidth && row.filledCells > 0 && row.holds < LINE_ENDS;
+    if (newline < 0 || !isPlain || (head & 0xff) <= 32 || head === this.headerHead) this.examineRow(newline);
     return next;
+  }
+
+  private examineRow(newline: number): void {
+    if (newline < 0) return malformed("a quoted cell is not closed, or text follows its closing quote");
+    if (row.holds & LINE_ENDS) found.lines += countLines(bytes, found.start, newline);
+    if ((row.filledCells === 0 || bytes[found.start] <= 32) && this.isEmptyRow()) found.status = NOTHING;
+    else if (row.cells < this.width || row.filledCells > this.header.length) {
+      malformed(`the row has ${row.cells} ${row.cells === 1 ? "cell" : "cells"} where ${this.width} are expected`);
+    } else if (this.repeatsHeader()) found.status = NOTICE;
+    else this.completeRow(found.end < newline);
   }
 
   private completeRow(endsInReturn: boolean): void {
     const { slotOf } = this.binding;
     if (this.isSpaced) slotOf.forEach(this.dropIndent);
     // Where rows end in LF alone, a CR in a cell is the cell's own.
-    if (row.spansLines && endsInReturn) slotOf.forEach(dropReturns);
+    if (row.holds & LINE_ENDS && endsInReturn) slotOf.forEach(dropReturns);
     complete(this.binding);
   }
 
@@ -166,7 +196,7 @@ class CsvParser implements Parser {
   };
 
   private isEmptyRow(): boolean {
-    if (row.filledCells === 0) return !(row.hasQuotes && this.width === 1);
+    if (row.filledCells === 0) return !(row.holds & QUOTES && this.width === 1);
     return textAt(found.start, found.end).replaceAll(String.fromCharCode(this.delimiter), "").trim() === "";
   }
 

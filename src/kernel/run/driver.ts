@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import {
   MAX_RECORD_BYTES,
+  type Allocate,
   type Chunk,
   type ChunkContext,
   type Converted,
@@ -21,6 +22,9 @@ import { clearVerdict, fillContext, rejectRecord, verdict, type Program } from "
 const REPLACEMENT = Buffer.from("\ufffd");
 const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
 const TOO_LARGE = "the row would be larger than 100 MiB";
+/** V8 compiles a loop that it finds running for long on the spot, without the module's constants, and keeps that code. */
+const RECORDS_PER_CALL = 64;
+const RECORDS_BETWEEN_CLOCKS = 8;
 
 /** Runs a program over chunks: parses each record, converts it, and gives it to its outputs or rejects it. */
 export class Driver implements Converter {
@@ -35,6 +39,8 @@ export class Driver implements Converter {
   private hasSeenAll = false;
   /** The chunk as a whole gives no cause to examine its records. */
   private isOrdinary = false;
+  /** Nor do its columns. */
+  private isRoutine = false;
   /** Records that stopped an earlier attempt at this chunk, by position. */
   private doomed = new Map<number, string>();
 
@@ -43,7 +49,7 @@ export class Driver implements Converter {
   private kept = 0;
   private filtered = 0;
   private rejects: Reject[] = [];
-  private keptOrigins = new Int32Array(0);
+  private keptOrigins: Int32Array | undefined;
 
   constructor(private readonly program: Program) {
     this.locatedSlots = Int32Array.from(program.located, ({ slot }) => slot);
@@ -53,14 +59,12 @@ export class Driver implements Converter {
     this.outputs = new Outputs(program.outputs, program.parser);
   }
 
-  origins(): Int32Array {
-    return this.keptOrigins.subarray(0, this.kept * 3);
+  trackOrigins(): () => Int32Array {
+    this.keptOrigins = new Int32Array(0);
+    return () => (this.keptOrigins as Int32Array).subarray(0, this.kept * 3);
   }
 
-  convert(
-    chunk: Chunk,
-    allocate: (size: number, rejects: readonly Reject[]) => Uint8Array = (size) => Buffer.allocUnsafe(size),
-  ): Converted {
+  convert(chunk: Chunk, allocate: Allocate = (size) => Buffer.allocUnsafe(size)): Converted {
     const { context } = chunk;
     if (chunk.bytes.length > INPUT_BYTES) throw new UserError(`more than ${INPUT_BYTES >> 20} MiB came in one piece`);
     terminate((this.limit = transfer(chunk.bytes, heap, 0)));
@@ -98,6 +102,7 @@ export class Driver implements Converter {
     this.rejects = [];
     clearVerdict();
     this.isOrdinary = this.isClean && this.limit <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
+    this.isRoutine = this.isOrdinary && this.hasSeenAll;
     this.program.nulled.clear();
     this.outputs.begin(this.context.skipOutputs, this.doomed.size > 0);
     this.program.parser.begin({ ...this.context.frame });
@@ -148,29 +153,36 @@ export class Driver implements Converter {
   }
 
   private readRecords(deadline?: number): void {
-    const { limit, doomed } = this;
+    const { doomed } = this;
+    const count = doomed.size > 0 ? 1 : deadline === undefined ? RECORDS_PER_CALL : RECORDS_BETWEEN_CLOCKS;
+    while (this.at < this.limit) {
+      if (doomed.size > 0) patterns.off = Boolean(doomed.get(this.at));
+      this.readSome(count);
+      if (deadline !== undefined && performance.now() > deadline) return;
+    }
+  }
+
+  // Here and below, comparing a stored flag with `true` takes one instruction, and testing its truth takes ten.
+  private readSome(count: number): void {
+    const { limit } = this;
     const { parser } = this.program;
     const { rows } = this.outputs;
-    const hasDoomed = doomed.size > 0;
-    for (let count = 1; this.at < limit; count++) {
+    for (let left = count | 0; left > 0 && this.at < limit; left--) {
       rows.makeRoom();
       scratch.top = SCRATCH_START;
-      const doom = hasDoomed ? doomed.get(this.at) : undefined;
-      if (hasDoomed) patterns.off = Boolean(doom);
       const next = parser.next(this.at, limit);
-      if (found.status === RECORD && this.isOrdinary && this.hasSeenAll && slots[this.firstSlot] !== ABSENT)
-        this.convertRecord();
+      if (found.status === RECORD && this.isRoutine === true && slots[this.firstSlot] !== ABSENT) this.convertRecord();
       else if (found.status === NOTICE) this.filtered++;
-      else if (found.status !== NOTHING) this.examineRecord(doom);
+      else if (found.status !== NOTHING) this.examineRecord();
       this.lines += found.lines;
       this.at = next;
-      if (deadline !== undefined && (count & 7) === 0 && performance.now() > deadline) return;
     }
   }
 
   /** The slow way into `convertRecord`, for a record that may be unfit for it. */
-  private examineRecord(doom: string | undefined): void {
+  private examineRecord(): void {
     const { program } = this;
+    const doom = this.doomed.size > 0 ? this.doomed.get(this.at) : undefined;
     const isOversized = found.end - found.start > MAX_RECORD_BYTES;
     this.findFault(isOversized ? OVERSIZED : doom);
     const isReadable = found.status !== MALFORMED && !isOversized && !doom;
@@ -186,19 +198,20 @@ export class Driver implements Converter {
   private convertRecord(): void {
     const { program } = this;
     program.convert();
-    if (verdict.rejected) this.rejectConverted();
+    if (verdict.rejected === true) this.rejectConverted();
     else if (program.where()) this.deliver();
     else this.filtered++;
   }
 
   private deliver(): void {
-    if (this.outputs.write()) {
-      if (this.program.keepsOrigins) this.noteOrigin();
-      this.kept++;
-    } else {
-      rejectRecord(failure.column, failure.reason);
-      this.reject(true, false);
-    }
+    if (this.outputs.write() === false) return this.rejectUnrouted();
+    if (this.keptOrigins !== undefined) this.noteOrigin(this.keptOrigins);
+    this.kept++;
+  }
+
+  private rejectUnrouted(): void {
+    rejectRecord(failure.column, failure.reason);
+    this.reject(true, false);
   }
 
   /** Raw outputs get a rejected record unless `where` can tell, from columns that did convert, that it is unwanted. */
@@ -235,19 +248,20 @@ export class Driver implements Converter {
       any |= kind;
     }
     this.hasSeenAll = unseen === 0 && locatedSlots.length > 0;
+    this.isRoutine = this.isOrdinary && this.hasSeenAll;
     return any !== ABSENT || locatedSlots.length === 0;
   }
 
-  private noteOrigin(): void {
+  private noteOrigin(origins: Int32Array): void {
     const at = this.kept * 3;
-    if (at === this.keptOrigins.length) {
+    if (at === origins.length) {
       const larger = new Int32Array(at * 2 + 48);
-      larger.set(this.keptOrigins);
-      this.keptOrigins = larger;
+      larger.set(origins);
+      origins = this.keptOrigins = larger;
     }
-    this.keptOrigins[at] = found.start;
-    this.keptOrigins[at + 1] = found.end;
-    this.keptOrigins[at + 2] = this.lines;
+    origins[at] = found.start;
+    origins[at + 1] = found.end;
+    origins[at + 2] = this.lines;
   }
 
   private reject(goesToRawOutputs: boolean, isOversized: boolean): void {

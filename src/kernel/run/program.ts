@@ -18,7 +18,6 @@ export interface Program {
   /** False where columns only filter and route raw records, which then need not have any of them. */
   readonly writesColumns: boolean;
   readonly usesPatterns: boolean;
-  readonly keepsOrigins: boolean;
   readonly nulled: Map<string, number>;
   /** Converts every column, and calls `rejectColumn` for each that fails. */
   convert(): void;

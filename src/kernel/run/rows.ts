@@ -55,14 +55,17 @@ export class Rows {
     this.top = OUTPUT_START;
   }
 
-  finish(allocate: (size: number) => Uint8Array): { bytes: Uint8Array; pieces: Piece[] } {
-    const size = this.targets.reduce((sum, target) => sum + target.size, 0);
-    const result = asBuffer(allocate(size)).subarray(0, size);
+  finish(allocate: (size: number) => Uint8Array | undefined): { bytes: Uint8Array; pieces: Piece[] } {
+    const { targets } = this;
+    const size = targets.reduce((sum, target) => sum + target.size, 0);
+    const room = allocate(size);
+    const staysInHeap = !room && targets.length === 1 && targets[0].drained.length === 0;
+    const result = asBuffer(staysInHeap ? gather(targets[0]) : (room ?? Buffer.allocUnsafe(size))).subarray(0, size);
     let end = 0;
-    const pieces = this.targets.map((target) => {
+    const pieces = targets.map((target) => {
       const start = end;
       for (const rows of target.drained) end = transfer(rows, result, end);
-      end = transfer(gather(target), result, end);
+      end = staysInHeap ? size : transfer(gather(target), result, end);
       return { output: target.output, destination: target.destination, rows: target.rows, start, end };
     });
     this.clear();

@@ -1,5 +1,4 @@
 import { createConverter } from "../../compiler/converter/index.ts";
-import { Writer } from "../../kernel/aggregate/bytes.ts";
 import type { Converted, Converter } from "../../kernel/chunk.ts";
 import type { CreateFolder, Folder } from "../pipeline/aggregation.ts";
 import { openAggregation } from "./index.ts";
@@ -22,11 +21,9 @@ export const createFolder: CreateFolder = async ({ plan, env, shared }) => {
   if (shared === undefined) return passRowsOn(converter);
   const { scratch, threads } = shared as Shared;
   const aggregation = await openAggregation(plan, env, { spills: new SpillFiles(scratch), threads });
-  const room = new Writer();
-  const allocate = (size: number): Uint8Array => (room.reserve(size), room.bytes);
   return {
     fold(chunk) {
-      const { bytes, pieces, ...counts } = converter.convert(chunk, allocate);
+      const { bytes, pieces, ...counts } = converter.convert(chunk, () => undefined);
       aggregation.add({ bytes, pieces });
       return counts;
     },
@@ -35,10 +32,11 @@ export const createFolder: CreateFolder = async ({ plan, env, shared }) => {
 };
 
 function passRowsOn(converter: Converter): Folder {
+  const origins = converter.trackOrigins();
   return {
     fold(chunk) {
       const { bytes, pieces, ...counts } = converter.convert(chunk, (size) => new Uint8Array(size));
-      const partial: Rows = { bytes, pieces, origins: converter.origins().slice(0, 3 * counts.kept) };
+      const partial: Rows = { bytes, pieces, origins: origins().slice() };
       return { ...counts, partial };
     },
     answer: () => undefined,

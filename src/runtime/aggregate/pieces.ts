@@ -1,7 +1,8 @@
 import type { Transform } from "../../compiler/plan.ts";
-import { refined, splitAtDelimiter, splitElements } from "../../kernel/aggregate/split.ts";
+import type { Cutting } from "../../kernel/aggregate/batch.ts";
+import { explodeBy, refineBy, splitAtDelimiter, splitElements } from "../../kernel/aggregate/split.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
-import { splitAtWhitespace } from "../../kernel/aggregate/whitespace.ts";
+import { explodeAtWhitespace } from "../../kernel/aggregate/whitespace.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { withinTimeLimit } from "../../kernel/patterns.ts";
 import { fromEnv } from "../../kernel/run/templates.ts";
@@ -15,19 +16,19 @@ type Explode = NonNullable<JobShape["explode"]>;
 const SHORT_PIECE = 20;
 
 /** `words` is the splitter for `by: words` or `by: japanese`, which only jobs that use it load. */
-export function splitterOf(explode: Explode, env: Env, words?: Splitter): Splitter {
-  const split = words ?? plainSplitter(explode);
-  if (explode.normalize.length === 0 && explode.stopwords.length === 0) return split;
-  const normalize = normalizer(explode.normalize, env);
-  const stopwords = new Set([...explode.stopwords, ...explode.stopwords.map(normalize)]);
-  return refined(split, (piece) => {
+export function cuttingOf(options: Explode, env: Env, words?: Splitter): Cutting {
+  const explode = options.by.kind === "whitespace" ? explodeAtWhitespace() : explodeBy(words ?? plainSplitter(options));
+  if (options.normalize.length === 0 && options.stopwords.length === 0) return { explode };
+  const normalize = normalizer(options.normalize, env);
+  const stopwords = new Set([...options.stopwords, ...options.stopwords.map(normalize)]);
+  const refine = refineBy((piece) => {
     const word = normalize(piece);
     return stopwords.has(word) ? null : word;
   });
+  return { explode, refine };
 }
 
 function plainSplitter({ by, type }: Explode): Splitter {
-  if (by.kind === "whitespace") return splitAtWhitespace();
   if (by.kind === "delimiter") return splitAtDelimiter(by.delimiter);
   if (by.kind === "elements") return splitElements(type);
   throw new Error(`no splitter was given for ${by.kind}`);

@@ -8,7 +8,7 @@ import { Store } from "../../kernel/aggregate/store.ts";
 import { Tally } from "../../kernel/aggregate/tally.ts";
 import type { Converted, Converter } from "../../kernel/chunk.ts";
 import type { Env } from "../../kernel/types.ts";
-import { splitterOf } from "./pieces.ts";
+import { cuttingOf } from "./pieces.ts";
 import type { JobShape } from "./shape.ts";
 import { SpillFiles } from "./spill-files.ts";
 
@@ -52,7 +52,7 @@ export class Aggregation {
   /** Takes what a converter made for `inputOf`. */
   add({ bytes, pieces }: Pick<Converted, "bytes" | "pieces">, admit?: Admit): void {
     const { shape, options } = this;
-    this.tally ??= new Tally(shape, this.store, shape.explode && splitterOf(shape.explode, options.env, options.split));
+    this.tally ??= new Tally(shape, this.store, shape.explode && cuttingOf(shape.explode, options.env, options.split));
     for (const { start, end, rows } of pieces) this.tally.add(bytes.subarray(start, end), rows, admit);
   }
 
