@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { plural } from "../counts.ts";
 import { fingerprint } from "../hash.ts";
+import { leadsTo } from "../sinks/target.ts";
 import type { ResolvedSink, Target } from "../sinks/target.ts";
-import { sourceKind } from "../sources/registry.ts";
+import { sourceKind, withPort } from "../sources/registry.ts";
 import type { ReadableSpec } from "../sources/registry.ts";
 import { backlogOf, deliveriesOf, dropBacklog } from "../state/backlog.ts";
 import { areLevel, clearLane, copyLane, hasProgress, lanesIn } from "../state/lanes.ts";
@@ -37,7 +38,7 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
     const { name, fingerprint, kind } = sink;
     const record = { name, fingerprint, kind, replaces: job.replaces, lane: lanes[index] };
     if (!isDeepStrictEqual(record, old)) changes.push(targets.set(id, record));
-    if (old && old.fingerprint !== fingerprint) changes.push(...forgetOldPlace(store, id));
+    if (old && !leadsTo(sink, old)) changes.push(...forgetOldPlace(store, id));
     if (old?.away && job.source && hasParked(store)) {
       job.log(
         "warn",
@@ -58,6 +59,7 @@ function forgetOldPlace(store: Store, target: string): Change[] {
 function matchOf(sink: ResolvedSink, stored: readonly Known[]): Known | undefined {
   return (
     stored.find(([, { fingerprint }]) => fingerprint === sink.fingerprint) ??
+    stored.find(([, record]) => leadsTo(sink, record)) ??
     stored.find(([, { handOver, name, kind }]) => handOver && name === sink.name && kind === sink.kind)
   );
 }
@@ -88,11 +90,11 @@ async function settleBacklogs(job: Job, store: Store, absent: readonly Known[]):
 function checkSource({ source, replaces, options }: Job, store: Store): Change[] {
   const identity = source && !replaces && sourceKind(source).identity?.(source);
   if (!source || !identity) return [];
-  const [before, now] = [sourceFingerprints.in(store).get(source.type), fingerprint(identity)];
+  const [before, now] = [sourceFingerprints.in(store).get(source.type), fingerprint(withPort(identity, source))];
   if (before === now) return [];
   const change = sourceFingerprints.set(source.type, now);
   const lanes = lanesIn(store);
-  if (options.from === "saved") return [change];
+  if (options.from === "saved" || before === fingerprint(identity)) return [change];
   if (options.from || lanes.every((lane) => positions(lane, source.type).in(store).size === 0)) {
     return [change, ...lanes.flatMap((lane) => clearLane(store, lane, source.type))];
   }

@@ -3,6 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { fingerprint } from "../hash.ts";
+import { leadsTo } from "../sinks/target.ts";
 import { sourceKind } from "../sources/registry.ts";
 import { isRunning } from "../state/lock.ts";
 import { stateRoot } from "../state/places.ts";
@@ -17,13 +18,14 @@ export function guardAgainstRenaming(job: Job, store: Store): void {
   if (!source || job.replaces || options.local || !sourceKind(source).replayable) return;
   const root = stateRoot(plan, options.state);
   const own = { name: plan.name, spec: relative(root, plan.file), reads: fingerprint([plan.source, plan.where]) };
-  const places = sinks.filter((sink) => sink.options.type !== "stdout").map((sink) => sink.fingerprint);
+  const places = sinks.filter((sink) => sink.options.type !== "stdout");
   const isFirstRun = targets.in(store).size === 0 && options.from === undefined;
   for (const state of isFirstRun ? stoppedJobsIn(dirname(store.folder)) : []) {
     const other = identities.in(state).get("job");
     if (other?.reads !== own.reads || !totals.in(state).has("job")) continue;
     const hasLostItsSpec = other.spec === own.spec || !existsSync(resolve(root, other.spec));
-    if (!hasLostItsSpec || ![...targets.in(state).values()].some((each) => places.includes(each.fingerprint))) continue;
+    const sharesTarget = [...targets.in(state).values()].some((each) => places.some((sink) => leadsTo(sink, each)));
+    if (!hasLostItsSpec || !sharesTarget) continue;
     throw new UserError(
       `the job ${other.name} has already sent rows from this source to this target. If this is that job, give it ` +
         `\`name: ${other.name}\` to go on from there. If not, run once with \`--from beginning\` or \`--from now\``,

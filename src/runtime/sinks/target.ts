@@ -5,6 +5,7 @@ import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
 import { fingerprint } from "../hash.ts";
+import { withPort } from "../sources/registry.ts";
 import { trialFiles, trialWarehouse } from "../state/places.ts";
 import type { StateOptions } from "../state/places.ts";
 import { sinkKind } from "./registry.ts";
@@ -18,6 +19,8 @@ export interface ResolvedSink extends SinkPlan {
   locate(destination: string): string;
   readonly flushIntervalMs?: number;
   readonly fingerprint: string;
+  /** The fingerprint by which a state that has not recorded the endpoint's port knows this target. */
+  readonly portless: string;
   /** What must stay the same for spooled rows to be of use. */
   readonly kind: string;
   readonly secrets: readonly string[];
@@ -40,8 +43,13 @@ export function fixedText(template: Template): string | undefined {
   return template.every((part) => part.kind === "text") ? template.map(({ text }) => text).join("") : undefined;
 }
 
+export function leadsTo(sink: ResolvedSink, stored: { fingerprint: string }): boolean {
+  return stored.fingerprint === sink.fingerprint || stored.fingerprint === sink.portless;
+}
+
 export function resolveSinks(plan: Plan, setting: Setting): ResolvedSink[] {
   const seen: string[] = [];
+  const seenPortless: string[] = [];
   return plan.sinks.map((written) => {
     const sink =
       written.options.type === "stdout" && setting.replaces && showsRanking(plan)
@@ -51,15 +59,23 @@ export function resolveSinks(plan: Plan, setting: Setting): ResolvedSink[] {
     const destination = fillVariables(sink, setting);
     const { options } = placement;
     const kind = fingerprint([sink.options.type, "format" in options && options.format, destination, setting.replaces]);
-    const where = fingerprint([kind, setting.local || sinkKind(options).identity?.(options)]);
-    // Two sinks may write to one place, each with its own `where`.
-    const twins = seen.filter((earlier) => earlier === where).length;
-    seen.push(where);
+    const identity = setting.local || sinkKind(options).identity?.(options);
+    const prints = {
+      fingerprint: numbered(fingerprint([kind, setting.local || withPort(identity, options)]), seen),
+      portless: numbered(fingerprint([kind, identity]), seenPortless),
+    };
     const interval = (setting.local ? sink.options : options).flush_interval;
     const flushIntervalMs =
       interval === undefined || (setting.local && interval.includes("$")) ? undefined : parseDuration(interval);
-    return { ...sink, ...placement, destination, flushIntervalMs, kind, fingerprint: `${where}.${twins}` };
+    return { ...sink, ...placement, destination, flushIntervalMs, kind, ...prints };
   });
+}
+
+/** Two sinks may write to one place, each with its own `where`. */
+function numbered(place: string, seen: string[]): string {
+  const twins = seen.filter((earlier) => earlier === place).length;
+  seen.push(place);
+  return `${place}.${twins}`;
 }
 
 /** In a trial, a variable that is not set stands for itself. */

@@ -20,11 +20,19 @@ interface SourceKind<Options> {
   identity?(options: Options): unknown;
 }
 
-/** A server is the same one on another port, and under another account. */
+/** A server is the same one under another account. */
 export function serverOf(url: string | undefined): string | undefined {
   if (url === undefined || !URL.canParse(url)) return url;
   const { hostname, pathname } = new URL(url);
   return hostname + pathname.replace(/\/$/, "");
+}
+
+/** Two servers on one host, or tunnels to two, differ only in their port. */
+const portOf = (url: string): string | false => URL.canParse(url) && new URL(url).port;
+
+/** A source's or sink's identity, with its endpoint's port. State may also know it without, and then adopts the port. */
+export function withPort(identity: unknown, options: { type: string; endpoint?: string }): unknown {
+  return options.endpoint === undefined ? identity : [identity, portOf(options.endpoint)];
 }
 
 const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options> } = {
@@ -58,8 +66,7 @@ const kinds: { [Options in ReadableSpec as Options["type"]]: SourceKind<Options>
     },
     identity: ({ url, table, query }) => [
       serverOf(url),
-      // Tunnels to two databases differ only in their port, and one's cursor would pass over rows of the other.
-      URL.canParse(url) && new URL(url).port,
+      portOf(url),
       // The columns that a query selects are free to change.
       table ?? query?.replace(/^.*?\bfrom\b|[\s;]+/gis, ""),
     ],

@@ -1,8 +1,12 @@
 import { appendFileSync, renameSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { compileText } from "../../../src/compiler/compile.ts";
+import { fingerprint } from "../../../src/runtime/hash.ts";
 import { runJobs } from "../../../src/runtime/run.ts";
+import { withStore } from "../../../src/runtime/state/store.ts";
+import { sourceFingerprints } from "../../../src/runtime/state/tables.ts";
 import { rowcast, writeFiles } from "../../support/cli.ts";
+import { fakeBigQuery } from "../../support/fakes/bigquery/index.ts";
 import { fileSink, fileSource, jobFolder, range, records, summaryOf } from "../../support/job.ts";
 
 /** A bucket that has one more row each time it is read, unless it is empty. A table does the same. */
@@ -79,6 +83,29 @@ test("a database on another port is another source", async () => {
   const run = (port: number) =>
     runFrom(job, { type: "sql", url: `mysql://127.0.0.1:${port}/shop`, table: "t", cursor: "id" });
   expect([await run(3307), await run(3308)]).toEqual([0, 1]);
+});
+
+test("a bucket on another port is another source, once the state has recorded the port", async () => {
+  const job = jobFolder();
+  const run = (port: number) => runFrom(job, { type: "s3", bucket: "logs", endpoint: `http://127.0.0.1:${port}` });
+  await run(9000);
+  const portless = sourceFingerprints.set("s3", fingerprint(["127.0.0.1", "logs"]));
+  await withStore(job.stateFile(""), (store) => store.write([portless]));
+  expect([await run(9000), await run(9001), await run(9000)]).toEqual([0, 1, 0]);
+  expect(job.ids()).toEqual([0, 1, 2]);
+});
+
+test("servers that differ only in their port are two targets, whatever their order", async () => {
+  const [staging, production] = [await fakeBigQuery(), await fakeBigQuery()];
+  const sinksOn = (...fakes) =>
+    fakes.map(({ account }) => ({ type: "bigquery", ...account, dataset: "logs", table: "t" }));
+  const job = jobFolder({ sinks: sinksOn(staging) }, { "in.jsonl": records(0, 2) });
+  await job.run();
+  appendFileSync(job.path("in.jsonl"), records(2, 3));
+  job.edit({ sinks: sinksOn(production, staging) });
+  expect(await job.run()).toMatchObject({ status: 1, stderr: expect.stringContaining("sink bigquery is new") });
+  await job.run("--from", "beginning");
+  for (const fake of [staging, production]) expect(fake.rows("logs.t").map(({ id }) => Number(id))).toEqual([0, 1, 2]);
 });
 
 test("a query may select other columns, but other rows make it another source", async () => {
