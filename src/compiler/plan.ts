@@ -50,7 +50,7 @@ export interface Column extends Field {
   readonly transforms: readonly Transform[];
   readonly onError: "reject" | "set_null";
   readonly default?: Literal;
-  readonly nullIf: readonly string[];
+  readonly nullIf: readonly Literal[];
   readonly output: boolean;
 }
 

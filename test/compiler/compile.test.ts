@@ -89,7 +89,7 @@ test("values that YAML would bend are kept as written", () => {
     tests:
       - {input: "", expect: [{id: 1234567890123456789, ok: true}]}`);
   expect(plan.source.options.lang).toBe("no");
-  expect(plan.columns[1]).toMatchObject({ default: text("0801"), nullIf: ["1e3", "True"] });
+  expect(plan.columns[1]).toMatchObject({ default: text("0801"), nullIf: [text("1e3"), text("True")] });
   expect(plan.columns[2].origin.value).toEqual(text("[9007199254740993]"));
   expect(plan.where.value).toEqual(text("1234567890123456789"));
   expect(plan.sinks[0].destination.map((part) => part.text).join("")).toBe("t/day=0801");
@@ -262,7 +262,6 @@ test("every mistake is reported in one go, and none of them twice", () => {
 
 test.each([
   "name: job_$<env.STAGE>",
-  "fields: {b: {type: string, null_if: $<env.NONE>}}",
   "fields: {description: {type: string, from: '${env.KEY}'}}",
   "fields: {b: {type: string, transform: [{replace: [x, $<env.MASK>]}]}}",
   "where: {a: {matches: $<env.PATTERN>}}",

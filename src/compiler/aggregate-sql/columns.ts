@@ -22,7 +22,8 @@ export function columnSql(column: Column, row: SourceRow, literals: Literals): S
   const root: Place = { value: row.alias, from: [], type: "record", mode: "nullable", fields: row.fields };
   const places = placesOf(column, root, row.separator).map((place) => fitted(column, place));
   let value = places.length > 1 ? sql`COALESCE(${sql.join(places.map((place) => place.value))})` : places[0].value;
-  const nulled = (text: Sql): Sql => column.nullIf.reduce((inner, word) => sql`NULLIF(${inner}, ${word})`, text);
+  const nullTexts = column.nullIf.map((literal) => literals.of(literal, "string"));
+  const nulled = (text: Sql): Sql => nullTexts.reduce((inner, word) => sql`NULLIF(${inner}, ${word})`, text);
   value = nulled(value);
   if (column.transforms.length > 0) value = nulled(transformed(value, column.transforms));
   if (column.mode === "repeated") {

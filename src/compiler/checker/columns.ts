@@ -69,7 +69,7 @@ function readColumn(declaration: Declaration, scope: Scope): Column {
     transforms,
     onError: options.on_error ?? "reject",
     ...(options.default !== undefined && { default: readDefault(options.default, declaration, scope) }),
-    nullIf: listOf(options.null_if),
+    nullIf: listOf(options.null_if).map((text, index) => readLiteral(text, site.at("null_if", index), scope.job.name)),
     output: options.output ?? true,
   });
 }

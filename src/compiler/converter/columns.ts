@@ -67,7 +67,8 @@ function orFail(site: Site, step: Code, slot = site.slot): Code {
 function valueCode(site: Site): Code {
   const { scope, column, slot } = site;
   const steps: Code[] = [];
-  const nulls = column.nullIf.length > 0 && scope.constant("nulls", scope.call("textSet", column.nullIf));
+  const nullTexts = column.nullIf.map((literal) => scope.text(literal));
+  const nulls = nullTexts.length > 0 && scope.constant("nulls", scope.call("textSet", list(nullTexts)));
   if (nulls) steps.push(scope.call("nullIf", slot, nulls));
   if (column.transforms.length > 0) {
     steps.push(scope.call("applyTransform", slot, transformCode(scope, column.transforms)));

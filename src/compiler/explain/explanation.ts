@@ -83,7 +83,8 @@ function columnsOf(columns: readonly Column[], prefix: string, plan: Plan): Expl
       originOf(column, plan.separator),
       ...column.transforms.map(spellTransform),
       column.formats.length > 0 && `format ${column.formats.join(" or ")}`,
-      column.nullIf.length > 0 && `null if ${column.nullIf.map((text) => JSON.stringify(text)).join(" or ")}`,
+      column.nullIf.length > 0 &&
+        `null if ${column.nullIf.map((literal) => JSON.stringify(templateText(literal))).join(" or ")}`,
       column.default && `default ${spellLiteral(column.default)}`,
       column.onError === "set_null" && "null if bad",
       !column.output && "not written",

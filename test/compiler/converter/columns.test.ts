@@ -21,6 +21,11 @@ test("transforms", () => {
   });
 });
 
+test("what means null may come from a variable", () => {
+  const fields = { a: string({ null_if: ["-", "$<env.NONE>"] }), b: string({ null_if: "$$<env.NONE>" }) };
+  expect(row(fields, { s: "n/a" }, { env: { NONE: "n/a" } })).toEqual({ a: null, b: "n/a" });
+});
+
 test("an unset variable is named", () => {
   expect(() => row({ a: { type: "string", value: "$<env.STAGE>" } }, {})).toThrow("STAGE is not set");
 });

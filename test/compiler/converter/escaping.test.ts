@@ -35,7 +35,7 @@ test("text from a spec stays text wherever it enters the converter", () => {
       const fields = {
         key: { type: "string", from: `r["${text.replace(/["\\]/g, "\\$&")}"]`, description: text },
         value: { type: "string", value: literal },
-        fallback: { type: "string", from: "s", null_if: [text], default: `${literal}!` },
+        fallback: { type: "string", from: "s", null_if: [literal], default: `${literal}!` },
         replaced: { type: "string", from: "s", transform: [{ replace: [pattern, `${literal}?`] }] },
         time: { type: "date", format: `%F${text}` },
       };

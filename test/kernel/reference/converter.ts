@@ -94,12 +94,12 @@ function convertColumn(column: Column, record: Value) {
 function convertValue(column: Column, given: Value | undefined) {
   return tolerating(column, "null", () => {
     let value = given;
-    if (!isSet(value) || column.nullIf.includes(value.text)) return "null";
+    if (!isSet(value) || column.nullIf.map(literalText).includes(value.text)) return "null";
     for (const { kind } of column.transforms) {
       const text = textOf(value);
       value = textValue(kind === "trim" ? text.trim() : kind === "upper" ? text.toUpperCase() : text.toLowerCase());
     }
-    if (column.nullIf.includes(value.text)) return "null";
+    if (column.nullIf.map(literalText).includes(value.text)) return "null";
     if (!column.fields) return scalarJson(column.type, value);
     const object = container(value, "object");
     return object ? objectJson(column.fields, convertAll(column.fields, object)) : "null";
