@@ -1,7 +1,7 @@
 import type { FrameState } from "../chunk.ts";
 import { bytes, copy, room, scratch } from "../heap.ts";
 import { buildKeyTree } from "../json/key-tree.ts";
-import { locate } from "../json/locate.ts";
+import { RecordLocator } from "../json/record-locator.ts";
 import { isBlank, lineEnd, nextInLine, withoutReturn } from "../scan.ts";
 import { copySlot, END, fill, FORMAT_SLOT, NULL, SLOT_SIZE, slots, START, TEXT } from "../slots.ts";
 import { toString } from "../values/text.ts";
@@ -45,14 +45,14 @@ const cutter: Cutter = {
 export const container: FormatDefinition<FormatOf<"container">> = {
   parser(_format, wanted) {
     const binding = bindNames(FIELDS, wanted);
-    const keys = dockerKeys();
+    const records = new RecordLocator(dockerKeys());
     /** The lines that were read ahead as later pieces of a record. */
     const joined = new Set<number>();
     let frame: FrameState = {};
     let stream = 0;
 
     function readDocker(at: number, end: number): number {
-      const stop = locate(keys, at);
+      const stop = records.locate(at);
       if (stop < 0 || stop > end || !isBlank(stop, end) || slots[LOG] <= NULL || !toString(LOG)) return BAD;
       const [start, last] = [slots[LOG + START], slots[LOG + END] - 1];
       if (last < start || bytes[last] !== 10) return PARTIAL;

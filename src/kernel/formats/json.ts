@@ -1,6 +1,7 @@
 import type { FrameState } from "../chunk.ts";
-import { buildKeyTree, type KeyTree, type Wanted } from "../json/key-tree.ts";
-import { collision, locate } from "../json/locate.ts";
+import { buildKeyTree, type Wanted } from "../json/key-tree.ts";
+import { collision } from "../json/locate.ts";
+import { RecordLocator } from "../json/record-locator.ts";
 import type { Binding } from "./binding.ts";
 import { flawed, found, RECORD, type FormatDefinition, type FormatOf } from "./format.ts";
 import { jsonCutter } from "./json-cutter.ts";
@@ -17,14 +18,14 @@ class JsonParser extends JsonRecords {
 
   constructor(
     private readonly wanted: readonly Wanted[],
-    private readonly tree: KeyTree,
+    private readonly records: RecordLocator,
     keys?: readonly string[],
   ) {
     super(keys);
   }
 
   protected readObject(at: number): number {
-    return locate(this.tree, at);
+    return this.records.locate(at);
   }
 
   override begin(frame: FrameState): void {
@@ -41,6 +42,7 @@ class JsonParser extends JsonRecords {
 }
 
 export const json: FormatDefinition<FormatOf<"json">> = {
-  parser: (format, wanted, separator) => new JsonParser(wanted, buildKeyTree(wanted, separator), format.records),
+  parser: (format, wanted, separator) =>
+    new JsonParser(wanted, new RecordLocator(buildKeyTree(wanted, separator)), format.records),
   cutter: (format) => jsonCutter(format.records),
 };

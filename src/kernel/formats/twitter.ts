@@ -1,7 +1,8 @@
 import type { FrameState } from "../chunk.ts";
 import { bytes, textAt } from "../heap.ts";
-import { buildKeyTree, type KeyTree, type Wanted } from "../json/key-tree.ts";
+import { buildKeyTree, type Wanted } from "../json/key-tree.ts";
 import { locate } from "../json/locate.ts";
+import { RecordLocator } from "../json/record-locator.ts";
 import { countLines } from "../scan.ts";
 import { ABSENT, COMPOSITE, END, FORMAT_SLOT, SLOT_SIZE, slots, START } from "../slots.ts";
 import { found, malformed, NOTHING, NOTICE, RECORD, report, type FormatDefinition, type FormatOf } from "./format.ts";
@@ -33,7 +34,7 @@ interface Page {
 
 /** A v1.1 post is located where it stands. A v2 post is first written out under both sets of names. */
 class TwitterParser extends JsonRecords {
-  private readonly tree: KeyTree;
+  private readonly records: RecordLocator;
   private readonly writer: ViewWriter;
   private readonly fillTexts: (writer: ViewWriter) => void;
   private readonly probes: Record<"id" | "authorId" | "edits" | "data", number>;
@@ -62,7 +63,7 @@ class TwitterParser extends JsonRecords {
     };
     this.includeProbes = KINDS.map((kind) => probe("includes", kind));
     this.fillTexts = textFiller(wanted, separator, probe);
-    this.tree = buildKeyTree([...wanted, ...probed], separator);
+    this.records = new RecordLocator(buildKeyTree([...wanted, ...probed], separator));
     this.writer = new ViewWriter(buildKeyTree(wanted, separator));
   }
 
@@ -86,7 +87,7 @@ class TwitterParser extends JsonRecords {
 
   protected readObject(at: number): number {
     this.start = at;
-    return (this.end = locate(this.tree, at));
+    return (this.end = this.records.locate(at));
   }
 
   override next(at: number, limit: number): number {
@@ -148,7 +149,7 @@ class TwitterParser extends JsonRecords {
     if (!post.isObject) malformed("not a JSON object");
     else if (page.includes) this.readShared(post, page.includes);
     else {
-      locate(this.tree, post.start);
+      this.records.locate(post.start);
       this.fillTexts(this.writer);
     }
     if (following) return at;

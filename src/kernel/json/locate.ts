@@ -11,36 +11,43 @@ export const collision: { column: string | null; reason: string } = { column: nu
 
 /** Fills the tree's slots from the value at `at`. Returns its end, or -1 for bad JSON. */
 export function locate(tree: KeyTree, at: number): number {
+  clearSlots(tree);
+  const end = walk(at, 0, tree.root);
+  if (end >= 0) fillSlots(tree, true);
+  return end;
+}
+
+export function clearSlots(tree: KeyTree): void {
   const wantedSlots = tree.slots;
   for (let index = 0; index < wantedSlots.length; index++) slots[wantedSlots[index]] = ABSENT;
   log.size = 0;
   collision.column = null;
-  const end = walk(at, 0, tree.root);
-  if (end >= 0) fillSlots(tree);
-  return end;
 }
 
 /** For each slot, the hit that filled it. */
 const filledBy = new Int32Array(slots.length);
 
-function fillSlots(tree: KeyTree): void {
+/** Fills slots from the log. Unless that holds all of the record's hits, it gives up at a slot that has a value. */
+export function fillSlots(tree: KeyTree, isWholeLog: boolean): boolean {
   const { edges } = tree;
   const { size } = log;
   for (let hit = 0; hit < size; hit = (hit + HIT_SIZE) | 0) {
     const edge = hits[hit + EDGE];
-    if (edge !== REVOKED) give(tree, edges[edge].takers, hit);
+    if (edge !== REVOKED && !give(tree, edges[edge].takers, hit, isWholeLog)) return false;
   }
+  return true;
 }
 
-function give(tree: KeyTree, takers: readonly Wanted[], hit: number): void {
+function give(tree: KeyTree, takers: readonly Wanted[], hit: number, isWholeLog: boolean): boolean {
   for (let index = 0; index < takers.length; index++) {
     const { slot } = takers[index];
-    if (slots[slot] > NULL) checkAgreement(tree, takers[index].column, filledBy[slot], hit);
-    else {
+    if (slots[slot] <= NULL) {
       fillWithJson(slot, hits[hit + VALUE_START], hits[hit + VALUE_END], hits[hit + ESCAPES] === 1);
       filledBy[slot] = hit;
-    }
+    } else if (isWholeLog) checkAgreement(tree, takers[index].column, filledBy[slot], hit);
+    else return false;
   }
+  return true;
 }
 
 function checkAgreement(tree: KeyTree, column: string, first: number, second: number): void {

@@ -88,7 +88,8 @@ function walkArray(at: number, depth: number, node: KeyNode | null): number {
   }
 }
 
-function visit(at: number, depth: number, edge: Edge | undefined, firstHit: number): number {
+/** Walks a value, and logs it if an edge leads to it. `firstHit` is where the hits in its container begin. */
+export function visit(at: number, depth: number, edge: Edge | undefined, firstHit: number): number {
   const firstInner = log.size;
   scanned.escapes = false;
   const end = walk(at, depth, edge === undefined ? null : edge.child);

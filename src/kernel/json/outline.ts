@@ -1,0 +1,82 @@
+import { bytes, heap, scratch } from "../heap.ts";
+import { edgeOf, type Edge, type KeyNode } from "./key-tree.ts";
+import { skipColon, skipComma, skipSpace, skipString } from "./scan.ts";
+import { unescape } from "./text.ts";
+import { skipValue } from "./walk.ts";
+
+/** What the objects met so far in one place have in common. Its text has one character for each byte. */
+export interface Outline {
+  /** In the order that they come in. No key is there twice, and the first member is never optional. */
+  readonly members: readonly Member[];
+  /** From the end of the last value to the end of the object. */
+  readonly tail: string;
+}
+
+export interface Member {
+  /** Unescaped. */
+  readonly key: string;
+  /** From the start of the object, or the end of the value before, to the start of this one. */
+  readonly lead: string;
+  readonly edge: Edge | undefined;
+  readonly optional: boolean;
+  /** The text that the value always has, or the outline of the object that it always is. Null if it varies. */
+  readonly value: string | Outline | null;
+}
+
+const MAX_MEMBERS = 512;
+const MAX_NESTING = 8;
+
+const spelled = (start: number, end: number): string => heap.toString("latin1", start, end);
+
+/** The outline of the one valid object at `at`; null if it is empty, is very wide, or has a key twice. */
+export function outlineOf(at: number, node: KeyNode | null, depth = 1): Outline | null {
+  const members: Member[] = [];
+  const keys = new Set<string>();
+  let end = at;
+  for (at = skipSpace(at + 1); at >= 0 && bytes[at] === 34; at = skipComma(end)) {
+    const keyEnd = skipString(at);
+    const plainEnd = unescape(at + 1, keyEnd - 1);
+    if (plainEnd < 0) return null;
+    const key = spelled(scratch.top, plainEnd);
+    if (keys.has(key) || keys.add(key).size > MAX_MEMBERS) return null;
+    const edge = node ? edgeOf(node, scratch.top, plainEnd) : undefined;
+    const start = skipColon(keyEnd);
+    const lead = spelled(end, start);
+    end = skipValue(start);
+    let value: Member["value"] = edge ? null : spelled(start, end);
+    if (bytes[start] === 123 && !edge?.takers.length && depth < MAX_NESTING) {
+      value = outlineOf(start, edge?.child ?? null, depth + 1) ?? value;
+    }
+    members.push({ key, lead, edge, optional: false, value });
+  }
+  return members.length > 0 ? { members, tail: spelled(end, ~at) } : null;
+}
+
+/** An outline that fits what either does; null if they differ in more than optional members and values. */
+export function merged(known: Outline, seen: Outline): Outline | null {
+  if (known.tail !== seen.tail || known.members[0].lead !== seen.members[0].lead) return null;
+  const places = new Map(known.members.map(({ key }, place) => [key, place]));
+  const members: Member[] = [];
+  let next = 0;
+  const passTo = (place: number): void => {
+    while (next < place) members.push({ ...known.members[next++], optional: true });
+  };
+  for (const member of seen.members) {
+    const place = places.get(member.key);
+    if (place === undefined) members.push({ ...member, optional: true });
+    else if (place < next || known.members[place].lead !== member.lead) return null;
+    else {
+      passTo(place);
+      const { optional, value } = known.members[next++];
+      members.push({ ...member, optional, value: mergedValue(value, member.value) });
+    }
+  }
+  passTo(known.members.length);
+  // Trying many members that are not there would cost more than a walk.
+  return members.length > Math.min(MAX_MEMBERS, 2 * seen.members.length + 16) ? null : { members, tail: known.tail };
+}
+
+function mergedValue(known: Member["value"], seen: Member["value"]): Member["value"] {
+  if (known === seen) return known;
+  return known && seen && typeof known === "object" && typeof seen === "object" ? merged(known, seen) : null;
+}
