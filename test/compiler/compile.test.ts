@@ -271,6 +271,28 @@ test.each([
   expect(codesOf(`field_string: a\n${line}`)).toEqual(["bad-template"]),
 );
 
+test.each([
+  ["where: {a: “x”}", "curly quotes"],
+  ["sinks: [{type: file, path: ‘out.csv’}]", "curly quotes"],
+  ["sinks: [{type: file, path: ~/out.csv}]", "write $<env.HOME>"],
+  ["sinks: [{type: duckdb, database: $DATA/w.db}]", "write $<env.DATA>"],
+  ["source: {type: file, path: [a.log, ~/b.log]}", "write $<env.HOME>"],
+  [`sinks: [{type: file, path: "$<ingest_time.strftime('YYYYMMDD')>.csv"}]`, "no directive"],
+  ["sinks: [{type: file, path: out.xlsx}]", "does not write .xlsx"],
+  ["source: {type: file, path: a.csv.gz}", "format: csv"],
+  ["\u3000name: a", "indent with plain spaces"],
+  ["fields:\n  id:integer\n  b: string", "a space after the colon"],
+])("what was typed by another tool's rules is named: %s", (line, words) => {
+  const { diagnostics } = compileWith(`field_string: a\n${line}`);
+  expect(diagnostics.map(({ message, help }) => `${message}: ${help}`)).toEqual([expect.stringContaining(words)]);
+});
+
+test.each([
+  'where: {a: "“x”"}',
+  "sinks: [{type: file, path: ./~/$$a.xml, format: raw}]",
+  "source: {type: file, path: a.csv, format: json}",
+])("the same text is taken where it is plainly meant: %s", (line) => planOf(`field_string: a\n${line}`));
+
 test.each(["a", "word"])("a measure's condition on the piece %s is refused with a way forward", (as) => {
   const aggregate = {
     explode: { field: "a", as, by: "words" },

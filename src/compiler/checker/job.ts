@@ -17,9 +17,9 @@ import { byName, type Scope } from "./scope.ts";
 import { readSinks } from "./sinks.ts";
 import type { Site } from "./site.ts";
 import { readSource } from "./source.ts";
+import { checkStraySyntax } from "./stray-syntax.ts";
 import { checkRetiredFields, checkSupply, withExpectations } from "./supply.ts";
 import { readTests } from "./tests.ts";
-import { checkUnfilled } from "./unfilled.ts";
 import { readWhere } from "./where.ts";
 
 const MAX_COLUMNS = 10_000;
@@ -75,7 +75,7 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
     ...(result && { aggregate: result.aggregate }),
   };
   if (root.ledger.findings.some(isError)) return plan;
-  checkUnfilled(root);
+  checkStraySyntax(root);
   if (source?.options.type === "bigquery") {
     for (const { path, message, help } of sqlFaults(plan)) root.at(...path).report("not-in-sql", message, help);
   }

@@ -5,16 +5,18 @@ import { urlSecrets } from "../resolve-options.ts";
 import type { Option } from "../spec/option.ts";
 import { mapText } from "../spec/walk.ts";
 import type { Site } from "./site.ts";
+import { forbidVariable } from "./stray-syntax.ts";
 import { fixedText, readLiteral, readSecret } from "./templates.ts";
-import { forbidVariable } from "./unfilled.ts";
 
 /** The checks that follow from the role of each text option in a source or sink. */
 export function checkOptions(options: object, declaration: Option, owner: Site, jobName: string): void {
   mapText(options, declaration, (text, form, path) => {
     const role = form["x-role"];
-    if (role === "template" || (role === undefined && !text.includes("$"))) return text;
+    if ((role === undefined || role === "template") && !/\$|^~/.test(text)) return text;
     const site = owner.at(...path);
     const key = String(path.findLast((step) => typeof step === "string"));
+    if (/^(path|database|\w+_file)$/.test(key)) forbidShellSyntax(text, site);
+    if (role === "template") return text;
     if (role === "secret") readSecret(text, site, key);
     else if (role === "verbatim") forbidVariable(text, site, key);
     else if (role !== "url" || checkUrl(text, site, key)) {
@@ -24,6 +26,15 @@ export function checkOptions(options: object, declaration: Option, owner: Site, 
     }
     return text;
   });
+}
+
+/** No shell sees a spec, so a sink would make a folder named `~`. */
+function forbidShellSyntax(path: string, site: Site): void {
+  const [written, name = "HOME"] = /^(?:~|\$([A-Za-z_]\w*))(?=\/|$)/.exec(path) ?? [];
+  if (!written) return;
+  site
+    .within(0, written.length)
+    .report("invalid-value", `"${written}" is not expanded in a path`, `write $<env.${name}>`);
 }
 
 function checkUrl(text: string, site: Site, key: string): boolean {

@@ -62,11 +62,17 @@ export function readTemplate(text: string, site: Site, scope: Scope): Template {
   return readParts(text, site, scope.job.name, (body, here) => readRowPart(body, here, scope));
 }
 
+function timeFormatFault(pattern: string): string | undefined {
+  return pattern.includes("%")
+    ? strftimeFault(pattern)
+    : "it has no directive such as %Y, %m or %d, so it never changes";
+}
+
 function readRowPart(body: string, site: Site, scope: Scope): TemplatePart | undefined {
   const call = STRFTIME.exec(body);
   const name = call?.[1] ?? body;
   const strftime = call ? (call[2] ?? call[3] ?? "%Y%m%d") : undefined;
-  const fault = strftime === undefined ? undefined : strftimeFault(strftime);
+  const fault = strftime === undefined ? undefined : timeFormatFault(strftime);
   if (fault) return site.report("bad-time-format", `the time format ${quote(strftime ?? "")} is not valid: ${fault}`);
   const timing = strftime === undefined ? {} : { strftime };
 

@@ -139,7 +139,9 @@ function explain({ error: { keyword, params }, site, option, keys }: Fault): voi
       ([type]) => option && formsOf(option).some((form) => admits(form, type as JsonType)),
     );
     const wanted = shapes.map(([, shape]) => shape).join(" or ") || "text";
-    if (node.value !== null) return site.report("wrong-type", `${name} must be ${wanted}`, option?.description);
+    const about =
+      keys.length === 0 ? "this takes a YAML spec; `rowcast init` drafts one from data" : option?.description;
+    if (node.value !== null) return site.report("wrong-type", `${name} must be ${wanted}`, about);
     const help = keys.includes("where") ? "to test for null, write {is_null: true}" : `give it ${wanted}, or remove it`;
     return site.report("wrong-type", `${name} has no value`, help);
   }
@@ -171,7 +173,10 @@ function explainKey(owner: Site, key: string, option: Option | undefined, keys: 
   // A key that we do not know may well hold a credential.
   if (near === undefined ? variant : optionAt(form, near)?.["x-role"] === "secret") owner.at(key).hide();
   const where = variant ? ` in ${variant}` : "";
-  owner.at(key).key.report("unknown-key", `unknown key ${quote(key)}${where}`, suggest(key, known));
+  const help = /^[^\S ]/.test(key)
+    ? "it begins with a no-break or wide space: indent with plain spaces"
+    : suggest(key, known);
+  owner.at(key).key.report("unknown-key", `unknown key ${quote(key)}${where}`, help);
 }
 
 function variantName(form: Option | undefined, keys: readonly string[]): string | undefined {

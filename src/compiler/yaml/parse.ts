@@ -98,9 +98,14 @@ function* boundedTokens(file: SpecFile): ReturnType<Parser["parse"]> {
 function syntaxFinding(file: SpecFile, { code, message, pos: [start, end] }: YAMLError): Finding {
   const place = { file, start: Math.min(start, Math.max(0, file.text.trimEnd().length)), end };
   const line = file.lineAt(place.start);
-  const needsQuotes = /[:-] +[%@`*!&]|: +[^\s"'{[].*: |[[{].*\$\{/.test(file.text.slice(line.start, line.end));
-  const help = needsQuotes ? "put the value in quotes" : code === "TAB_AS_INDENT" ? "indent with spaces" : undefined;
+  const help = syntaxHelp(code, file.text.slice(line.start, line.end));
   return { code: "yaml-syntax", place, message: message[0].toLowerCase() + message.slice(1), help };
+}
+
+function syntaxHelp(code: YAMLError["code"], line: string): string | undefined {
+  if (/[:-] +[%@`*!&]|: +[^\s"'{[].*: |[[{].*\$\{/.test(line)) return "put the value in quotes";
+  if (code === "TAB_AS_INDENT") return "indent with spaces";
+  return /^[ -]*\w+:[^\s/]/.test(line) ? "put a space after the colon" : undefined;
 }
 
 class Builder {

@@ -1,6 +1,10 @@
+import { quote } from "../quote.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Site } from "./site.ts";
 
+const CURLY_QUOTED = /^[“„‘].*[”“’]$/s;
+/** Spares most texts a closer look. */
+const SUSPECT = /\$|^[“„‘]/;
 const VARIABLE = /\$[<{]\s*env\.\w+\s*[>}]/;
 /** Keys whose text is prose or data, in which a placeholder is only mentioned. */
 const QUOTING_KEYS = ["description", "tests", "allow_breaking"];
@@ -14,13 +18,22 @@ export function forbidVariable(text: string, site: Site, key: string): void {
     .report("bad-template", `"${key}" shapes the job itself, so it cannot come from the environment`);
 }
 
-/** Once the whole job is read: a variable that nothing fills in would silently stand for itself. */
-export function checkUnfilled(site: Site, key = ""): void {
+function forbidCurlyQuotes({ file, start }: Node, text: string, site: Site): void {
+  if (!CURLY_QUOTED.test(text) || file.text[start] !== text[0]) return;
+  const help = "use plain quotes; to keep the curly ones, put plain quotes around them";
+  site.report("invalid-value", `the curly quotes of ${quote(text)} would be part of the text`, help);
+}
+
+/** Once the whole job is read: a variable that nothing fills in, or a curly quote, would silently stand for itself. */
+export function checkStraySyntax(site: Site, key = ""): void {
   const { node, ledger } = site;
   const visit = (node: Node, step: string | number, key: string): void => {
-    if (node.text?.includes("$") ?? true) checkUnfilled(site.at(step), key);
+    if (node.text === undefined || SUSPECT.test(node.text)) checkStraySyntax(site.at(step), key);
   };
-  if (typeof node?.value === "string" && !ledger.filled.has(node)) forbidVariable(node.value, site, key);
+  if (typeof node?.value === "string") {
+    if (!ledger.filled.has(node)) forbidVariable(node.value, site, key);
+    forbidCurlyQuotes(node, node.value, site);
+  }
   itemsOf(node)?.forEach((item, index) => visit(item, index, key));
   entriesOf(node)?.forEach((item, name) => {
     if (key === "fields" || !QUOTING_KEYS.includes(name)) visit(item, name, name);
