@@ -19,7 +19,7 @@ export class Arena extends Writer {
 
   /** Moves the end on to a multiple of `size`, a power of two, in the processor's own addresses. */
   align(size: number): void {
-    this.allocate((0 - HEADER_BYTES - this.length) & (size - 1));
+    this.skip((0 - HEADER_BYTES - this.length) & (size - 1));
   }
 
   numberAt(at: number): number {
@@ -65,6 +65,7 @@ export class Arena extends Writer {
     }
     const { view } = this;
     view.setInt32(note - 4, size, true);
+    // What `copyBytes` writes beyond the end would fall on the next entry.
     for (let done = 0; done < size; done += 4)
       view.setInt32(note + done, source.view.getInt32(start + done, true), true);
   }

@@ -34,22 +34,23 @@ export class Writer implements Bytes {
     this.longs = new BigInt64Array(bytes.buffer, 0, bytes.length >>> 3);
   }
 
+  /** Adds bytes that the caller then writes, and returns where they start. */
+  skip(size: number): number {
+    this.reserve(size);
+    return (this.length += size) - size;
+  }
+
   /** Adds zeros, and returns where they start. */
   allocate(size: number): number {
-    this.reserve(size);
-    const { view, length } = this;
-    for (let at = 0; at < size; at += 4) view.setInt32(length + at, 0);
-    this.length += size;
-    return length;
+    const start = this.skip(size);
+    const { view } = this;
+    for (let at = 0; at < size; at += 8) view.setFloat64(start + at, 0, true);
+    return start;
   }
 
   append(source: Bytes, start: number, end: number): void {
-    const size = end - start;
-    this.reserve(size);
-    const { view, length } = this;
-    if (size > SHORT) source.bytes.copy(this.bytes, length, start, end);
-    else for (let at = 0; at < size; at += 4) view.setInt32(length + at, source.view.getInt32(start + at, true), true);
-    this.length += size;
+    const to = this.skip(end - start);
+    copyBytes(source.view, start, end, this.view, to);
   }
 
   appendAll(bytes: Uint8Array): void {
@@ -73,8 +74,9 @@ export class Writer implements Bytes {
 
   /** A whole number from 0 to 2^53, in as few bytes as it needs. */
   count(value: number): void {
-    for (; value >= 0x80; value = Math.floor(value / 0x80)) this.byte(0x80 | (value % 0x80));
-    this.byte(value);
+    this.reserve(8);
+    for (; value >= 0x80; value = Math.floor(value / 0x80)) this.bytes[this.length++] = value | 0x80;
+    this.bytes[this.length++] = value;
   }
 
   float(value: number): void {
@@ -100,12 +102,8 @@ export class Reader {
   }
 
   count(): number {
-    let value = 0;
-    for (let scale = 1; ; scale *= 0x80) {
-      const byte = this.source.view.getUint8(this.at++);
-      value += (byte & 0x7f) * scale;
-      if (byte < 0x80) return value;
-    }
+    const byte = this.source.view.getUint8(this.at++);
+    return byte < 0x80 ? byte : byte - 0x80 + 0x80 * this.count();
   }
 
   float(): number {
@@ -114,22 +112,15 @@ export class Reader {
   }
 }
 
-/** Negative, zero or positive as the first range sorts before, with or after the second. */
-export function compareBytes(
-  a: DataView,
-  aStart: number,
-  aEnd: number,
-  b: DataView,
-  bStart: number,
-  bEnd: number,
-): number {
-  const shared = Math.min(aEnd - aStart, bEnd - bStart);
-  for (let at = 0; at < shared; at += 4) {
-    const x = a.getInt32(aStart + at);
-    const y = b.getInt32(bStart + at);
-    if (x === y) continue;
-    if (at + (Math.clz32(x ^ y) >> 3) >= shared) break;
-    return x >>> 0 < y >>> 0 ? -1 : 1;
-  }
-  return aEnd - aStart - (bEnd - bStart);
+/** May read and write 16 bytes too many: most values then take one round, with no branch to mispredict. */
+export function copyBytes(source: DataView, start: number, end: number, target: DataView, to: number): void {
+  let at = start | 0;
+  let out = to | 0;
+  do {
+    target.setInt32(out, source.getInt32(at, true), true);
+    target.setInt32((out + 4) | 0, source.getInt32((at + 4) | 0, true), true);
+    target.setInt32((out + 8) | 0, source.getInt32((at + 8) | 0, true), true);
+    target.setInt32((out + 12) | 0, source.getInt32((at + 12) | 0, true), true);
+    out = (out + 16) | 0;
+  } while ((at = (at + 16) | 0) < end);
 }

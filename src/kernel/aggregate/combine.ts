@@ -1,7 +1,7 @@
 import { Arena } from "./arena.ts";
-import { compareBytes, Reader, Writer } from "./bytes.ts";
+import { Reader, Writer } from "./bytes.ts";
 import { GROUP, Partials } from "./measures.ts";
-import { type Cursor, type Entry, RunWriter } from "./runs.ts";
+import { type Cursor, type MergedEntry, RunWriter } from "./runs.ts";
 import type { Shape } from "./shape.ts";
 import { readWindow } from "./window.ts";
 
@@ -14,34 +14,27 @@ export class Combiner {
   /** The latest group's partial lies at `at`. It stays there while that group's values go by. */
   readonly arena = new Arena();
   at = 0;
+  /** The start of the next key's window: 0 where there are no windows, and Infinity after the last key. */
+  nextWindow = Infinity;
+  valueIsNext = false;
   /** The first entry of the next key. */
-  private ahead: Entry | undefined;
+  private ahead: MergedEntry | undefined;
   private readonly windowed: boolean;
-  private readonly cursor: Cursor;
+  private readonly cursor: Cursor<MergedEntry>;
   private readonly reader = new Reader();
 
-  constructor(shape: Shape, cursor: Cursor) {
+  constructor(shape: Shape, cursor: Cursor<MergedEntry>) {
     this.partials = new Partials(shape.measures);
     this.windowed = shape.window !== undefined;
     this.cursor = cursor;
-    this.ahead = cursor();
-  }
-
-  /** The start of the next key's window: 0 where there are no windows, and Infinity after the last key. */
-  get nextWindow(): number {
-    if (!this.ahead) return Infinity;
-    return this.windowed ? readWindow(this.ahead.source.view, this.ahead.keyStart) : 0;
-  }
-
-  get valueIsNext(): boolean {
-    return this.ahead !== undefined && this.ahead.source.bytes[this.ahead.start] !== GROUP;
+    this.lookAt(cursor());
   }
 
   next(): boolean {
     const { key, reader, arena, partials } = this;
     let entry = this.ahead;
-    if (!entry) return false;
-    if (!this.valueIsNext) {
+    if (entry === undefined) return false;
+    if (this.valueIsNext === false) {
       arena.clear();
       this.at = arena.allocate(partials.width);
     }
@@ -52,9 +45,16 @@ export class Combiner {
       if (times === GROUP) partials.merge(arena, this.at, reader);
       else this.times += times;
       entry = this.cursor();
-    } while (entry && compareBytes(key.view, 0, key.length, entry.source.view, entry.keyStart, entry.keyEnd) === 0);
-    this.ahead = entry;
+    } while (entry !== undefined && entry.repeats === true);
+    this.lookAt(entry);
     return true;
+  }
+
+  private lookAt(entry: MergedEntry | undefined): void {
+    this.ahead = entry;
+    this.valueIsNext = entry !== undefined && entry.source.bytes[entry.start] !== GROUP;
+    if (entry === undefined) this.nextWindow = Infinity;
+    else this.nextWindow = this.windowed === true ? readWindow(entry.source.view, entry.keyStart) : 0;
   }
 
   /** What is left, as a run in which no key repeats. */

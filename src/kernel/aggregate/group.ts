@@ -1,6 +1,7 @@
 import { UserError } from "../errors.ts";
+import { firstMarked, specialMarks } from "../scan.ts";
 import type { ScalarType } from "../types.ts";
-import { Writer } from "./bytes.ts";
+import { copyBytes, Writer } from "./bytes.ts";
 import type { Combiner } from "./combine.ts";
 import { type Outcome, OVERFLOW } from "./measure.ts";
 import type { Shape } from "./shape.ts";
@@ -13,11 +14,22 @@ interface ResultColumn {
   readonly sortable: Sortable;
   /** The JSON that comes before its value. */
   readonly prefix: Writer;
+  /** Whether JSON has its values without quotes. */
+  readonly isBare: boolean;
 }
 
 const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
+const CLOSING_BRACE = 0x7d;
+const LINE_FEED = 0x0a;
 const BARE_TYPES: readonly ScalarType[] = ["integer", "boolean", "json", "float"];
+
+function needsEscapes(text: DataView, start: number, end: number): boolean {
+  for (let at = start; at < end; at += 4) {
+    const marks = specialMarks(text.getInt32(at, true));
+    if (marks !== 0) return at + firstMarked(marks) < end;
+  }
+  return false;
+}
 
 /** One finished group after another, each of which can be written as a row and as the key that ranks it. */
 export class Group {
@@ -40,7 +52,8 @@ export class Group {
     this.columns = [...shape.groups, ...shape.measures].map(({ name, type }, index) => {
       const prefix = new Writer();
       prefix.text(`${index > 0 || shape.window ? "," : "{"}${JSON.stringify(name)}:`);
-      return { type, sortable: sortableOf(type), prefix };
+      const isBare = BARE_TYPES.includes(type) && !(index === 0 && shape.total !== undefined);
+      return { type, sortable: sortableOf(type), prefix, isBare };
     });
     this.outcomes = shape.measures.map(() => null);
     this.starts = new Int32Array(this.columns.length);
@@ -79,28 +92,27 @@ export class Group {
     const { shape, columns } = this;
     if (shape.window) out.text(`{"window_start":"${timestampText(this.window)}"`);
     for (let column = 0; column < columns.length; column++) {
-      const { prefix, type } = columns[column];
+      const { prefix } = columns[column];
       out.append(prefix, 0, prefix.length);
-      const labelled = column === 0 && shape.total !== undefined;
-      if (labelled && this.isTotal) out.text(JSON.stringify(shape.total));
+      if (column === 0 && this.isTotal && shape.total !== undefined) out.text(JSON.stringify(shape.total));
       else if (!this.locate(column)) out.text("null");
-      else this.writeValue(out, labelled ? "string" : type, this.starts[column], this.ends[column]);
+      else this.writeValue(out, columns[column], this.starts[column], this.ends[column]);
     }
-    out.text("}\n");
+    out.byte(CLOSING_BRACE);
+    out.byte(LINE_FEED);
   }
 
-  private writeValue(out: Writer, type: ScalarType, start: number, end: number): void {
-    const { bytes } = this.text;
+  private writeValue(out: Writer, { type, isBare }: ResultColumn, start: number, end: number): void {
+    const { text } = this;
     // Only a float that is a word, as NaN is, ends in a letter.
-    if (BARE_TYPES.includes(type) && !(type === "float" && bytes[end - 1] > 0x39))
-      return out.append(this.text, start, end);
-    for (let at = start; at < end; at++) {
-      const needsEscape = bytes[at] < 0x20 || bytes[at] === QUOTE || bytes[at] === BACKSLASH;
-      if (needsEscape) return out.text(JSON.stringify(bytes.toString("utf8", start, end)));
-    }
-    out.byte(QUOTE);
-    out.append(this.text, start, end);
-    out.byte(QUOTE);
+    const quotes = isBare === false || (type === "float" && text.bytes[end - 1] > 0x39) ? 1 : 0;
+    if (quotes === 1 && needsEscapes(text.view, start, end))
+      return out.text(JSON.stringify(text.bytes.toString("utf8", start, end)));
+    // Where no quotes are wanted, the value covers the first, and the second falls beyond the end.
+    const at = out.skip(end - start + 2 * quotes);
+    out.bytes[at] = QUOTE;
+    copyBytes(text.view, start, end, out.view, at + quotes);
+    out.bytes[out.length - quotes] = QUOTE;
   }
 
   private observeValues(): void {
@@ -145,7 +157,8 @@ export class Group {
   private valueOf(index: number): string | null {
     const measure = this.shape.measures[index];
     if (measure.kind !== "ratio") return this.outcomes[index] as string | null;
-    const [numerator, denominator] = [this.valueOf(measure.numerator), Number(this.valueOf(measure.denominator))];
+    const numerator = this.valueOf(measure.numerator);
+    const denominator = Number(this.valueOf(measure.denominator));
     return numerator === null || denominator === 0 ? null : String(Number(numerator) / denominator);
   }
 

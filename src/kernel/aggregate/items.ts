@@ -1,6 +1,7 @@
 // What one batch works on. V8 compiles accesses to the constants of a module into plain loads, at a third of the cost
 // of other arrays. Nothing stays here between calls of `Batch.read`, so every job of a thread can use it.
 import { UserError } from "../errors.ts";
+import { copyBytes } from "./bytes.ts";
 import { type Bytes, SLACK } from "./splitter.ts";
 
 /** How many items are dealt with together: enough that the cache misses of their keys overlap. */
@@ -55,7 +56,7 @@ export function setPiece(items: Items, item: number, source: Bytes, start: numbe
   }
   const to = items.textEnd;
   if (to + end - start > TEXT_BYTES) throw new UserError("the pieces of one row come to more than 128 MiB");
-  for (let at = 0; at < end - start; at += 4) textView.setInt32(to + at, source.view.getInt32(start + at, true), true);
+  copyBytes(source.view, start, end, textView, to);
   pieceStarts[item] = to;
   pieceEnds[item] = items.textEnd = to + end - start;
 }

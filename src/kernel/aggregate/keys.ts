@@ -9,9 +9,7 @@ export const KEY_BLOCK = 24;
 
 /** Starts a key, whose bytes the caller then writes to `out`. Returns its address. */
 export function beginKey(out: Writer): number {
-  out.reserve(4);
-  out.length += 4;
-  return out.length - 4;
+  return out.skip(4);
 }
 
 export function endKey(out: Writer, address: number): void {

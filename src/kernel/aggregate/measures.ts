@@ -1,6 +1,7 @@
 import type { ScalarType } from "../types.ts";
+import { compareBytes } from "../values/compare.ts";
 import { type Arena, NOTE_BYTES } from "./arena.ts";
-import { compareBytes, type Reader, Writer } from "./bytes.ts";
+import { type Reader, Writer } from "./bytes.ts";
 import { decimalSum, type DecimalType } from "./decimal-sum.ts";
 import { floatSum } from "./float-sum.ts";
 import type { Measure } from "./measure.ts";
@@ -36,7 +37,7 @@ function extreme(type: ScalarType, sign: number): Measure {
   const sortable = sortableOf(type);
   function offer(arena: Arena, at: number, value: Bytes, start: number, end: number): void {
     const held = arena.noteStart(at);
-    if (held === 0 || sign * compareBytes(value.view, start, end, arena.view, held, arena.noteEnd(at)) > 0) {
+    if (held === 0 || sign * compareBytes(value.bytes, start, end, arena.bytes, held, arena.noteEnd(at)) > 0) {
       arena.setNote(at, value, start, end);
     }
   }
@@ -133,11 +134,14 @@ export class Partials {
 
   write(arena: Arena, at: number, out: Writer): void {
     out.count(GROUP);
-    for (const { measure, offset } of this.parts) measure.write(arena, at + offset, out);
+    const { parts } = this;
+    for (let index = 0; index < parts.length; index++) parts[index].measure.write(arena, at + parts[index].offset, out);
   }
 
   /** The reader is past the leading count. */
   merge(arena: Arena, at: number, partial: Reader): void {
-    for (const { measure, offset } of this.parts) measure.merge(arena, at + offset, partial);
+    const { parts } = this;
+    for (let index = 0; index < parts.length; index++)
+      parts[index].measure.merge(arena, at + parts[index].offset, partial);
   }
 }

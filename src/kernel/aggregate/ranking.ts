@@ -1,9 +1,10 @@
-import { compareBytes, Writer } from "./bytes.ts";
+import { compareBytes } from "../values/compare.ts";
+import { Writer } from "./bytes.ts";
 import { beginKey, endKey, KEY_BLOCK, keyEnd, paddedSize } from "./keys.ts";
-import { blocksOf, type Cursor, inMemory, mergeRuns, removeRuns, type Run, type Spills } from "./runs.ts";
-import { SORT_BYTES, sortKeys } from "./sort.ts";
+import { mergeRuns } from "./merge.ts";
+import { blocksOf, type Cursor, inMemory, removeRuns, type Run, type Spills } from "./runs.ts";
+import { inKeyOrder, SORT_BYTES } from "./sort.ts";
 import { type Bytes, SLACK } from "./splitter.ts";
-import { walk } from "./touch.ts";
 
 /** With a limit, rows are sorted and cut back once there are this many more than twice the limit. */
 const SURPLUS_ROWS = 4096;
@@ -35,18 +36,18 @@ export class Ranking {
   /** False if a row with this key is sure to fall outside the limit. */
   wants(key: Bytes, start: number, end: number): boolean {
     const { cutoff } = this;
-    return cutoff.length === 0 || compareBytes(key.view, start, end, cutoff.view, 0, cutoff.length) < 0;
+    return cutoff.length === 0 || compareBytes(key.bytes, start, end, cutoff.bytes, 0, cutoff.length) < 0;
   }
 
   add(key: Bytes, keyStart: number, keyEnd: number, row: Bytes, rowStart: number, rowEnd: number): void {
     const { rows } = this;
     const address = beginKey(rows);
     rows.append(key, keyStart, keyEnd);
-    const serial = rows.allocate(SERIAL_BYTES);
+    const serial = rows.skip(SERIAL_BYTES);
     rows.view.setUint16(serial, this.serial / 2 ** 32);
     rows.view.setUint32(serial + 2, this.serial++ >>> 0);
     endKey(rows, address);
-    const length = rows.allocate(4);
+    const length = rows.skip(4);
     rows.view.setInt32(length, rowEnd - rowStart, true);
     rows.append(row, rowStart, rowEnd);
     const count = this.addresses.push(address);
@@ -86,21 +87,20 @@ export class Ranking {
     const addresses = new Int32Array(this.addresses);
     this.addresses = [];
     rows.length = 0;
-    sortKeys(rows.view, addresses);
-    if (limit > 0 && addresses.length >= limit) {
-      const last = addresses[limit - 1];
-      cutoff.length = 0;
-      cutoff.append(rows, last + 4, keyEnd(rows.view, last) - SERIAL_BYTES);
-    }
     const entry = { source: rows, keyStart: 0, keyEnd: 0, start: 0, end: 0 };
-    const next = walk(rows.words, addresses.subarray(0, limit), KEY_BLOCK + SLACK);
+    const next = inKeyOrder(rows, addresses, KEY_BLOCK + SLACK);
+    let given = 0;
     return () => {
-      const address = next();
+      const address = given < limit ? next() : -1;
       if (address < 0) return undefined;
       entry.keyStart = address + 4;
       entry.keyEnd = keyEnd(rows.view, address);
       entry.start = address + paddedSize(entry.keyEnd - entry.keyStart) + 4;
       entry.end = entry.start + rows.view.getInt32(entry.start - 4, true);
+      if (++given === limit) {
+        cutoff.length = 0;
+        cutoff.append(rows, entry.keyStart, entry.keyEnd - SERIAL_BYTES);
+      }
       return entry;
     };
   }

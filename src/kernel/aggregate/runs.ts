@@ -1,11 +1,9 @@
 // A run is a sequence of entries in the order of their keys, cut into blocks of whole entries. An entry is the int32
 // lengths of its key and its payload, and then their bytes.
-import { compareBytes, Writer } from "./bytes.ts";
+import { Writer } from "./bytes.ts";
 import type { Bytes } from "./splitter.ts";
 
 export const BLOCK_BYTES = 1 << 16;
-/** How many runs are read at once. */
-export const FAN_IN = 96;
 
 /** Its blocks, or the name under which they were spilled. */
 export type Run = readonly Uint8Array[] | string;
@@ -26,8 +24,13 @@ export interface Entry {
   readonly end: number;
 }
 
+export interface MergedEntry extends Entry {
+  /** Whether the entry before it had the same key. */
+  readonly repeats: boolean;
+}
+
 /** Gives entries in order. Each is valid until the next call. */
-export type Cursor = () => Entry | undefined;
+export type Cursor<Each = Entry> = () => Each | undefined;
 
 /** Builds the blocks of a run. */
 export class RunWriter {
@@ -36,10 +39,11 @@ export class RunWriter {
 
   /** Starts an entry, whose payload the caller then writes. */
   begin(key: Bytes, start: number, end: number): Writer {
-    this.header = this.out.allocate(8);
-    this.out.view.setInt32(this.header, end - start, true);
-    this.out.append(key, start, end);
-    return this.out;
+    const { out } = this;
+    this.header = out.skip(8);
+    out.view.setInt32(this.header, end - start, true);
+    out.append(key, start, end);
+    return out;
   }
 
   /** Returns whether the block is full. */
@@ -63,13 +67,16 @@ export class RunWriter {
   }
 }
 
-export class RunReader implements Entry {
-  readonly source = new Writer();
+export class RunReader implements MergedEntry {
+  source = new Writer();
   keyStart = 0;
   keyEnd = 0;
   start = 0;
   end = 0;
   done = false;
+  repeats = false;
+  /** The block before, so that the last key can be compared with the next. */
+  private earlier = new Writer();
   private readonly blocks: Iterator<Uint8Array>;
 
   constructor(blocks: Iterable<Uint8Array>) {
@@ -77,32 +84,22 @@ export class RunReader implements Entry {
   }
 
   next(): this | undefined {
+    if (this.end === this.source.length && !this.nextBlock()) return undefined;
     const { source } = this;
-    if (this.end === source.length) {
-      const block = this.blocks.next();
-      this.end = source.length = 0;
-      this.done = block.done === true;
-      if (block.done) return undefined;
-      source.appendAll(block.value);
-    }
     this.keyStart = this.end + 8;
     this.keyEnd = this.start = this.keyStart + source.view.getInt32(this.end, true);
     this.end = this.keyEnd + source.view.getInt32(this.end + 4, true);
     return this;
   }
-}
 
-/**
- * The entries of all the runs in one order; equal keys follow each other. Where there are too many runs to read at
- * once, some are first replaced by their merger, in `runs` too.
- */
-export function mergeRuns(runs: Run[], spills: Spills): Cursor {
-  while (runs.length > FAN_IN) {
-    const some = runs.splice(0, Math.min(FAN_IN, runs.length - FAN_IN + 1));
-    runs.push(spills.write(blocksOf(mergeRuns(some, spills))));
-    removeRuns(some, spills);
+  private nextBlock(): boolean {
+    const block = this.blocks.next();
+    [this.source, this.earlier] = [this.earlier, this.source];
+    this.end = this.source.length = 0;
+    this.done = block.done === true;
+    if (!block.done) this.source.appendAll(block.value);
+    return !this.done;
   }
-  return tournament(runs.map((run) => new RunReader(typeof run === "string" ? spills.read(run) : run)));
 }
 
 export function blocksOf(next: Cursor): Iterable<Uint8Array> {
@@ -119,40 +116,4 @@ export function inMemory(blocks: Iterable<Uint8Array>): Run {
 
 export function removeRuns(runs: readonly Run[], spills: Spills): void {
   for (const run of runs) if (typeof run === "string") spills.remove(run);
-}
-
-function beats(a: RunReader, b: RunReader): boolean {
-  if (a.done || b.done) return b.done;
-  return compareBytes(a.source.view, a.keyStart, a.keyEnd, b.source.view, b.keyStart, b.keyEnd) < 0;
-}
-
-/** A tree of losers: each entry costs one comparison for each level. */
-function tournament(readers: readonly RunReader[]): Cursor {
-  const size = readers.length;
-  if (size === 0) return () => undefined;
-  const losers = new Int32Array(size);
-  const play = (node: number): number => {
-    if (node >= size) {
-      readers[node - size].next();
-      return node - size;
-    }
-    const [left, right] = [play(2 * node), play(2 * node + 1)];
-    const leftWins = beats(readers[left], readers[right]);
-    losers[node] = leftWins ? right : left;
-    return leftWins ? left : right;
-  };
-  let winner = -1;
-  return () => {
-    if (winner < 0) winner = play(1);
-    else {
-      readers[winner].next();
-      for (let node = (winner + size) >> 1; node > 0; node >>= 1) {
-        const rival = losers[node];
-        if (!beats(readers[rival], readers[winner])) continue;
-        losers[node] = winner;
-        winner = rival;
-      }
-    }
-    return readers[winner].done ? undefined : readers[winner];
-  };
 }

@@ -1,6 +1,13 @@
+import type { Writer } from "./bytes.ts";
+import { touch } from "./touch.ts";
+
 /** What sorting takes for each key, its address included. */
 export const SORT_BYTES = 16;
-const FEW = 40;
+const FEW = 16;
+/** Up to this many keys, one pass puts each near enough to its place for an insertion sort. */
+const SOME = 256;
+/** How many keys are fetched into the cache together. */
+const AHEAD = 256;
 
 /** Addresses of keys, each beside the four bytes of its key by which it is being sorted. */
 interface Column {
@@ -8,53 +15,76 @@ interface Column {
   readonly words: Int32Array;
 }
 
-/** Keys whose first `depth` bytes are equal. */
-interface Range {
-  readonly start: number;
-  readonly end: number;
-  readonly depth: number;
-}
-
 // Kept between sorts: left to the garbage collector, several spills' worth would pile up.
 let scratch = new Int32Array(0);
 const counts = new Int32Array(256);
 
 /**
- * Sorts the addresses of keys by their bytes. A radix sort on four bytes at a time, which are first copied out so that
- * its passes do not jump about in memory.
+ * Gives the addresses of keys in the order of their bytes, and then -1. A radix sort on four bytes at a time, which are
+ * first copied out so that its passes do not jump about in memory. It does the last passes only as it gets to them, so
+ * that one fetch of a key, and of what lies `reach` bytes on, serves them and the caller.
  */
-export function sortKeys(keys: DataView, addresses: Int32Array): void {
+export function inKeyOrder({ bytes, view }: Writer, addresses: Int32Array, reach: number): () => number {
   const size = addresses.length;
   if (scratch.length < 3 * size) scratch = new Int32Array(3 * (size + (size >> 3)));
   const column = { addresses, words: scratch.subarray(0, size) };
   const spare = { addresses: scratch.subarray(size, 2 * size), words: scratch.subarray(2 * size, 3 * size) };
-  const pending = [{ start: 0, end: size, depth: 0 }];
-  for (let range; (range = pending.pop());) {
-    const { start, end, depth } = range;
-    if (!loadWords(keys, column, start, end, depth)) continue;
-    if (end - start <= FEW) insertionSort(column, start, end);
-    else radixSort(column, spare, start, end);
-    findTies(column.words, start, end, depth + 4, pending);
+  const further = bytes.subarray(reach);
+  /** For each range of keys whose first bytes are equal: how many those are, its end and its start. The next is last. */
+  const pending = [0, size, size, 0, size, 0];
+  let fetched = 0;
+  let ready = 0;
+  let next = 0;
+
+  function sortAhead(): void {
+    const start = pending[pending.length - 1];
+    const end = pending[pending.length - 2];
+    const isTie = start === next;
+    if (fetched <= next && (!isTie || end - start <= SOME)) {
+      fetched = Math.min(next + AHEAD, size);
+      touch(bytes, addresses, next, fetched);
+      touch(further, addresses, next, fetched);
+    }
+    if (isTie) sortRange(view, column, spare, pending);
+    else ready = Math.min(start, fetched);
   }
+
+  return () => {
+    if (next === size) return -1;
+    while (next >= ready) sortAhead();
+    return addresses[next++];
+  };
+}
+
+function sortRange(keys: DataView, column: Column, spare: Column, pending: number[]): void {
+  const start = pending.pop() as number;
+  const end = pending.pop() as number;
+  const depth = pending.pop() as number;
+  if (loadWords(keys, column, start, end, depth) === 0) return;
+  if (end - start > FEW) radixSort(column, spare, start, end);
+  if (end - start <= SOME) insertionSort(column, start, end);
+  findTies(column.words, start, end, depth + 4, pending);
 }
 
 // Each loop has a function of its own. V8 compiles one during its first long turn, and would have to start again on
 // reaching the code after it.
 
-function findTies(words: Int32Array, start: number, end: number, depth: number, ties: Range[]): void {
-  for (let from = start, to = start + 1; from < end; from = to++) {
-    while (to < end && words[to] === words[from]) to++;
-    if (to - from > 1) ties.push({ start: from, end: to, depth });
+function findTies(words: Int32Array, start: number, end: number, depth: number, ties: number[]): void {
+  for (let to = end, from = end - 1; to > start; to = from--) {
+    while (from > start && words[from - 1] === words[from]) from--;
+    if (to - from > 1) ties.push(depth, to, from);
   }
 }
 
-/** Returns whether any of the keys is that long. The top bit is flipped so that signed words sort as bytes do. */
-function loadWords(keys: DataView, { addresses, words }: Column, start: number, end: number, depth: number): boolean {
-  let any = false;
+/** Returns 0 if none of the keys is that long. The top bit is flipped so that signed words sort as bytes do. */
+function loadWords(keys: DataView, { addresses, words }: Column, start: number, end: number, depth: number): number {
+  let any = 0;
   for (let index = start; index < end; index++) {
-    const reaches = depth < keys.getInt32(addresses[index], true);
-    words[index] = (reaches ? keys.getInt32(addresses[index] + 4 + depth) : 0) ^ (1 << 31);
-    any ||= reaches;
+    const address = addresses[index];
+    // A mask, since a branch would wait for memory.
+    const reaches = (depth - keys.getInt32(address, true)) >> 31;
+    words[index] = (keys.getInt32(address + 4 + (depth & reaches)) & reaches) ^ (1 << 31);
+    any |= reaches;
   }
   return any;
 }
@@ -75,17 +105,23 @@ function insertionSort({ addresses, words }: Column, start: number, end: number)
 
 function radixSort(column: Column, spare: Column, start: number, end: number): void {
   const varying = varyingBits(column.words, start, end);
-  let [from, to] = [column, spare];
-  for (let shift = 0; shift < 32; shift += 8) {
+  let from = column;
+  for (let shift = end - start > SOME ? 0 : (31 - Math.clz32(varying)) & 24; shift < 32; shift += 8) {
     if (((varying >>> shift) & 0xff) === 0) continue;
+    const to = from === column ? spare : column;
     countBytes(from.words, start, end, shift);
     countsToPlaces(start, shift === 24 ? 0x80 : 0);
     distribute(from, to, start, end, shift);
-    [from, to] = [to, from];
+    from = to;
   }
-  if (from === column) return;
-  column.words.set(from.words.subarray(start, end), start);
-  column.addresses.set(from.addresses.subarray(start, end), start);
+  if (from === spare) copyBack(spare, column, start, end);
+}
+
+function copyBack(from: Column, { addresses, words }: Column, start: number, end: number): void {
+  for (let index = start; index < end; index++) {
+    words[index] = from.words[index];
+    addresses[index] = from.addresses[index];
+  }
 }
 
 function varyingBits(words: Int32Array, start: number, end: number): number {

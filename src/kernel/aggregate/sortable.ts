@@ -1,5 +1,6 @@
 // Values as bytes that sort as the values do, so that one byte comparison serves keys, min, max, percentiles and
 // `order_by`. No value's bytes begin another's, so they can be strung together. Saved windows hold these bytes.
+import { firstMarked } from "../scan.ts";
 import type { ScalarType } from "../types.ts";
 import type { Writer } from "./bytes.ts";
 import { readFloat } from "./read-float.ts";
@@ -39,15 +40,25 @@ export function writeText(out: Writer, text: Bytes, start: number, end: number):
   view.setUint8(out.length - 1, END);
 }
 
+/** `inverted` is -1 for bytes that `invert` has been over. */
 function readText(out: Writer, { view }: Bytes, start: number, inverted = 0): number {
-  let at = start;
-  for (let byte; (byte = view.getUint8(at++) ^ inverted) !== END;) out.byte(byte - SHIFT);
-  return at;
+  for (let at = start; ; at += 4) {
+    const word = view.getInt32(at, true) ^ inverted;
+    const to = out.skip(4);
+    out.view.setInt32(to, (word - SHIFT_WORD) | 0, true);
+    // Only the end mark is below the shift, and so borrows.
+    const borrows = (word - SHIFT_WORD) & ~word & 0x80808080;
+    if (borrows === 0) continue;
+    const size = firstMarked(borrows);
+    out.length = to + size;
+    return at + size + 1;
+  }
 }
 
 /** Reverses the order of the value that was written from `start` on. */
 export function invert(out: Writer, start: number): void {
-  for (let at = start; at < out.length; at++) out.bytes[at] ^= 0xff;
+  const { view, length } = out;
+  for (let at = start; at < length; at += 4) view.setInt32(at, ~view.getInt32(at, true), true);
 }
 
 const text: Sortable = { write: writeText, read: readText };
@@ -76,7 +87,7 @@ const decimal: Sortable = {
   read(out, source, start) {
     const negative = source.bytes[start] < POSITIVE;
     if (negative) out.byte(MINUS);
-    return readText(out, source, start + 1, negative ? 0xff : 0);
+    return readText(out, source, start + 1, negative ? -1 : 0);
   },
 };
 
@@ -91,7 +102,7 @@ const float: Sortable = {
     // The sign of a NaN is up to the processor.
     const high = Number.isNaN(value) ? NAN_HIGH : bits.getInt32(0);
     out.byte(FLOAT);
-    const at = out.allocate(8);
+    const at = out.skip(8);
     out.view.setInt32(at, high ^ ((high >> 31) | SIGN));
     out.view.setInt32(at + 4, bits.getInt32(4) ^ (high >> 31));
   },

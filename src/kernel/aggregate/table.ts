@@ -11,9 +11,9 @@ import {
   keyHashes,
   waiting,
 } from "./keys.ts";
-import { SORT_BYTES, sortKeys } from "./sort.ts";
+import { inKeyOrder, SORT_BYTES } from "./sort.ts";
 import type { Bytes } from "./splitter.ts";
-import { walk } from "./touch.ts";
+import { touch } from "./touch.ts";
 
 const FIRST_SLOTS = 4 * BATCH_ITEMS;
 /** The most that an entry's share of the slots comes to: they take 4 bytes, and at least a quarter are in use. */
@@ -28,12 +28,8 @@ const slotFor = (address: number, hash: number): number => ((address >> 3) << TA
 const addressIn = (slot: number): number => (slot >>> TAG_BITS) << 3;
 
 const found = new Int32Array(BATCH_ITEMS);
-/** Keeps the reads that only warm the cache from being optimised away. */
-const touched = new Int32Array(1);
 
-// No branch in the next two waits for memory, and few steps lie between their reads, so that many overlap.
-// What they read past `count` is harmless.
-
+/** No branch waits for memory, so the processor fetches many slots at once. What it reads past `count` is harmless. */
 function fetchSlots(slots: Int32Array, count: number): void {
   const mask = slots.length - 1;
   for (let index = 0; index < count; index = (index + 4) | 0) {
@@ -42,13 +38,6 @@ function fetchSlots(slots: Int32Array, count: number): void {
     found[index | 2] = slots[keyHashes[index | 2] & mask];
     found[index | 3] = slots[keyHashes[index | 3] & mask];
   }
-}
-
-function fetchEntries(arena: Uint8Array, count: number): void {
-  let any = 0;
-  for (let index = 0; (index | 3) < count; index = (index + 4) | 0)
-    any ^= arena[found[index]] ^ arena[found[index | 1]] ^ arena[found[index | 2]] ^ arena[found[index | 3]];
-  touched[0] = any;
 }
 
 /** Finds for each hash the first entry that has its tag, or 0. */
@@ -76,6 +65,19 @@ function sameKey(keys: BigInt64Array, at: number, end: number, arena: BigInt64Ar
     other = (other + KEY_BLOCK / 8) | 0;
   } while ((at = (at + KEY_BLOCK / 8) | 0) < end);
   return true;
+}
+
+/** Counts in longs. The partial, from `at` to `key`, is empty. */
+function writeEntry(
+  arena: BigInt64Array,
+  at: number,
+  key: number,
+  keys: BigInt64Array,
+  from: number,
+  to: number,
+): void {
+  while (at < key) arena[at++] = 0n;
+  while (from < to) arena[at++] = keys[from++];
 }
 
 /** The first key from `index` on whose guess is wrong, or else `count`. */
@@ -119,7 +121,7 @@ export class Table {
     hashWaiting();
     fetchSlots(this.slots, count);
     guessAll(this.slots, count);
-    fetchEntries(arena.bytes, count);
+    touch(arena.bytes, found, 0, count);
     for (let index = 0; (index = nextWrong(keys.longs, arena.longs, index, count)) < count; index++) {
       found[index] = this.findOrInsert(index);
     }
@@ -138,10 +140,7 @@ export class Table {
 
   /** Gives every entry's address in the order of their keys, and then -1. */
   inOrder(): () => number {
-    const { arena, size } = this;
-    const addresses = this.addresses.subarray(0, size);
-    sortKeys(arena.view, addresses);
-    return walk(arena.words, addresses, KEY_BLOCK - 4);
+    return inKeyOrder(this.arena, this.addresses.subarray(0, this.size), KEY_BLOCK - 4);
   }
 
   clear(): void {
@@ -163,8 +162,8 @@ export class Table {
       if (sameKey(keys.longs, start >> 3, end >> 3, arena.longs, addressIn(slot) >> 3)) return addressIn(slot);
     }
     arena.align(this.alignment);
-    const address = arena.allocate(this.width) + this.width;
-    arena.append(keys, start, end);
+    const address = arena.skip(this.width + end - start) + this.width;
+    writeEntry(arena.longs, (address - this.width) >> 3, address >> 3, keys.longs, start >> 3, end >> 3);
     this.addresses[this.size++] = address;
     slots[place] = slotFor(address, hash);
     return address;

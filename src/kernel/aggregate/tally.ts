@@ -113,7 +113,7 @@ export class Tally {
       if (starts[item] === 0 || (flags !== undefined && flags[item] === 0)) continue;
       const key = beginWaiting();
       key.append(groups.arena, addresses[item] + 4, keyEnd(groups.arena.view, addresses[item]));
-      const tag = key.allocate(TAG_BYTES);
+      const tag = key.skip(TAG_BYTES);
       key.view.setUint16(tag, FIRST_TAG + set);
       sortable.write(key, TEXT, starts[item], ends[item]);
       endWaiting();

@@ -10,7 +10,7 @@ export const WINDOW_BYTES = 6;
 const BIAS = 2 ** 40;
 
 export function writeWindow(out: Writer, start: number): void {
-  const at = out.allocate(WINDOW_BYTES);
+  const at = out.skip(WINDOW_BYTES);
   out.view.setUint16(at, Math.floor((start + BIAS) / 2 ** 32));
   out.view.setInt32(at + 2, start | 0);
 }

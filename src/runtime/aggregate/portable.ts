@@ -1,8 +1,9 @@
 // Bundles for clusters carry this file, so it and its imports use nothing but the kernel and Node's own modules.
 import type { Admit } from "../../kernel/aggregate/batch.ts";
 import { Combiner } from "../../kernel/aggregate/combine.ts";
+import { mergeRuns } from "../../kernel/aggregate/merge.ts";
 import { Result } from "../../kernel/aggregate/result.ts";
-import { mergeRuns, type Run, RunReader } from "../../kernel/aggregate/runs.ts";
+import { type Run, RunReader } from "../../kernel/aggregate/runs.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
 import { Store } from "../../kernel/aggregate/store.ts";
 import { Tally } from "../../kernel/aggregate/tally.ts";

@@ -1,5 +1,6 @@
 import type { Plan } from "../../compiler/plan.ts";
-import { FAN_IN, removeRuns } from "../../kernel/aggregate/runs.ts";
+import { FAN_IN } from "../../kernel/aggregate/merge.ts";
+import { removeRuns } from "../../kernel/aggregate/runs.ts";
 import type { WindowShape } from "../../kernel/aggregate/shape.ts";
 import { Watermark } from "../../kernel/aggregate/watermark.ts";
 import { timestampText } from "../../kernel/aggregate/window.ts";
