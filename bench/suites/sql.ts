@@ -2,7 +2,6 @@ import { createRequire } from "node:module";
 import { ENGINES, startDatabase, type Engine } from "../../test/support/databases.ts";
 import { assertSameRows, jsonRows } from "../duckdb.ts";
 import { rowcastRun, type Bench, type Contender } from "../harness.ts";
-import { FEW_ROUNDS } from "../rounds.ts";
 
 const ROWS = { small: 10, medium: 100_000, large: 3_000_000 };
 const ROW_BYTES = 160;
@@ -71,7 +70,6 @@ export default async function sql(bench: Bench): Promise<void> {
             peers: peerQueries(engine, cursor).map((query) => bareDriver(engine, db.url, query)),
             target: size === "large" ? 0.7 : undefined,
             writtenBytes: size === "large" ? ROWS.large * ROW_BYTES : undefined,
-            rounds: FEW_ROUNDS[size],
             agree: () =>
               assertSameRows(bench.folder, jsonRows("ours.jsonl", { id: "integer" }), `range(1, ${ROWS[size] + 1})`),
           });
