@@ -73,6 +73,7 @@ export class Outlet {
         get: (key) => entries.in(store).get(key),
         set: (key, value) => writeState(context, () => [entries.set(key, structuredClone(value))]),
       },
+      mayRepeat: (delivery) => deliveries.in(store).has(delivery),
       warn: (message) => job.log("warn", `sink ${target.name}: ${message}`),
     });
     return new Outlet(context, target, sink, report);

@@ -54,6 +54,8 @@ export interface SinkContext<Options> {
   readonly follow: boolean;
   /** Small entries that outlive a delivery, such as an open stream's name. Null deletes one. */
   readonly state: { get(key: string): Json | undefined; set(key: string, value: Json): Promise<void> };
+  /** Whether a delivery may come again. Between deliveries that go one at a time, a "no" is on disk. */
+  mayRepeat(id: string): boolean;
   warn(message: string): void;
 }
 

@@ -6,18 +6,17 @@ import type { DuckDbSinkSpec } from "../../../compiler/spec/types.generated.ts";
 import { type Delivery, type Sink, type SinkContext, SinkError } from "../sink.ts";
 import { transact } from "./database.ts";
 import { engine, execute, withRows } from "./engine.ts";
-import { hasLanded, recordLanding } from "./ledger.ts";
+import { forget, hasLanded, recordLanding } from "./ledger.ts";
 import { identifier, sql } from "./sql.ts";
 import { tableNamed, type Tables } from "./tables.ts";
 
-/** A delivery sealed this long after another one landed proves that the job's state has recorded that landing. */
-const RECORDED_AFTER_MS = 60_000;
+/** In the sink's state: the ids that it has in the ledger, which other jobs may share. */
+const ENTRIES = "ledger";
 
-export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>): Sink {
+export function open({ options, folder, scratch, state, mayRepeat }: SinkContext<DuckDbSinkSpec>): Sink {
   const database = { path: resolve(folder, options.database), scratch };
   // A trial has no `table`, and stands for a warehouse in which case matters.
   const caseMatters = !options.table || /\$[<{]\s*(?!env\.|job\.)/.test(options.table);
-  let landed: { id: string; at: number }[] = [];
 
   async function insert(connection: DuckDBConnection, tables: Tables, delivery: Delivery): Promise<void> {
     const { table, partition } = parseDestination(delivery.destination);
@@ -45,21 +44,19 @@ export function open({ options, folder, scratch }: SinkContext<DuckDbSinkSpec>):
     deadlineMs: Infinity,
 
     async deliver(delivery, signal) {
-      const recorded = landed.filter(({ at }) => at + RECORDED_AFTER_MS < delivery.sealedAt);
+      const entries = ((state.get(ENTRIES) ?? []) as string[]).filter((id) => id !== delivery.id);
+      const settled = entries.filter((id) => !mayRepeat(id));
       const clash = await transact(database, signal, async (connection, tables) => {
+        await forget(connection, settled);
         if (await hasLanded(connection, delivery.id)) return undefined;
         const clash = clashOf(tables, delivery);
         if (clash) return clash;
         await insert(connection, tables, delivery);
-        await recordLanding(
-          connection,
-          delivery.id,
-          recorded.map(({ id }) => id),
-        );
+        await recordLanding(connection, delivery.id);
         return undefined;
       });
       if (clash) return refuseAll(delivery, clash);
-      landed = [...landed.slice(recorded.length), { id: delivery.id, at: Date.now() }];
+      await state.set(ENTRIES, [...entries.filter((id) => !settled.includes(id)), delivery.id]);
     },
 
     replace: (result, stale, signal) =>

@@ -14,15 +14,11 @@ export async function hasLanded(connection: DuckDBConnection, id: string): Promi
   return (await connection.runAndReadAll(entries.text)).currentRowCount > 0;
 }
 
-export async function recordLanding(
-  connection: DuckDBConnection,
-  id: string,
-  forget: readonly string[],
-): Promise<void> {
-  const statements = [
-    sql`CREATE SCHEMA IF NOT EXISTS ${identifier(WAREHOUSE, SCHEMA)}`,
-    sql`CREATE SEQUENCE ${entryOf(id)}`,
-    ...forget.map((old) => sql`DROP SEQUENCE IF EXISTS ${entryOf(old)}`),
-  ];
-  await execute(connection, sql.join(statements, ";"));
+export async function recordLanding(connection: DuckDBConnection, id: string): Promise<void> {
+  const schema = identifier(WAREHOUSE, SCHEMA);
+  await execute(connection, sql`CREATE SCHEMA IF NOT EXISTS ${schema}; CREATE SEQUENCE ${entryOf(id)}`);
+}
+
+export async function forget(connection: DuckDBConnection, ids: readonly string[]): Promise<void> {
+  for (const id of ids) await execute(connection, sql`DROP SEQUENCE IF EXISTS ${entryOf(id)}`);
 }

@@ -1,10 +1,11 @@
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { open } from "../../../../src/runtime/sinks/duckdb/index.ts";
 import { workspace } from "../../../support/cli.ts";
 import { deliveryOf } from "../../../support/delivery.ts";
 import { ask } from "../../../support/duckdb.ts";
+import { jobFolder, range, records } from "../../../support/job.ts";
 
 const { signal } = new AbortController();
 const N = { n: "integer" };
@@ -12,11 +13,13 @@ const N = { n: "integer" };
 function warehouse({ folder = workspace(), database = "new/w.duckdb", table = "t" } = {}) {
   const scratch = join(folder, "it's [a] key=value *");
   mkdirSync(scratch, { recursive: true });
-  const sink = open({ options: { database, table }, folder, scratch });
+  const [state, pending] = [new Map(), new Set()];
+  const sink = open({ options: { database, table }, folder, scratch, state, mayRepeat: (id) => pending.has(id) });
   onTestFinished(() => sink.close());
   return {
     folder,
     sink,
+    pending,
     deliver: (delivery) => sink.deliver(delivery, signal),
     replace: (result, stale = []) => sink.replace(result, stale, signal),
     ask: (sql) => sink.idle().then(() => ask(join(folder, database), sql)),
@@ -24,8 +27,9 @@ function warehouse({ folder = workspace(), database = "new/w.duckdb", table = "t
 }
 
 test("a delivery that is repeated lands once, and the ledger stays out of sight", async () => {
-  const { deliver, ask, folder } = warehouse();
+  const { deliver, ask, folder, pending } = warehouse();
   const first = deliveryOf("t", N, [{ n: 2 }, { n: 2 }]);
+  pending.add(first.id);
   await deliver(first);
   await deliver(deliveryOf("t", N, [{ n: 1 }]));
   expect(await ask("SELECT table_name FROM information_schema.tables")).toEqual([["t"]]);
@@ -34,12 +38,29 @@ test("a delivery that is repeated lands once, and the ledger stays out of sight"
   expect(readdirSync(join(folder, "new"))).toEqual(["w.duckdb"]);
 });
 
-test("the ledger forgets the deliveries that can no longer be repeated", async () => {
-  const { deliver, ask } = warehouse();
-  await deliver(deliveryOf("t", N, [{ n: 1 }]));
-  const last = deliveryOf("t", N, [{ n: 2 }], { sealedAt: Date.now() + 3_600_000 });
-  await deliver(last);
-  expect(await ask("SELECT sequence_name FROM duckdb_sequences()")).toEqual([[last.id]]);
+const LEDGER = "SELECT sequence_name FROM duckdb_sequences()";
+
+test("the ledger keeps a delivery that may come again and those of other jobs, and no others", async () => {
+  const { deliver, ask, folder, pending } = warehouse();
+  const [foreign, unrecorded, recorded, last] = range(0, 4).map((n) => deliveryOf("t", N, [{ n }]));
+  await warehouse({ folder }).deliver(foreign);
+  pending.add(unrecorded.id);
+  for (const delivery of [unrecorded, recorded, last]) await deliver(delivery);
+  expect((await ask(LEDGER)).flat().sort()).toEqual([foreign.id, unrecorded.id, last.id].sort());
+  await deliver(unrecorded);
+  expect((await ask(LEDGER)).flat().sort()).toEqual([foreign.id, unrecorded.id].sort());
+  expect(await ask("SELECT n::INT FROM t")).toEqual([[0], [1], [2], [3]]);
+});
+
+test("finite runs leave one entry in the ledger between them, even if the database is made anew", async () => {
+  const job = jobFolder({ sinks: [{ type: "duckdb", database: "w.duckdb", table: "t" }] });
+  for (const id of range(0, 4)) {
+    if (id === 1) rmSync(job.path("w.duckdb"));
+    appendFileSync(job.path("in.jsonl"), records(id, id + 1));
+    expect(await job.run()).toMatchObject({ status: 0 });
+  }
+  expect(await ask(job.path("w.duckdb"), LEDGER)).toHaveLength(1);
+  expect(await ask(job.path("w.duckdb"), "SELECT id::INT FROM t")).toEqual([[1], [2], [3]]);
 });
 
 test("two sinks on one file, under two names, lose no table", async () => {
