@@ -22,9 +22,16 @@ interface Queue {
 
 /** Keeps a delivery's record, which is written with each memo, small. */
 const MAX_EXTENTS_PER_DELIVERY = 10_000;
+/** Each extent takes memory, and rows for many destinations make many small ones. */
+const MANY_EXTENTS = 25_000;
 const MAX_TIMER_MS = 3_600_000;
 /** What needs a person is not worth the first, quick retries. */
 const SKIPPED_BACK_OFFS = 3;
+
+/** By default V8 lets the heap grow to four times what is in use. */
+function collectGarbageSooner(): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--heap-growing-percent=30");
+}
 
 /** Delivers one target's backlog: seals what is due, and serves its destinations side by side. */
 export class Courier {
@@ -34,6 +41,7 @@ export class Courier {
   private readonly wake = new Latch();
   private awake = false;
   private active = 0;
+  private unsealedExtents = 0;
   private hurried = false;
   private finishing = false;
   private halted = false;
@@ -64,7 +72,14 @@ export class Courier {
     return this.active === 0 && (this.halted || [...this.queues.values()].every(({ stops }) => stops > 0));
   }
 
+  /** Whether reading should wait for it. Never for a sink that is failing, or whose rows are not due. */
+  get isFarBehind(): boolean {
+    return this.unsealedExtents > MANY_EXTENTS && this.active > 0 && this.outlet.report.error === undefined;
+  }
+
   add(extents: readonly Extent[]): void {
+    this.unsealedExtents += extents.length;
+    if (this.unsealedExtents > MANY_EXTENTS) collectGarbageSooner();
     for (const extent of extents) {
       const queue = this.queueOf(extent.destination);
       queue.unsealed.push(extent);
@@ -159,6 +174,7 @@ export class Courier {
       count++;
     }
     queue.bytes -= bytes;
+    this.unsealedExtents -= count;
     const parcel = sealParcel(target.id, destination, schema, queue.unsealed.splice(0, count));
     await this.outlet.write(() => [deliveries.set(parcel.id, parcel.record)]);
     return parcel;

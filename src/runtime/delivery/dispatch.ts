@@ -1,6 +1,7 @@
 import { statfsSync } from "node:fs";
 import { recordTrouble } from "../job/health.ts";
 import { Latch } from "../latch.ts";
+import { pause } from "../retry.ts";
 import type { Target } from "../sinks/target.ts";
 import { hasReserve, makeReserve } from "../state/folder.ts";
 import type { Extent } from "../state/spool.ts";
@@ -13,6 +14,7 @@ const DEFAULT_SPOOL_LIMIT = 4 * 2 ** 30;
 /** With this much free, a disk that was full is worth another try. */
 const ENOUGH_DISK = 64 << 20;
 const PAUSE_CHECK_MS = 500;
+const PACE_CHECK_MS = 20;
 
 /** All of a job's sinks, each at its own pace, and the back-pressure that they put on reading. */
 export class Dispatch {
@@ -38,6 +40,10 @@ export class Dispatch {
     return spool.weight >= this.limit;
   }
 
+  get isFarBehind(): boolean {
+    return !this.reading.aborted && [...this.couriers.values()].some(({ isFarBehind }) => isFarBehind);
+  }
+
   /** Starts on the backlog at once. A result that replaces waits for `finish`, since a newer one is being made. */
   async open(targets: readonly Target[]): Promise<void> {
     const { job } = this.context;
@@ -53,6 +59,11 @@ export class Dispatch {
     if (extents.length === 0) return;
     for (const [id, courier] of this.couriers) courier.add(extents.filter(({ target }) => target === id));
     this.onChange();
+  }
+
+  /** Slows reading to the pace of a sink that is working through a backlog of very many pieces. */
+  async keepPace(): Promise<void> {
+    while (this.isFarBehind) await pause(PACE_CHECK_MS);
   }
 
   /** Waits until the spool has room or, in a finite run, until no sink can make any. */

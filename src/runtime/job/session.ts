@@ -81,11 +81,11 @@ export class Session {
     const { signal } = this.reading;
     const checkOutputFile = await guardAgainstOwnOutput(job);
     const stage = (this.stage = await this.openStage(feed, pool));
+    const isHeldUp = (): boolean => this.dispatch.isFull || this.dispatch.isFarBehind;
     const intake = new Intake({
       ...this.parts,
       stage,
-      now: () =>
-        job.follow && !job.report.trouble && !this.dispatch.isFull && !signal.aborted ? Date.now() : undefined,
+      now: () => (job.follow && !job.report.trouble && !isHeldUp() && !signal.aborted ? Date.now() : undefined),
       checkOutputFile,
       onSpooled: (extents) => this.dispatch.add(extents),
     });
@@ -140,6 +140,7 @@ export class Session {
   }
 
   private async room(intake: Intake): Promise<void> {
+    await this.dispatch.keepPace();
     if (!this.dispatch.isFull) return;
     await intake.commitNow(false);
     await this.dispatch.awaitSpool();

@@ -1,6 +1,8 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeEach, expect, test, vi } from "vitest";
 import { compileText } from "../../../src/compiler/compile.ts";
+import { Latch } from "../../../src/runtime/latch.ts";
 import { resetJob } from "../../../src/runtime/reset.ts";
 import { resolveJob } from "../../../src/runtime/resolve.ts";
 import { replayJobs, runJobs } from "../../../src/runtime/run.ts";
@@ -214,6 +216,28 @@ test("a job that follows pauses on a full spool, says why, and goes on once the 
   stop.abort();
   expect(await running).toBe(0);
   expect(service.arrived).toEqual(range(0, 6000));
+});
+
+test("reading waits for a sink that is far behind with very many pieces, but not once it fails", async () => {
+  const sinks = [remote({ table: "t_$<id>" }), fileSink("out.jsonl")];
+  const job = setUp({ sinks, source: { ...fileSource, follow: true } }, records(0, 26_000));
+  const stop = new AbortController();
+  const slow = new Latch();
+  let isDown = false;
+  service.before = () => slow.until(() => isDown).then(() => Promise.reject(new SinkError("retry", "down")));
+  const running = job.run({ signal: stop.signal });
+  await until(() => service.attempts.length > 0);
+  for (let id = 26_000; id < 26_004; id++) {
+    appendFileSync(job.path("in.jsonl"), records(id, id + 1));
+    await sleep(400);
+  }
+  const whileSlow = job.ids().length;
+  isDown = true;
+  slow.notify();
+  await until(() => job.ids().length === 26_004);
+  stop.abort();
+  await running;
+  expect(whileSlow).toBeLessThan(26_003);
 });
 
 test("the spool's limit grows again once a nearly full disk has room", async () => {
