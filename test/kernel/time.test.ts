@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { civilFromDays, daysFromCivil, FIRST_DAY, LAST_DAY } from "../../src/kernel/time/calendar.ts";
 import { strftime, strftimeFault } from "../../src/kernel/time/strftime.ts";
 import { strptimeFault } from "../../src/kernel/time/strptime.ts";
-import { zoneNamed } from "../../src/kernel/time/zone.ts";
+import { isKnownZone, zoneNamed } from "../../src/kernel/time/zone.ts";
 import { seededRuns } from "../support/seeds.ts";
 
 test("the calendar agrees with Date on every day from year 1 to 9999", () => {
@@ -53,4 +53,9 @@ test("a pattern that cannot work is named offline", () => {
   expect(strptimeFault("%Y-%M-%d", "date")).toContain("the month is %m");
   expect(strptimeFault("%F %I:%M", "timestamp")).toContain("%p");
   expect(strptimeFault("%d/%b/%Y:%H:%M:%S %z", "timestamp")).toBeUndefined();
+});
+
+test("an abbreviation that only ICU knows is no zone", () => {
+  expect(["BST", "IST", "cst", "JST", "PST"].filter(isKnownZone)).toEqual([]);
+  expect(["CET", "EST", "GMT", "utc", "ROK", "Japan"].every(isKnownZone)).toBe(true);
 });

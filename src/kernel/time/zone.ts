@@ -63,6 +63,8 @@ export function zoneNamed(name: string): Zone {
 export function isKnownZone(name: string): boolean {
   // Newer releases of Node also take offsets such as +09:00. A spec must mean the same on all of them.
   if (!/^[A-Za-z]/.test(name)) return false;
+  // ICU also takes abbreviations that IANA does not, and to it BST is Bangladesh's time.
+  if (/^(?!UTC|UCT|GMT|[CEMW]ET|[EHM]ST|PRC|RO[CK])[a-z]{3}$/i.test(name)) return false;
   try {
     zoneNamed(name);
     return true;
