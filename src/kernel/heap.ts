@@ -1,13 +1,18 @@
 /**
- * One block of memory for each thread: the chunk, then scratch for one record's values, then rows.
+ * One block of memory for each thread: a chunk that was copied in, inboxes that chunks are read straight into,
+ * scratch for one record's values, then rows.
  * V8 compiles accesses to a constant buffer into plain loads, and pages that are never touched cost nothing.
  */
 export const INPUT_BYTES = 48 << 20;
-export const SCRATCH_START = INPUT_BYTES + 64;
+export const INBOX_BYTES = 4 << 20;
+const INBOXES = 4;
+/** After each chunk there is room to terminate it. */
+const inboxStart = (index: number): number => INPUT_BYTES + 64 + index * (INBOX_BYTES + 64);
+export const INBOX_STARTS = Array.from({ length: INBOXES }, (_, index) => inboxStart(index));
+export const SCRATCH_START = inboxStart(INBOXES);
 export const OUTPUT_START = SCRATCH_START + (136 << 20);
 export const OUTPUT_END = OUTPUT_START + (132 << 20);
 
-// No other thread sees it, but V8 answers a large buffer that is not shared with a full garbage collection.
 // Word-sized reads and writes may run a little past the end of what they copy.
 const memory = new SharedArrayBuffer(OUTPUT_END + 64);
 export const bytes = new Uint8Array(memory);
@@ -26,6 +31,14 @@ export function room(size: number): number {
 export function terminate(end: number): void {
   view.setInt32(end, 10, true);
   view.setInt32(end + 4, 0, true);
+}
+
+/** Where a chunk lies in the heap, terminated. Unless it is in an inbox, it is copied in. */
+export function admit(chunk: Uint8Array): number {
+  const { buffer, byteOffset } = chunk;
+  const isInInbox = buffer === memory && byteOffset >= INBOX_STARTS[0] && byteOffset < SCRATCH_START;
+  terminate(isInInbox ? byteOffset + chunk.length : transfer(chunk, heap, 0));
+  return isInInbox ? byteOffset : 0;
 }
 
 export function textAt(start: number, end: number): string {

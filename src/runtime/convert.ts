@@ -13,7 +13,7 @@ import { ConversionStage } from "./pipeline/stage.ts";
 import type { LocatedReject, Step } from "./pipeline/stage.ts";
 import { FINITE_RETRY } from "./retry.ts";
 import { sourceKind, standIn } from "./sources/registry.ts";
-import type { SourceItem } from "./sources/source.ts";
+import type { Lend, SourceItem } from "./sources/source.ts";
 
 export type { LocatedReject };
 
@@ -77,7 +77,10 @@ export async function convertRecords(plan: Plan, options: ConvertOptions): Promi
     const { pipeline } = stage;
     const bytes = { done: 0, left: 0 };
     const onLag = (left: number): void => pipeline.expect((bytes.left = left));
-    const items = Symbol.asyncIterator in input ? input : readFiles(plan, input, reading.signal, warn, onLag);
+    const items =
+      Symbol.asyncIterator in input
+        ? input
+        : readFiles(plan, input, reading.signal, warn, onLag, (size) => pipeline.lend(size));
     const lines = new Map<string, number>();
     try {
       for await (const item of items) {
@@ -107,6 +110,7 @@ async function* readFiles(
   signal: AbortSignal,
   warn: (message: string) => void,
   onLag: (bytes: number) => void,
+  lend: Lend,
 ): AsyncIterable<SourceItem> {
   for (const path of paths) {
     const options = standIn(plan, [path], true);
@@ -126,6 +130,7 @@ async function* readFiles(
       reportGap: warn,
       reportLag: ({ bytes = 0 }) => onLag(bytes),
       reportTrouble() {},
+      lend,
     });
   }
 }

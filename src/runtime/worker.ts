@@ -1,5 +1,6 @@
 import { parentPort } from "node:worker_threads";
 import { codeOf, UserError } from "../kernel/errors.ts";
+import { heap } from "../kernel/heap.ts";
 import type { Reply, Request } from "./pipeline/messages.ts";
 import { createProcessor } from "./pipeline/processor.ts";
 import type { Processor } from "./pipeline/processor.ts";
@@ -9,9 +10,13 @@ const processors = new Map<number, Processor>();
 async function serve(request: Request): Promise<unknown> {
   switch (request.kind) {
     case "open":
-      return void processors.set(request.job, await createProcessor(request.setup, request.thread));
-    case "process":
-      return processors.get(request.job)?.process(request.chunk, Buffer.from(request.chunk.bytes.buffer));
+      processors.set(request.job, await createProcessor(request.setup, request.thread));
+      return heap.buffer;
+    case "process": {
+      const { job, context, size, at, slot } = request;
+      const bytes = at === undefined ? slot.subarray(0, size) : heap.subarray(at, at + size);
+      return processors.get(job)?.process({ bytes, context }, slot);
+    }
     case "ask":
       return processors.get(request.job)?.answer(request.question);
     case "close":

@@ -2,6 +2,8 @@ import { createConverter } from "../../src/compiler/converter/index.ts";
 import { ALL_ROWS } from "../../src/compiler/records.ts";
 import type { ChunkContext, FrameState } from "../../src/kernel/chunk.ts";
 import { createFramer } from "../../src/kernel/framer.ts";
+import { heap, INBOX_BYTES, INBOX_STARTS } from "../../src/kernel/heap.ts";
+import { copyInto } from "../../src/runtime/bytes.ts";
 import { planOf } from "./plan.ts";
 
 interface Options {
@@ -17,6 +19,7 @@ export function converterFor(spec: string | object, { env = {}, context, skipLin
   const plan = planOf(spec);
   const converter = createConverter(plan, [ALL_ROWS, ...plan.sinks], env);
   const framer = createFramer(plan.format, skipLines);
+  let chunks = 0;
 
   return (given: string | Uint8Array, reads = [Infinity]) => {
     const input = Buffer.from(given);
@@ -35,7 +38,9 @@ export function converterFor(spec: string | object, { env = {}, context, skipLin
       needsMore = cut.consumed === 0 || (at += cut.consumed) === arrived;
       lines += cut.skippedLines;
       if (!cut.chunk) continue;
-      const { bytes } = cut.chunk;
+      // Every other chunk lies in an inbox, as those of a long file do.
+      const fits = chunks++ % 2 === 0 && cut.chunk.bytes.length <= INBOX_BYTES;
+      const bytes = fits ? copyInto(heap, cut.chunk.bytes, INBOX_STARTS[1]) : cut.chunk.bytes;
       const result = converter.convert({ bytes, context: { ...context, ...cut.chunk.context } });
       for (const { output, destination, start, end } of result.pieces) {
         outputs[output][destination] =

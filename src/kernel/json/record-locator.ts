@@ -6,7 +6,7 @@ import { scanned } from "./scan.ts";
 import { match, stencilOf, type Step } from "./stencil.ts";
 
 /** Less input than this would not repay the learning. */
-const FIRST_WAIT_BYTES = 4 << 20;
+const FIRST_WAIT_BYTES = 64 << 10;
 const MAX_WAIT_BYTES = 256 << 20;
 /** Lessons in a row, before a pause. */
 const MAX_LESSONS = 48;
@@ -71,6 +71,6 @@ export class RecordLocator {
   private rest(): void {
     this.lessons = 0;
     this.wait = this.pause;
-    this.pause = Math.min(2 * this.pause, MAX_WAIT_BYTES);
+    this.pause = Math.min(4 * this.pause, MAX_WAIT_BYTES);
   }
 }

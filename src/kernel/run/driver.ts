@@ -11,7 +11,7 @@ import {
 import { UserError } from "../errors.ts";
 import { found, MALFORMED, NOTHING, NOTICE, RECORD } from "../formats/format.ts";
 import { OVERSIZED, OVERSIZED_HEAD_BYTES } from "../framer.ts";
-import { bytes, heap, INPUT_BYTES, scratch, SCRATCH_START, terminate, transfer } from "../heap.ts";
+import { admit, bytes, heap, INPUT_BYTES, scratch, SCRATCH_START } from "../heap.ts";
 import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
 import { countLines } from "../scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../slots.ts";
@@ -34,6 +34,8 @@ export class Driver implements Converter {
   private readonly seen: Uint8Array;
   private readonly usesContext: boolean;
   private context: ChunkContext = {};
+  /** The chunk, as a range of the heap. */
+  private base = 0;
   private limit = 0;
   private isClean = true;
   private hasSeenAll = false;
@@ -67,9 +69,10 @@ export class Driver implements Converter {
   convert(chunk: Chunk, allocate: Allocate = (size) => Buffer.allocUnsafe(size)): Converted {
     const { context } = chunk;
     if (chunk.bytes.length > INPUT_BYTES) throw new UserError(`more than ${INPUT_BYTES >> 20} MiB came in one piece`);
-    terminate((this.limit = transfer(chunk.bytes, heap, 0)));
+    this.base = admit(chunk.bytes);
+    this.limit = this.base + chunk.bytes.length;
     this.context = this.usesContext ? { ...context, ingestTime: context.ingestTime ?? Date.now() } : context;
-    this.isClean = this.encodingFault(0, this.limit) === undefined;
+    this.isClean = this.encodingFault(this.base, this.limit) === undefined;
     this.doomed.clear();
     do this.start();
     while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
@@ -98,10 +101,12 @@ export class Driver implements Converter {
   }
 
   private start(): void {
-    this.at = this.lines = this.kept = this.filtered = 0;
+    this.at = this.base;
+    this.lines = this.kept = this.filtered = 0;
     this.rejects = [];
     clearVerdict();
-    this.isOrdinary = this.isClean && this.limit <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
+    this.isOrdinary =
+      this.isClean && this.limit - this.base <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
     this.isRoutine = this.isOrdinary && this.hasSeenAll;
     this.program.nulled.clear();
     this.outputs.begin(this.context.skipOutputs, this.doomed.size > 0);
@@ -110,8 +115,8 @@ export class Driver implements Converter {
 
   private rejectWhole(reason: string): true {
     const context = { ...this.context, lines: undefined };
-    this.rejects.push({ start: 0, end: this.limit, line: 0, column: null, reason, writtenTo: [], context });
-    this.lines = this.context.lines ?? countLines(bytes, 0, this.limit);
+    this.rejects.push({ start: 0, end: this.limit - this.base, line: 0, column: null, reason, writtenTo: [], context });
+    this.lines = this.context.lines ?? countLines(bytes, this.base, this.limit);
     return true;
   }
 
@@ -133,15 +138,8 @@ export class Driver implements Converter {
     const reason = parser.finish?.();
     if (reason) {
       const context = { ...this.context, fault: reason };
-      this.rejects.push({
-        start: this.limit,
-        end: this.limit,
-        line: this.lines,
-        column: null,
-        reason,
-        writtenTo: [],
-        context,
-      });
+      const end = this.limit - this.base;
+      this.rejects.push({ start: end, end, line: this.lines, column: null, reason, writtenTo: [], context });
     }
     return true;
   }
@@ -259,16 +257,16 @@ export class Driver implements Converter {
       larger.set(origins);
       origins = this.keptOrigins = larger;
     }
-    origins[at] = found.start;
-    origins[at + 1] = found.end;
+    origins[at] = found.start - this.base;
+    origins[at + 1] = found.end - this.base;
     origins[at + 2] = this.lines;
   }
 
   private reject(goesToRawOutputs: boolean, isOversized: boolean): void {
-    const { start } = found;
+    const start = found.start - this.base;
     this.rejects.push({
       start,
-      end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end,
+      end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end - this.base,
       line: this.lines,
       column: verdict.column,
       reason: verdict.reason,

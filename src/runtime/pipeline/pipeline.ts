@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Chunk } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
+import { heap } from "../../kernel/heap.ts";
 import { copyInto, copyOf } from "../bytes.ts";
 import { Latch } from "../latch.ts";
 import type { AskFolder } from "./aggregation.ts";
+import { inboxesIn, type Inbox } from "./inbox.ts";
 import { SLOT_BYTES } from "./pool.ts";
 import type { Pool } from "./pool.ts";
 import { createProcessor } from "./processor.ts";
@@ -23,6 +25,8 @@ const MIN_SHARED_BYTES = 32 << 10;
 const BYTES_PER_THREAD = 8 << 20;
 /** Each reject is an object, so chunks with more than this go one at a time, and are not copied between threads. */
 const MANY_REJECTS = 10_000;
+
+const MAIN_INBOXES = inboxesIn(heap.buffer);
 
 /** The chunk's bytes are there only if it has rejects or a partial. Both arguments are valid until it resolves. */
 export type Take = (processed: Processed, chunk: Chunk) => void | Promise<void>;
@@ -48,6 +52,8 @@ export class Pipeline {
   private growth = 1;
   private lastRejects: number | undefined;
   private readonly inFlight = { chunks: 0, bytes: 0 };
+  /** The workers' inboxes whose chunks are in flight. */
+  private readonly held = new Set<Inbox>();
   private readonly room = new Latch();
   private tail: Promise<void> = Promise.resolve();
   private failure: { error: unknown } | undefined;
@@ -77,16 +83,26 @@ export class Pipeline {
     this.sparesLastCore = this.pool.size === 2;
   }
 
+  /** Picks the thread for a chunk of up to `size` bytes that is yet to be read, and lends room in its heap if it can. */
+  async lend(size: number): Promise<Inbox | undefined> {
+    await this.awaitRoom();
+    const inboxes = this.workerFor(size)?.inboxes ?? MAIN_INBOXES;
+    return inboxes.find(({ isFree, bytes }) => isFree && size <= bytes.length)?.retain();
+  }
+
   /** Resolves once the chunk's bytes are no longer needed. `input` names it in a message about the input as a whole. */
   async push(chunk: Chunk, input: string | undefined, take: Take): Promise<void> {
-    // Lets in the workers' replies, finished syncs, timers and signals.
-    await nextTurn();
-    await this.room.until(() => this.hasRoom() || this.failure !== undefined);
+    const holdsChunk = (inbox: Inbox): boolean => inbox.holds(chunk.bytes);
+    const host = this.workers.find(({ inboxes }) => inboxes.some(holdsChunk));
+    const isPlaced = host !== undefined || MAIN_INBOXES.some(holdsChunk);
+    if (!isPlaced) await this.awaitRoom();
     this.throwIfFailed();
     const size = chunk.bytes.length;
     const slot = this.pool.takeSlot();
-    const worker = this.workerFor(size);
-    const processing = worker ? this.send(worker, chunk, slot) : this.processHere(chunk, slot);
+    const worker = isPlaced ? host : this.workerFor(size);
+    const inbox = host?.inboxes.find(holdsChunk)?.retain();
+    if (inbox) this.held.add(inbox);
+    const processing = worker ? this.send(worker, chunk, slot, inbox) : this.processHere(chunk, slot);
     // It is thrown in its turn.
     processing.catch(() => {});
     this.inFlight.chunks++;
@@ -98,6 +114,7 @@ export class Pipeline {
       if (size >= MIN_SHARED_BYTES) this.growth = Math.max(1, processed.bytes.length / size);
       await take(processed, kept);
       this.pool.returnSlot(slot);
+      if (inbox && this.held.delete(inbox)) inbox.release();
       this.inFlight.chunks--;
       this.inFlight.bytes -= weight;
       this.room.notify();
@@ -134,11 +151,19 @@ export class Pipeline {
     this.room.notify();
     await this.tail;
     if (!this.starting) return;
-    for (const worker of await this.pool.workers()) worker.request({ job: this.job, kind: "close" }).catch(() => {});
+    const closing = (await this.pool.workers()).map((worker) => worker.request({ job: this.job, kind: "close" }));
+    // Until a worker answers, it may still be at a chunk that was dropped.
+    void Promise.allSettled(closing).then(() => this.held.forEach((inbox) => inbox.release()));
   }
 
   throwIfFailed(): void {
     if (this.failure) throw this.failure.error;
+  }
+
+  private async awaitRoom(): Promise<void> {
+    // Lets in the workers' replies, finished syncs, timers and signals.
+    await nextTurn();
+    await this.room.until(() => this.hasRoom() || this.failure !== undefined);
   }
 
   private hasRoom(): boolean {
@@ -158,9 +183,15 @@ export class Pipeline {
     return idlest;
   }
 
-  private async send(worker: Thread, { bytes, context }: Chunk, slot: Buffer): Promise<[Processed, Chunk]> {
-    const chunk = { bytes: copyInto(slot, bytes), context };
-    return [(await worker.request({ job: this.job, kind: "process", chunk })) as Processed, chunk];
+  private async send(
+    worker: Thread,
+    { bytes, context }: Chunk,
+    slot: Buffer,
+    inbox?: Inbox,
+  ): Promise<[Processed, Chunk]> {
+    const chunk = { bytes: inbox ? bytes : copyInto(slot, bytes), context };
+    const place = { size: bytes.length, at: inbox && bytes.byteOffset, slot };
+    return [(await worker.request({ job: this.job, kind: "process", context, ...place })) as Processed, chunk];
   }
 
   private async processHere(chunk: Chunk, slot: Buffer): Promise<[Processed, Chunk]> {
@@ -183,7 +214,7 @@ export class Pipeline {
   /** The main thread goes on alone until each worker is ready. */
   private startWorkers(): Promise<void> {
     const open = async (worker: Thread, index: number): Promise<void> => {
-      await worker.request({ job: this.job, kind: "open", setup: this.setup, thread: index + 1 });
+      await worker.open(this.job, this.setup, index + 1);
       this.workers.push(worker);
     };
     this.starting ??= this.pool

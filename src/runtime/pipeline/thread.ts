@@ -1,7 +1,9 @@
 import { Worker } from "node:worker_threads";
 import { distFile } from "../../kernel/dist-file.ts";
 import { messageOf, UserError } from "../../kernel/errors.ts";
+import { inboxesIn, type Inbox } from "./inbox.ts";
 import type { Failure, Reply, Request } from "./messages.ts";
+import type { ProcessorSetup } from "./processor.ts";
 
 function errorOf({ error, status, code }: Failure): unknown {
   if (status !== undefined) return new UserError(messageOf(error), status);
@@ -10,6 +12,8 @@ function errorOf({ error, status, code }: Failure): unknown {
 
 /** One worker thread, which serves every job of the process. */
 export class Thread {
+  /** None until a job has been opened on it. */
+  inboxes: readonly Inbox[] = [];
   private readonly worker: Worker;
   private readonly waiting: { resolve(value: unknown): void; reject(error: unknown): void }[] = [];
   private failure: unknown;
@@ -28,6 +32,11 @@ export class Thread {
   /** Requests that are not answered yet. */
   get load(): number {
     return this.waiting.length;
+  }
+
+  async open(job: number, setup: ProcessorSetup, thread: number): Promise<void> {
+    const heap = (await this.request({ job, kind: "open", setup, thread })) as SharedArrayBuffer;
+    if (this.inboxes.length === 0) this.inboxes = inboxesIn(heap);
   }
 
   request(request: Request): Promise<unknown> {

@@ -3,10 +3,11 @@ import type { Plan } from "../../compiler/plan.ts";
 import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { createFramer } from "../../kernel/framer.ts";
-import { countLines } from "../../kernel/scan.ts";
+import { INBOX_BYTES, transfer } from "../../kernel/heap.ts";
 import type { Format } from "../../kernel/types.ts";
+import { copyInto } from "../bytes.ts";
 import { isTextFile } from "../sinks/text-file.ts";
-import type { SourceItem } from "./source.ts";
+import type { Lend, SourceItem } from "./source.ts";
 
 /** Fills the front of `target`, and says with how many bytes. Zero means that there are no more. */
 export type ByteReader = (target: Buffer) => number | Promise<number>;
@@ -18,17 +19,20 @@ export interface Layout {
   readonly encoding?: string;
   /** Large chunks take memory that DuckDB and the cloud clients need. */
   readonly keepsChunksSmall?: boolean;
+  readonly lend?: Lend;
 }
 
 export function layoutOf({
   plan,
   options,
+  lend,
 }: {
   readonly plan: Pick<Plan, "format" | "sinks">;
   readonly options: { readonly skip_lines?: number; readonly encoding?: string };
+  readonly lend?: Lend;
 }): Layout {
   const keepsChunksSmall = !plan.sinks.every((sink) => sink.options.type === "stdout" || isTextFile(sink.options));
-  return { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding, keepsChunksSmall };
+  return { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding, keepsChunksSmall, lend };
 }
 
 /** One cut. Its bytes are valid until the next is asked for. */
@@ -48,22 +52,16 @@ const LINES_PER_CHUNK = 1 << 14;
  * A long input is cut into larger chunks, or V8 would spend a tenth of a second optimising what runs once for each.
  * Short lines are not, since a chunk's rows and rejects take memory by their number.
  */
-function chunkSizeFor(sample: Buffer, total: number): number {
-  const lineBytes = SAMPLE_BYTES / (1 + countLines(sample, 0, SAMPLE_BYTES));
-  return Math.max(
-    CHUNK_BYTES,
-    Math.min(4 * CHUNK_BYTES, Math.floor(Math.min(LINES_PER_CHUNK * lineBytes, total * SHARE_OF_INPUT))),
-  );
+function largestChunkFor(sample: Buffer): number {
+  const lineBytes = SAMPLE_BYTES / sample.toString("latin1", 0, SAMPLE_BYTES).split("\n").length;
+  return Math.min(INBOX_BYTES, LINES_PER_CHUNK * lineBytes);
 }
 
-/** Cuts inputs into chunks of whole records, one input at a time, in one reused buffer. */
+/** Cuts inputs into chunks of whole records, one input at a time, in lent room or else in one reused buffer. */
 export class Chunker {
   private buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
-  private readonly mayGrow: boolean;
 
-  constructor({ keepsChunksSmall }: Layout) {
-    this.mayGrow = !keepsChunksSmall;
-  }
+  constructor(private readonly layout: Layout) {}
 
   /** Once `read` runs dry, `isOver` says whether the bytes that are left make a last record, or wait for more. */
   async *cut(
@@ -72,32 +70,47 @@ export class Chunker {
     frame: FrameState,
     isOver: (left: Buffer) => boolean,
   ): AsyncGenerator<Step> {
-    let length = 0;
+    const { lend, keepsChunksSmall } = this.layout;
+    let left: Buffer = this.buffer.subarray(0, 0);
     let size = CHUNK_BYTES;
     let total = 0;
-    for (let atEnd = false; !atEnd;) {
+    for (let atEnd = false, wasFilled = false; !atEnd;) {
       // Reads grow with a long record, so that the framer looks at it only a few times.
-      const end = Math.max(size, 2 * length);
-      if (end > this.buffer.length) {
-        const larger = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, end));
-        this.buffer.copy(larger, 0, 0, length);
-        this.buffer = larger;
+      const end = Math.max(size, 2 * left.length);
+      const loan = wasFilled ? await lend?.(end) : undefined;
+      try {
+        const room = loan?.bytes ?? this.ownRoom(end);
+        const length = left.copy(room);
+        const count = await read(room.subarray(length, end));
+        total += count;
+        wasFilled = length + count === end;
+        if (count > SAMPLE_BYTES && !keepsChunksSmall) {
+          size = Math.max(CHUNK_BYTES, Math.floor(Math.min(largestChunkFor(room), total * SHARE_OF_INPUT)));
+        }
+        left = room.subarray(0, length + count);
+        atEnd = count === 0;
+        if (atEnd && !isOver(left)) return;
+        while (left.length > 0) {
+          const cut = framer(left, frame, atEnd);
+          const consumed = left.subarray(0, cut.consumed);
+          left = this.owned(left.subarray(cut.consumed));
+          if (cut.consumed === 0) break;
+          frame = cut.frame;
+          yield { chunk: cut.chunk, skippedLines: cut.skippedLines, consumed, frame };
+        }
+      } finally {
+        loan?.release();
       }
-      const count = await read(this.buffer.subarray(length, end));
-      total += count;
-      if (count > SAMPLE_BYTES && this.mayGrow) size = chunkSizeFor(this.buffer, total);
-      let left = this.buffer.subarray(0, length + count);
-      atEnd = count === 0;
-      if (atEnd && !isOver(left)) return;
-      while (left.length > 0) {
-        const cut = framer(left, frame, atEnd);
-        if (cut.consumed === 0) break;
-        frame = cut.frame;
-        yield { chunk: cut.chunk, skippedLines: cut.skippedLines, consumed: left.subarray(0, cut.consumed), frame };
-        left = left.subarray(cut.consumed);
-      }
-      length = left.copy(this.buffer);
     }
+  }
+
+  private ownRoom(size: number): Buffer {
+    if (size > this.buffer.length) this.buffer = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, size));
+    return this.buffer;
+  }
+
+  private owned(bytes: Buffer): Buffer {
+    return bytes.buffer === this.buffer.buffer ? bytes : copyInto(this.ownRoom(bytes.length), bytes);
   }
 }
 
@@ -151,8 +164,7 @@ export function readerOf(blocks: AsyncIterator<Uint8Array>, skip = 0): ByteReade
     let lingered: Promise<undefined> | undefined;
     for (;;) {
       const part = block.subarray(0, target.length - count);
-      target.set(part, count);
-      count += part.length;
+      count = transfer(part, target, count);
       block = block.subarray(part.length);
       if (count === target.length) return count;
       coming ??= blocks.next();

@@ -35,6 +35,12 @@ export interface SourceItem {
   acknowledge?: () => void;
 }
 
+/**
+ * Lends room to read one chunk into, which saves copying it. Once the chunk is yielded, the bytes after it are lost,
+ * and the room must not be written to again.
+ */
+export type Lend = (size: number) => Promise<{ readonly bytes: Buffer; release(): void } | undefined>;
+
 export interface SourceContext<Options> {
   readonly plan: Plan;
   /** Every job of this run whose source is read, this one included. */
@@ -63,6 +69,7 @@ export interface SourceContext<Options> {
   reportTrouble(message: string | null): void;
   /** The server that is read runs on this machine, and needs a core of its own. */
   shareCores?(): void;
+  readonly lend?: Lend;
 }
 
 /** Pulled only as fast as the spool can take it, which is the back-pressure. */
