@@ -110,9 +110,9 @@ export class Batch implements Items {
 
   /** Makes items of the rows that are admitted, and returns how many those are. */
   private placeInWindows(firstRow: number, windowOf: (time: number) => number, admit?: Admit): number {
-    const { shape } = this;
+    const { cells: width, window } = this.shape;
     let count = 0;
-    for (let row = 0, cell = shape.window?.cell ?? 0; row < located.rows; row++, cell += shape.cells) {
+    for (let row = 0, cell = window?.cell ?? 0; row < located.rows; row++, cell += width) {
       const time = readTimestamp(textBytes, cellStarts[cell]);
       windows[row] = windowOf(time);
       if (admit === undefined || admit(firstRow + row, time, windows[row])) itemRows[count++] = row;

@@ -39,6 +39,8 @@ export function decimalSum(type: DecimalType, mean: boolean): Measure {
       arena.increase(at, 1);
       const sign = bytes[start] === 0x2d ? -1 : 1;
       if (sign < 0) start++;
+      if (scale === 0 && end - start <= LIMB_DIGITS)
+        return addToLimb(arena, at, 0, sign * wholeNumber(bytes, start, end));
       let point = scale === 0 ? end : start;
       while (point < end && bytes[point] !== 0x2e) point++;
       // The power of ten that the next digit stands for, in the scaled value.
@@ -76,6 +78,12 @@ export function decimalSum(type: DecimalType, mean: boolean): Measure {
       return sum < lowest || sum > highest ? OVERFLOW : decimalText(sum, scale);
     },
   };
+}
+
+function wholeNumber(text: Uint8Array, start: number, end: number): number {
+  let value = 0;
+  for (let at = start; at < end; at++) value = value * 10 + (text[at] - 0x30);
+  return value;
 }
 
 function decimalText(scaled: bigint, scale: number): string {

@@ -10,7 +10,7 @@ export interface Measure {
   /** In bytes, a multiple of 8. */
   readonly width: number;
   /** Takes the canonical text of a value that is not null. */
-  add(arena: Arena, at: number, cells: Bytes, start: number, end: number): void;
+  readonly add: (arena: Arena, at: number, cells: Bytes, start: number, end: number) => void;
   write(arena: Arena, at: number, out: Writer): void;
   /** Takes what `write` wrote. */
   merge(arena: Arena, at: number, partial: Reader): void;

@@ -10,8 +10,8 @@ import { type Bytes, SLACK } from "./splitter.ts";
 const SURPLUS_ROWS = 4096;
 /** Follows a row's key, so that rows with equal keys keep the order in which they came. */
 const SERIAL_BYTES = 6;
-/** What an address takes in a growing array. */
-const ADDRESS_BYTES = 12;
+/** The first of those bytes tells the parts apart. */
+export const MOST_PARTS = 256;
 
 /** Sorts rows by their keys within a memory budget, and keeps only as many as a limit could let through. */
 export class Ranking {
@@ -20,17 +20,21 @@ export class Ranking {
   private readonly limit: number;
   /** Each key is followed by its row's int32 length, and its row. */
   private readonly rows: Writer;
-  private addresses: number[] = [];
+  /** Of each key, as int32s. */
+  private readonly addresses: Writer;
   private runs: Run[] = [];
-  private serial = 0;
+  private serial: number;
   /** If not empty, a key that `limit` rows already come up to. */
   private readonly cutoff = new Writer();
 
-  constructor(spills: Spills, budget: number, limit: number) {
+  /** Where several rankings are to be joined, rows with equal keys come in the order of their `part`. */
+  constructor(spills: Spills, budget: number, limit: number, part: number) {
+    this.serial = part * 2 ** 40;
     this.spills = spills;
     this.budget = budget;
     this.limit = limit;
     this.rows = new Writer(budget);
+    this.addresses = new Writer(budget >> 3);
   }
 
   /** False if a row with this key is sure to fall outside the limit. */
@@ -50,12 +54,20 @@ export class Ranking {
     const length = rows.skip(4);
     rows.view.setInt32(length, rowEnd - rowStart, true);
     rows.append(row, rowStart, rowEnd);
-    const count = this.addresses.push(address);
-    if (count > 2 * this.limit + SURPLUS_ROWS || this.usedBytes > this.budget) this.setAside();
+    const place = this.addresses.skip(4);
+    this.addresses.words[place >> 2] = address;
+    if (this.count > 2 * this.limit + SURPLUS_ROWS || this.usedBytes > this.budget) this.setAside();
   }
 
-  /** The rows in order, as payloads, of which the first `limit` count. Call `clear` after them. */
-  sorted(): Cursor {
+  /** Gives up its rows, for another ranking's `sorted`. */
+  handOver(): Run[] {
+    this.runs.push(this.spills.write(blocksOf(this.sortInMemory())));
+    return this.runs.splice(0);
+  }
+
+  /** Its rows and those of `others` in order, as payloads, of which the first `limit` count. Call `clear` after them. */
+  sorted(others: readonly Run[]): Cursor {
+    this.runs.push(...others);
     if (this.runs.length === 0) return this.sortInMemory();
     this.setAside();
     return mergeRuns(this.runs, this.spills);
@@ -66,12 +78,16 @@ export class Ranking {
     this.cutoff.length = 0;
   }
 
+  private get count(): number {
+    return this.addresses.length >> 2;
+  }
+
   private get usedBytes(): number {
-    return this.rows.length + this.addresses.length * (SORT_BYTES + ADDRESS_BYTES);
+    return this.rows.length + this.count * SORT_BYTES;
   }
 
   private setAside(): void {
-    const small = this.addresses.length > 2 * this.limit && this.runs.length === 0 && this.usedBytes < this.budget / 2;
+    const small = this.count > 2 * this.limit && this.runs.length === 0 && this.usedBytes < this.budget / 2;
     const run = blocksOf(this.sortInMemory());
     if (!small) return void this.runs.push(this.spills.write(run));
     const next = mergeRuns([inMemory(run)], this.spills);
@@ -84,9 +100,8 @@ export class Ranking {
   /** Empties the memory, which stays readable until the next `add`. */
   private sortInMemory(): Cursor {
     const { rows, limit, cutoff } = this;
-    const addresses = new Int32Array(this.addresses);
-    this.addresses = [];
-    rows.length = 0;
+    const addresses = this.addresses.words.subarray(0, this.count);
+    rows.length = this.addresses.length = 0;
     const entry = { source: rows, keyStart: 0, keyEnd: 0, start: 0, end: 0 };
     const next = inKeyOrder(rows, addresses, KEY_BLOCK + SLACK);
     let given = 0;

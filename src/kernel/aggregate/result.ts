@@ -4,7 +4,7 @@ import { Writer } from "./bytes.ts";
 import type { Combiner } from "./combine.ts";
 import { Group } from "./group.ts";
 import { Ranking } from "./ranking.ts";
-import { BLOCK_BYTES, type Cursor, type Spills } from "./runs.ts";
+import { BLOCK_BYTES, type Cursor, type Run, type Spills } from "./runs.ts";
 import type { Shape } from "./shape.ts";
 import type { Bytes } from "./splitter.ts";
 
@@ -24,25 +24,49 @@ export class Result {
   private readonly rowBounds = [0];
   private readonly keyBounds = [0];
 
-  /** `having` reads result rows, and keeps in a `cells` output those that match. */
-  constructor(shape: Shape, spills: Spills, budget: number, having?: Converter) {
+  /** `having` reads result rows, and keeps in a `cells` output those that match. `part` numbers a range of keys. */
+  constructor(shape: Shape, spills: Spills, budget: number, having?: Converter, part = 0) {
     this.shape = shape;
     this.having = having && { converter: having, origins: having.trackOrigins() };
     // Groups come in the order of their keys, which settles ties, and is the order where none is asked for.
-    if (shape.order.length > 0) this.ranking = new Ranking(spills, budget, shape.limit ?? Infinity);
+    if (shape.order.length > 0) this.ranking = new Ranking(spills, budget, shape.limit ?? Infinity, part);
   }
 
   /** JSON lines in blocks, each valid until the next. Windows that start at `before` or later stay in the combiner. */
   *blocks(combiner: Combiner, before = Infinity): Generator<Uint8Array> {
-    const { out, ranking } = this;
     const group = new Group(this.shape, combiner);
-    for (let window; (window = combiner.nextWindow) < before; ranking?.clear()) {
-      this.room = this.shape.limit ?? Infinity;
-      while (this.gather(combiner, group, window)) yield this.take();
-      const next = ranking?.sorted();
-      while (next && this.copy(next)) yield this.take();
+    while (combiner.nextWindow < before) {
+      yield* this.beginWindow(combiner, group);
+      yield* this.endWindow([]);
     }
-    if (out.length > 0) yield this.take();
+    if (this.out.length > 0) yield this.take();
+  }
+
+  /** For a ranked result with no windows, of which each thread has a range of keys. Gives at most the total. */
+  beginPart(combiner: Combiner): Iterable<Uint8Array> {
+    return this.beginWindow(combiner, new Group(this.shape, combiner), 0);
+  }
+
+  /** Ends any part but the first. */
+  handOver(): Run[] {
+    return this.ranking?.handOver() ?? [];
+  }
+
+  /** Ends the first part, with what the others handed over. */
+  *join(others: readonly Run[]): Generator<Uint8Array> {
+    yield* this.endWindow(others);
+    if (this.out.length > 0) yield this.take();
+  }
+
+  private *beginWindow(combiner: Combiner, group: Group, window = combiner.nextWindow): Generator<Uint8Array> {
+    this.room = this.shape.limit ?? Infinity;
+    while (this.gather(combiner, group, window)) yield this.take();
+  }
+
+  private *endWindow(others: readonly Run[]): Generator<Uint8Array> {
+    const next = this.ranking?.sorted(others);
+    while (next && this.copy(next)) yield this.take();
+    this.ranking?.clear();
   }
 
   private get full(): boolean {

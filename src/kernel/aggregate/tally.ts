@@ -1,9 +1,11 @@
 // A group's key is its window and then its columns' sortable bytes. The total, and the one group of a job with no
 // `group_by`, has `LOWEST` in place of the columns. The key of one of its values goes on with a tag and that value.
 import { type Admit, Batch, type Cutting } from "./batch.ts";
+import type { Arena } from "./arena.ts";
 import { Writer } from "./bytes.ts";
-import { BATCH_ITEMS, TEXT } from "./items.ts";
+import { BATCH_ITEMS, type Column, TEXT } from "./items.ts";
 import { addStrings, beginWaiting, clearWaiting, endWaiting, keyEnd, waiting } from "./keys.ts";
+import type { Measure } from "./measure.ts";
 import type { Shape } from "./shape.ts";
 import { LOWEST, NULL, sortableOf } from "./sortable.ts";
 import type { Store } from "./store.ts";
@@ -48,15 +50,16 @@ export class Tally {
 
   private writeGroupKeys(): void {
     const { shape, batch } = this;
-    const parts = shape.groups.map(({ cell, type }) => ({ ...batch.column(cell), sortable: sortableOf(type) }));
+    const parts = shape.groups.map(({ cell, type }) => ({ column: batch.column(cell), sortable: sortableOf(type) }));
+    const hasWindows = shape.window !== undefined;
     for (let item = 0; item < batch.count; item++) {
       const key = beginWaiting();
-      if (shape.window) writeWindow(key, batch.windowAt(item));
+      if (hasWindows) writeWindow(key, batch.windowAt(item));
       if (parts.length === 0) key.byte(LOWEST);
       for (let part = 0; part < parts.length; part++) {
-        const { starts, ends, sortable } = parts[part];
-        if (starts[item] === 0) key.byte(NULL);
-        else sortable.write(key, TEXT, starts[item], ends[item]);
+        const { column, sortable } = parts[part];
+        if (column.starts[item] === 0) key.byte(NULL);
+        else sortable.write(key, TEXT, column.starts[item], column.ends[item]);
       }
       endWaiting();
     }
@@ -94,11 +97,7 @@ export class Tally {
         else arena.countAll(addresses, count, offset - width, flags);
         continue;
       }
-      const { starts, ends } = batch.column(shape.cell);
-      for (let item = 0; item < count; item++) {
-        if (starts[item] === 0 || (flags !== undefined && flags[item] === 0)) continue;
-        measure.add(arena, addresses[item] - width + offset, TEXT, starts[item], ends[item]);
-      }
+      addAll(measure, arena, addresses, offset - width, batch.column(shape.cell), flags, count);
     }
     for (let set = 0; set < this.shape.valueSets.length; set++) this.countValues(set, addresses);
   }
@@ -124,5 +123,20 @@ export class Tally {
 
   private flagsOf(flag: number | undefined): Int32Array | undefined {
     return flag === undefined ? undefined : this.batch.column(flag).starts;
+  }
+}
+
+function addAll(
+  { add }: Measure,
+  arena: Arena,
+  addresses: Int32Array,
+  offset: number,
+  { starts, ends }: Column,
+  flags: Int32Array | undefined,
+  count: number,
+): void {
+  for (let item = 0; item < count; item++) {
+    if (starts[item] === 0 || (flags !== undefined && flags[item] === 0)) continue;
+    add(arena, addresses[item] + offset, TEXT, starts[item], ends[item]);
   }
 }

@@ -1,12 +1,12 @@
 // A stop is a byte at which a cell may end or need a closer look: the delimiter, a quote, a backslash or a control
 // byte. They are listed for many rows at a time, with few branches to mispredict.
-import { bytes, OUTPUT_END } from "../heap.ts";
+import { bytes } from "../heap.ts";
 
 const FIRST_WINDOW = 64;
 const LARGEST_WINDOW = 2048;
 
-/** Ends the list. It lies after every stop, and its byte is no delimiter. */
-export const NO_STOP = OUTPUT_END + 63;
+/** Ends the list. It lies after every stop. */
+export const NO_STOP = 1 << 30;
 /** Positions in the heap, in order. */
 export const stops = new Int32Array(LARGEST_WINDOW + 8);
 

@@ -58,20 +58,20 @@ function readCell(slot: number, start: number, limit: number, delimiter: number)
 /** Returns the position of the row's line end, or -1 for a broken quote. */
 function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
   if (at !== row.next) startAfresh();
-  const input = bytes;
-  const list = stops;
   let stop = row.nextStop;
   let filledCells = 0;
   row.holds = 0;
   at |= 0;
   for (let cells = 1; ; cells = (cells + 1) | 0) {
     const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
-    let end = list[stop];
+    let end = stops[stop];
     if (end === NO_STOP) {
       listStops(at, delimiter);
-      end = list[(stop = 0)];
+      stop = 0;
+      // A cell that outlasts the window is left to `readCell`.
+      end = stops[0] === NO_STOP ? at : stops[0];
     }
-    let byte = input[end];
+    let byte = bytes[end];
     if (byte === delimiter || byte === 10) {
       fill(slot, PLAIN, at, end);
       if (end > at) filledCells = cells;
@@ -79,7 +79,7 @@ function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: numbe
     } else {
       if ((end = readCell(slot, at, limit, delimiter)) < 0) return (row.next = -1);
       if (slots[slot + END] > slots[slot + START]) filledCells = cells;
-      byte = input[end];
+      byte = bytes[end];
       stop = stopAfter(end, stop);
     }
     at = (end + 1) | 0;

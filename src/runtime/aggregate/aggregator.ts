@@ -2,6 +2,7 @@ import type { Run } from "../../kernel/aggregate/runs.ts";
 import type { Aggregator, AggregatorContext, CreateAggregator } from "../pipeline/aggregation.ts";
 import type { Shared } from "./folder.ts";
 import { openAggregation } from "./index.ts";
+import type { Helper } from "./portable.ts";
 import { SpillFiles } from "./spill-files.ts";
 
 export const createAggregator: CreateAggregator = async (context) =>
@@ -20,7 +21,7 @@ async function openWhole(context: AggregatorContext): Promise<Aggregator> {
     async *finish(folders) {
       // The main thread sorts its own partials while the workers sort theirs, so it is asked last.
       const runs = (await Promise.all(folders.toReversed().map((ask) => ask("drain")))) as Run[][];
-      yield* aggregation.result(runs.flat());
+      yield* aggregation.sharedResult(runs.flat(), folders.slice(1) as Helper[]);
     },
     close: () => aggregation.close(),
   };

@@ -2,6 +2,7 @@ import { createConverter } from "../../compiler/converter/index.ts";
 import type { Converted, Converter } from "../../kernel/chunk.ts";
 import type { CreateFolder, Folder } from "../pipeline/aggregation.ts";
 import { openAggregation } from "./index.ts";
+import type { Part } from "./portable.ts";
 import { inputOf } from "./shape.ts";
 import { SpillFiles } from "./spill-files.ts";
 
@@ -27,7 +28,7 @@ export const createFolder: CreateFolder = async ({ plan, env, shared }) => {
       aggregation.add({ bytes, pieces });
       return counts;
     },
-    answer: () => aggregation.drain(),
+    answer: (question) => (question === "drain" ? aggregation.drain() : aggregation.rank(question as Part)),
   };
 };
 

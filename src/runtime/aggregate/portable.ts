@@ -2,6 +2,8 @@
 import type { Admit } from "../../kernel/aggregate/batch.ts";
 import { Combiner } from "../../kernel/aggregate/combine.ts";
 import { mergeRuns } from "../../kernel/aggregate/merge.ts";
+import { divide, type KeyRange, restrict } from "../../kernel/aggregate/ranges.ts";
+import { MOST_PARTS } from "../../kernel/aggregate/ranking.ts";
 import { Result } from "../../kernel/aggregate/result.ts";
 import { type Run, RunReader } from "../../kernel/aggregate/runs.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
@@ -30,6 +32,17 @@ export interface AggregationOptions {
   /** How many threads share the memory. */
   readonly threads?: number;
 }
+
+/** A range of the keys of all the runs, for one thread to merge and rank. It crosses threads by structured clone. */
+export interface Part {
+  readonly index: number;
+  readonly count: number;
+  readonly runs: readonly Run[];
+  readonly range: KeyRange;
+}
+
+/** Has another thread's aggregation `rank` a part. */
+export type Helper = (part: Part) => Promise<Run[]>;
 
 /** One thread's share of an aggregate: rows or other threads' partials in, partials or the result out. */
 export class Aggregation {
@@ -82,16 +95,48 @@ export class Aggregation {
     return this.rows(this.combine([...this.drain(), ...others]));
   }
 
+  /** The same as `result`. Other threads share the merge where it is a long one, and ends in a ranking. */
+  async *sharedResult(others: readonly Run[], helpers: readonly Helper[]): AsyncGenerator<Uint8Array> {
+    const { order, window } = this.shape;
+    const isLong = others.some((run) => typeof run === "string");
+    if (!isLong || order.length === 0 || window || helpers.length === 0) return yield* this.result(others);
+    this.store.ensureTotal();
+    const runs = [...others, ...this.drain()];
+    const ranges = divide(runs, this.spills, Math.min(1 + helpers.length, MOST_PARTS));
+    const [own, ...parts] = ranges.map((range, index) => ({ index, count: ranges.length, runs, range }));
+    const handedOver = Promise.all(parts.map((part, index) => helpers[index](part)));
+    // It is thrown in its turn.
+    handedOver.catch(() => {});
+    const result = this.newResult(own);
+    yield* result.beginPart(this.combinePart(own));
+    yield* result.join((await handedOver).flat());
+  }
+
+  rank(part: Part): Run[] {
+    const result = this.newResult(part);
+    Array.from(result.beginPart(this.combinePart(part)));
+    return result.handOver();
+  }
+
   combine(runs: Run[]): Combiner {
     return new Combiner(this.shape, mergeRuns(runs, this.spills));
   }
 
   /** The result rows of the windows that start before a time. */
   rows(combiner: Combiner, before?: number): Iterable<Uint8Array> {
-    return new Result(this.shape, this.spills, this.budget, this.options.having).blocks(combiner, before);
+    return this.newResult().blocks(combiner, before);
   }
 
   close(): void {
     this.spills.close();
+  }
+
+  private combinePart({ runs, range }: Part): Combiner {
+    return new Combiner(this.shape, mergeRuns(...restrict(runs, this.spills, range)));
+  }
+
+  /** The parts of a result share the memory that it would have alone. */
+  private newResult({ index, count } = { index: 0, count: 1 }): Result {
+    return new Result(this.shape, this.spills, Math.floor(this.budget / count), this.options.having, index);
   }
 }

@@ -15,6 +15,25 @@ const LARGEST_BLOCK = 1 << 30;
 const checksum = (block: Uint8Array): number => process.getBuiltinModule("node:zlib").crc32(block);
 const randomName = (): string => `${crypto.randomUUID()}.run`;
 
+function* blocksIn(fd: number, path: string): Generator<Uint8Array> {
+  const buffer = new Writer();
+  const damaged = (): UserError => new UserError(`${path}, which holds partial aggregates, is damaged`);
+  const take = (size: number): Buffer => {
+    if (size > LARGEST_BLOCK) throw damaged();
+    buffer.reserve(size);
+    if (readSync(fd, buffer.bytes, 0, size, null) < size) throw damaged();
+    return buffer.bytes.subarray(0, size);
+  };
+  for (let header; (header = take(HEADER_BYTES)).readBigUInt64LE() !== 0n;) {
+    const expected = header.readUInt32LE(4);
+    const block = take(header.readUInt32LE());
+    if (checksum(block) !== expected) throw damaged();
+    yield block;
+  }
+  // Zeros in place of a block look like the end.
+  if (readSync(fd, buffer.bytes, 0, 1, null) > 0) throw damaged();
+}
+
 export class SpillFiles implements Spills {
   private folder?: string;
   private temporary?: string;
@@ -50,23 +69,11 @@ export class SpillFiles implements Spills {
     const path = this.pathOf(name);
     const fd = openSync(path, "r");
     this.reading.set(name, fd);
-    const buffer = new Writer();
-    const damaged = (): UserError => new UserError(`${path}, which holds partial aggregates, is damaged`);
-    const take = (size: number): Buffer => {
-      if (size > LARGEST_BLOCK) throw damaged();
-      buffer.reserve(size);
-      if (readSync(fd, buffer.bytes, 0, size, null) < size) throw damaged();
-      return buffer.bytes.subarray(0, size);
-    };
-    for (let header; (header = take(HEADER_BYTES)).readBigUInt64LE() !== 0n;) {
-      const expected = header.readUInt32LE(4);
-      const block = take(header.readUInt32LE());
-      if (checksum(block) !== expected) throw damaged();
-      yield block;
+    try {
+      yield* blocksIn(fd, path);
+    } finally {
+      this.stopReading(name);
     }
-    // Zeros in place of a block look like the end.
-    if (readSync(fd, buffer.bytes, 0, 1, null) > 0) throw damaged();
-    this.stopReading(name);
   }
 
   remove(name: string): void {

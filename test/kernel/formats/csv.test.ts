@@ -79,3 +79,11 @@ test("a line end in a cell is LF where the rows end in CRLF, and otherwise stays
   expect(convert(CSV, 'order_id,note\r\n1,"a\r\nb"\r\n').rows[0].note).toBe("a\nb");
   expect(convert(CSV, 'order_id,note\n1,"a\r\nb"\n').rows[0].note).toBe("a\r\nb");
 });
+
+test("a cell that is read again as CSV leaves the rows round it as they are", () => {
+  const parse = { pair: { format: "csv", delimiter: ";", columns: ["left", "right"] } };
+  const spec = reading({ format: "csv", parse }, { id: "integer", pair_right: "string", note: "string" });
+  const rows = Array.from({ length: 300 }, (_, id) => ({ id, pair_right: `r,${id}`, note: `n;${id}` }));
+  const lines = rows.map(({ id, pair_right, note }) => `${id},"${"l".repeat(id)};${pair_right}",${note}\n`);
+  expect(convert(spec, `id,pair,note\n${lines.join("")}`).rows).toEqual(rows);
+});

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 import { aggregate } from "./support.ts";
 
 const count = (explode, values, { field = "string", ...more } = {}) =>
@@ -25,6 +27,30 @@ test("whitespace is exactly Unicode's White_Space, wherever it falls in a word o
   const texts = codes.map((code) => `${"<".repeat(1 + (code % 5))}${String.fromCodePoint(code)}${code}`);
   const expected = new Set(texts.flatMap((text) => text.split(/\p{White_Space}/u)));
   expect(new Set(await wordsOf({ by: "whitespace" }, texts))).toEqual(expected);
+});
+
+test.each(seeds(4))("each word stays with its row, among rows of any length (seed %i)", async (seed) => {
+  const { below, pick } = seeded(seed);
+  const parts = [" ", " ", "  ", "\t", "\u3000", "\u00a0", "a", "bc", "一", "…", "ダ", "x".repeat(23), "語".repeat(30)];
+  const text = (length) => Array.from({ length }, () => pick(parts)).join("");
+  const records = Array.from({ length: 3000 }, () => ({
+    q: below(10) === 0 ? null : text(below(500) === 0 ? 9000 : below(8)),
+    user: pick([null, "ann", "bo"]),
+  }));
+  const counts = new Map();
+  for (const { q, user } of records) {
+    for (const word of q?.match(/\P{White_Space}+/gu) ?? [])
+      counts.set(`${word},${user ?? ""}`, (counts.get(`${word},${user ?? ""}`) ?? 0) + 1);
+  }
+  const explode = { field: "q", as: "word", by: "whitespace", stopwords: seed % 2 ? ["unused"] : undefined };
+  const rows = await aggregate(
+    {
+      fields: { q: "string", user: "string" },
+      aggregate: { explode, group_by: ["word", "user"], measures: { n: "count" } },
+    },
+    records,
+  );
+  expect(rows.map(String).sort()).toEqual([...counts].map(String).sort());
 });
 
 test("a delimiter may be long, and empty pieces are dropped", async () => {

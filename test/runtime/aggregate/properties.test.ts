@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { SpillFiles } from "../../../src/runtime/aggregate/spill-files.ts";
 import { rowcast, workspace } from "../../support/cli.ts";
 import { planOf } from "../../support/plan.ts";
@@ -14,6 +14,15 @@ const duckdb = await instance.connect();
 afterAll(() => instance.closeSync());
 
 const withMemory = (spec, memory) => ({ ...spec, aggregate: { ...spec.aggregate, memory } });
+
+/** Each of the aggregations merges a range of all their keys. */
+async function sharedResult(main, helpers) {
+  const runs = [main, ...helpers].flatMap((aggregation) => aggregation.drain());
+  const ranks = helpers.map((helper) => async (part) => helper.rank(structuredClone(part)));
+  let text = "";
+  for await (const block of main.sharedResult(runs, ranks)) text += Buffer.from(block).toString();
+  return text;
+}
 
 test.each(seeds(40))("any split, order and budget gives one result, which is DuckDB's (seed %i)", async (seed) => {
   const random = seeded(seed);
@@ -39,6 +48,9 @@ test.each(seeds(40))("any split, order and budget gives one result, which is Duc
   const [main, ...workers] = await shares();
   expect(textOf(main.result(workers.flatMap((worker) => worker.drain())))).toBe(result);
   main.close();
+
+  const [first, ...helpers] = await shares();
+  expect(await sharedResult(first, helpers)).toBe(result);
 
   const [reducers, last] = [await Promise.all([[], [], []].map(share)), await share([])];
   for (const mapper of await shares())
@@ -73,7 +85,7 @@ test.each([undefined, 7, 9000])(
     const random = seeded(1);
     const keys = Array.from(
       { length: 40_000 },
-      () => random.pick(["", "a/long/shared/prefix/of/keys/"]) + random.below(12_000),
+      () => random.pick(["", "a/long/shared/prefix/of/keys/", "longer/".repeat(60)]) + random.below(12_000),
     );
     const counts = new Map();
     for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
@@ -89,6 +101,16 @@ test.each([undefined, 7, 9000])(
       const aggregation = await counted(planOf(withMemory(spec, memory)), [keys.map((key) => `{"key":"${key}"}`)]);
       expect(textOf(aggregation.result())).toBe(expected.join(""));
       aggregation.close();
+
+      const [plan, folder] = [planOf(withMemory(spec, memory)), workspace({})];
+      const share = (some) => {
+        const lines = some.map((key) => `{"key":"${key}"}`);
+        return counted(plan, cut(random, lines, 40), { spills: new SpillFiles(folder) });
+      };
+      const [main, ...helpers] = await Promise.all(cut(random, keys, 3).map(share));
+      const ranks = helpers.map((helper) => vi.spyOn(helper, "rank"));
+      expect(await sharedResult(main, helpers)).toBe(expected.join(""));
+      for (const rank of ranks) expect(rank).toHaveBeenCalledTimes(memory === "64MB" ? 0 : 1);
     }
   },
 );
