@@ -193,10 +193,10 @@ describe.each(ENGINES)("the sql source on %s", (engine) => {
   });
 
   test("wide rows make short pages", async () => {
-    const rows = Array.from({ length: 12 }, (_, id) => `(${id}, REPEAT('x', 1000000))`);
+    const rows = Array.from({ length: 20 }, (_, id) => `(${id}, REPEAT('x', 1000000))`);
     await create(`id INT PRIMARY KEY, body ${isMaria ? "LONGTEXT" : "TEXT"}`, rows.join());
     const job = start();
-    job.onItem = (item) => expect(item.chunk.bytes.length).toBeLessThan(6e6);
+    job.onItem = (item) => expect(item.chunk.bytes.length).toBeLessThan(8e6);
     expect(ids(await job.done)).toEqual(rows.map((_, id) => id));
   });
 

@@ -15,7 +15,7 @@ export const sql = source({
     ),
     key: oneOrMore(text(), "The columns that tell rows with one cursor value apart. Default: the primary key."),
     interval: duration("The pause between polls, once every row has been read.", "10s"),
-    page_size: count("The most rows that one query fetches.", { default: 10000 }),
+    page_size: count("The most rows that one query fetches.", { default: 50000 }),
     follow: flag("Keep polling.", false),
     lookback: duration("How long to keep watching for a row whose transaction commits late.", "5m"),
     tls: either(

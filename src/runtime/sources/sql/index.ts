@@ -1,6 +1,7 @@
 import type { SqlSourceSpec } from "../../../compiler/spec/types.generated.ts";
 import { parseDuration } from "../../../kernel/units.ts";
 import { pause } from "../../retry.ts";
+import { layoutOf } from "../chunker.ts";
 import type { Source } from "../source.ts";
 import { auditor } from "./audit.ts";
 import { PageReader } from "./page.ts";
@@ -11,10 +12,11 @@ import { openSession } from "./session.ts";
 export const read: Source<SqlSourceSpec> = async function* (context) {
   const { options, signal } = context;
   const session = await openSession(context);
+  const { keepsChunksSmall } = layoutOf({ plan: context.plan, options: {} });
   const resumes = context.follow || !context.plan.aggregate;
   try {
     const relation = await session.run((connection) => describe(connection, session.dialect, options, resumes));
-    const pages = new PageReader(session, relation, options.page_size);
+    const pages = new PageReader(session, relation, options.page_size, keepsChunksSmall);
     const poller = new Poller(context, relation, pages);
     const audit = auditor(session, relation, pages, (finding) => context.reportGap(finding));
     if (context.fromNow) yield* poller.skip();

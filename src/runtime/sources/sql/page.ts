@@ -8,8 +8,10 @@ import { selectLast, selectRange, type Mark, type Range, type Relation } from ".
 import { RowPacker } from "./row-packer.ts";
 import type { Session } from "./session.ts";
 
-/** A page ends early at this size, so that wide rows cannot fill the memory. */
-const PAGE_BYTES = 2 << 20;
+/** A page ends early at this size, so that wide rows cannot fill the memory. The server idles between pages. */
+const PAGE_BYTES = { usual: 6 << 20, small: 2 << 20 };
+/** Nothing is converted until the first page has come. */
+const FIRST_PAGE_ROWS = 10_000;
 
 /** The first rows of a range. Its bytes are valid until the next page but one is read. */
 export interface Page {
@@ -33,6 +35,7 @@ export function splitMarks(marks: Buffer): string[] {
 export class PageReader {
   /** Follows the rows' width, so that the server seldom sends rows that a page has no room for. */
   private limit: number;
+  private readonly pageBytes: number;
   private readonly buffers: { fresh: RowPacker; marks: RowPacker }[];
   private readonly packed: readonly PackedColumn[];
   /** What the names add to a row in JSON. */
@@ -42,43 +45,49 @@ export class PageReader {
     private readonly session: Session,
     private readonly relation: Relation,
     private readonly pageSize: number,
+    keepsChunksSmall = false,
   ) {
     const { columns, order } = relation;
-    this.limit = pageSize;
+    this.limit = Math.min(pageSize, FIRST_PAGE_ROWS);
+    this.pageBytes = keepsChunksSmall ? PAGE_BYTES.small : PAGE_BYTES.usual;
     this.buffers = [0, 1].map(() => ({ fresh: RowPacker.ofRows(columns), marks: RowPacker.ofMarks(order, columns) }));
     this.packed = columns.map(({ name, kind }) => ({ name, form: CELL_TEXTS[kind].form }));
     this.nameBytes = Buffer.byteLength(columns.map(({ name }) => name).join());
   }
 
   async read(range: Range, seen?: Seen): Promise<Page> {
-    const { relation, limit, packed, nameBytes } = this;
+    const { relation, limit, packed, nameBytes, pageBytes } = this;
     const [{ fresh, marks }] = this.buffers.reverse();
     // One row more tells whether the range goes on, and whether the page would end inside a tie.
     const statement = selectRange(relation, relation.columns, range, limit + 1);
     const sizeOf = (rows: number): number => fresh.size + rows * nameBytes;
-    const page = await this.session.run(async (connection): Promise<Page> => {
+    return this.session.run(async (connection): Promise<Page> => {
       fresh.size = marks.size = 0;
       let [rows, lastStart, more] = [0, 0, false];
       let tie: Mark | undefined;
+      const ends: number[] = [];
       await connection.each(statement, (cells) => {
         if (more) return;
         const start = marks.size;
         marks.add(cells);
         if (marks.repeats(lastStart, start)) tie ??= parseMark(this.spell(marks.bytes(start)));
-        more = rows === limit || sizeOf(rows) >= PAGE_BYTES;
+        more = rows === limit || sizeOf(rows) >= pageBytes;
         if (more) return void (marks.size = start);
         rows++;
         lastStart = start;
-        if (!seen?.has(this.spell(marks.bytes(start)).toString().trimEnd())) fresh.add(cells);
+        fresh.add(cells);
+        if (seen) ends.push(fresh.size);
       });
       if (tie) throw tieError(relation, tie);
       const last = rows > 0 ? parseMark(this.spell(marks.bytes(lastStart))) : null;
+      if (rows > 0) this.limit = Math.min(this.pageSize, 2 * limit, Math.ceil((0.9 * pageBytes * rows) / sizeOf(rows)));
+      if (seen) {
+        const names = splitMarks(this.spell(marks.bytes()));
+        fresh.retain(ends, (row) => !seen.has(names[row]));
+      }
       const chunk = fresh.size > 0 ? { bytes: fresh.bytes(), context: { frame: { packed } } } : undefined;
       return { rows, last, more, chunk, marks: () => this.spell(marks.bytes()) };
     });
-    if (sizeOf(page.rows) >= PAGE_BYTES) this.limit = Math.ceil(page.rows * 0.9);
-    else if (sizeOf(page.rows) < PAGE_BYTES / 4) this.limit = Math.min(limit * 2, this.pageSize);
-    return page;
   }
 
   /** Whether the range has a row that was not seen. It fetches marks alone, which an index can supply. */

@@ -53,6 +53,15 @@ export class RowPacker {
     this.size = at;
   }
 
+  /** Drops the rows that fail a test. `ends` says where each one ends. */
+  retain(ends: readonly number[], keeps: (row: number) => boolean): void {
+    const { bytes } = this.out;
+    this.size = 0;
+    for (const [row, end] of ends.entries()) {
+      if (keeps(row)) this.size += bytes.copy(bytes, this.size, ends[row - 1] ?? 0, end);
+    }
+  }
+
   /** Valid until rows are added again. */
   bytes(start = 0): Buffer {
     return this.out.bytes.subarray(start, this.size);
