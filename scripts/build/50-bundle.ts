@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { build } from "rolldown";
+import { build, type Plugin } from "rolldown";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: Record<string, string> };
 
@@ -17,6 +17,14 @@ const inlined = [
 ];
 const external = Object.keys(dependencies).filter((name) => !inlined.includes(name));
 
+function replacing(id: RegExp, text: string, replacement: string): Plugin {
+  const handler = (code: string): string => {
+    if (!code.includes(text)) throw new Error(`${id.source} no longer has "${text}": review its replacement`);
+    return code.replace(text, replacement);
+  };
+  return { name: `replacing ${text}`, transform: { filter: { id }, handler } };
+}
+
 rmSync("dist/chunks", { recursive: true, force: true });
 await build({
   input: { "chunks/main": "src/cli/main.ts", "chunks/worker": "src/runtime/worker.ts", index: "src/index.ts" },
@@ -25,18 +33,10 @@ await build({
   // The same parser, without the Node build's look at `process.env` for each token.
   resolve: { alias: { yaml: fileURLToPath(new URL("browser/index.js", import.meta.resolve("yaml/package.json"))) } },
   plugins: [
-    {
-      // V8 gives a new shape to each object that begins with a spread, which halves this parser's speed over many files.
-      name: "one-shape-for-parser-state",
-      transform: {
-        filter: { id: /js-yaml\.mjs$/ },
-        handler(code) {
-          const opening = "...DEFAULT_PARSER_OPTIONS,";
-          if (!code.includes(opening)) throw new Error("js-yaml builds its state in another way: drop this plugin");
-          return code.replace(opening, 'filename: "", $&');
-        },
-      },
-    },
+    // V8 gives a new shape to each object that begins with a spread, which halves this parser's speed over many files.
+    replacing(/js-yaml\.mjs$/, "...DEFAULT_PARSER_OPTIONS,", 'filename: "", $&'),
+    // Only subcommands that are programs of their own need it, and it takes a twentieth of a short command's time.
+    replacing(/commander.lib.command\.js$/, "require('node:child_process')", "{}"),
   ],
   output: {
     dir: "dist",

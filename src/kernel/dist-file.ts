@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 
-/** A file that the build made, whether this code runs from there or from its source. */
+/** A file that the build made. This code lies two folders deep, both in `src/kernel/` and in `dist/chunks/`. */
 export function distFile(name: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve("rowcast/package.json")), "dist", name);
+  return fileURLToPath(new URL(`../../dist/${name}`, import.meta.url));
 }

@@ -4,15 +4,14 @@ import type { ExitStatus } from "../kernel/errors.ts";
 import type { Counts } from "./counts.ts";
 import { prepareJob, replacesResult } from "./job/job.ts";
 import type { Job, RunOptions } from "./job/job.ts";
+import { hasLargeInput } from "./job/large-input.ts";
 import { readSource } from "./job/read-source.ts";
 import type { JobReport } from "./job/report.ts";
 import type { Feed } from "./job/feed.ts";
-import { supervise } from "./job/supervise.ts";
 import { stderrLog } from "./log.ts";
 import type { ResultRows } from "./pipeline/aggregation.ts";
 import { Pool } from "./pipeline/pool.ts";
 import type { LocatedReject } from "./pipeline/stage.ts";
-import { claimJobFolder } from "./state/folder.ts";
 import type { JobFolder } from "./state/folder.ts";
 import { jobFolder } from "./state/places.ts";
 
@@ -90,6 +89,10 @@ async function runAll(jobs: readonly Job[], options: RunOptions, feed: Feed): Pr
   const folders: JobFolder[] = [];
   const pool = new Pool(options.workers);
   try {
+    if (jobs.some((job, index) => hasLargeInput(job, paths[index]))) await pool.workers();
+    // These load while the workers start.
+    const { claimJobFolder } = await import("./state/folder.ts");
+    const { supervise } = await import("./job/supervise.ts");
     for (const { plan } of jobs) folders.push(await claimJobFolder(plan, options));
     await options.watch?.(reports);
     const statuses = await Promise.all(

@@ -101,6 +101,7 @@ function sourceContext(
     reportGap: (message) => recordGap(job, store, message),
     reportTrouble: (message) => recordTrouble(job, store, message),
     shareCores: () => stage.pipeline.shareCores(),
+    lend: (size) => stage.pipeline.lend(size),
     reportLag(lag) {
       job.report.lag = { ...lag };
       if (lag.bytes !== undefined) stage.pipeline.expect(lag.bytes);

@@ -6,7 +6,7 @@ import { copyInto, copyOf } from "../bytes.ts";
 import { Latch } from "../latch.ts";
 import type { AskFolder } from "./aggregation.ts";
 import { inboxesIn, type Inbox } from "./inbox.ts";
-import { SLOT_BYTES } from "./pool.ts";
+import { SLOT_BYTES, WORTH_WORKERS } from "./pool.ts";
 import type { Pool } from "./pool.ts";
 import { createProcessor } from "./processor.ts";
 import type { Processed, Processor, ProcessorSetup } from "./processor.ts";
@@ -15,8 +15,6 @@ import type { Thread } from "./thread.ts";
 /** Enough that a worker does not run dry while the main thread converts a chunk and writes several. */
 const CHUNKS_PER_WORKER = 4;
 const CHUNKS_FOR_MAIN = 6;
-/** A worker costs about as much to start and warm up as this much input, or this much time, on the main thread. */
-const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
 /** Where the input's server needs the only other core, a worker pays only if converting takes this share of the time. */
 const WORTH_LAST_CORE = 0.75;
 /** A message costs more than converting less than this. */

@@ -3,6 +3,8 @@ import type { Thread } from "./thread.ts";
 
 /** More would only wait for the one thread that reads and writes, and cost memory. */
 const MAX_DEFAULT_THREADS = 6;
+/** A worker costs about as much to start and warm up as this much input, or this much time, on the main thread. */
+export const WORTH_WORKERS = { bytes: 16 << 20, ms: 150 };
 /** Room for a chunk and its rows. Only the pages that are touched cost memory. */
 export const SLOT_BYTES = 20 << 20;
 

@@ -41,7 +41,7 @@ test.each(["1", "3"])("two jobs share the inboxes of %s threads, and each reject
   for (const job of ["a", "b"]) {
     const rows = jsonLines(readFileSync(join(cwd, `${job}.jsonl`), "utf8"));
     expect(rows.map(({ id }) => id)).toEqual(ids.filter((id) => id % 7001));
-    const { stdout } = await rowcast(["rejects", `${job}.yaml`, "--format", "json"], { cwd });
+    const { stdout } = await rowcast(["rejects", `${job}.yaml`], { cwd });
     const bad = ids.filter((id) => id % 7001 === 0);
     expect(jsonLines(stdout)).toMatchObject(bad.map((id) => ({ line: id, raw: line(job, id) })));
   }
