@@ -40,7 +40,8 @@ export class Arena extends Writer {
     for (let item = 0; item < count; item++) {
       if (flags !== undefined && flags[item] === 0) continue;
       const at = (addresses[item] + offset) | 0;
-      view.setFloat64(at, view.getFloat64(at, true) + 1, true);
+      // Seeing only whole numbers, V8 would convert each to an integer and back.
+      view.setFloat64(at, view.getFloat64(at, true) + 0.5 + 0.5, true);
     }
   }
 

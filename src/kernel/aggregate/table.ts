@@ -28,6 +28,9 @@ const slotFor = (address: number, hash: number): number => ((address >> 3) << TA
 const addressIn = (slot: number): number => (slot >>> TAG_BITS) << 3;
 
 const found = new Int32Array(BATCH_ITEMS);
+/** Frequent keys come early, so the start of an arena stays in the cache. The rest is fetched ahead. */
+const NEAR_BYTES = 64 << 10;
+const far = new Int32Array(BATCH_ITEMS);
 
 /** No branch waits for memory, so the processor fetches many slots at once. What it reads past `count` is harmless. */
 function fetchSlots(slots: Int32Array, count: number): void {
@@ -40,13 +43,17 @@ function fetchSlots(slots: Int32Array, count: number): void {
   }
 }
 
-/** Finds for each hash the first entry that has its tag, or 0. */
-function guessAll(slots: Int32Array, count: number): void {
+/** Finds for each hash the first entry that has its tag, or 0. Lists those that are `far`, and returns how many. */
+function guessAll(slots: Int32Array, count: number): number {
+  let farCount = 0;
   for (let index = 0; index < count; index++) {
     const slot = found[index];
     const hash = keyHashes[index];
-    found[index] = addressIn((slot & TAG_MASK) === tagOf(hash) ? slot : probe(slots, hash));
+    const address = addressIn((slot & TAG_MASK) === tagOf(hash) ? slot : probe(slots, hash) | 0);
+    far[farCount] = found[index] = address;
+    farCount = (farCount + ((NEAR_BYTES - address) >>> 31)) | 0;
   }
+  return farCount;
 }
 
 function probe(slots: Int32Array, hash: number): number {
@@ -82,10 +89,9 @@ function writeEntry(
 
 /** The first key from `index` on whose guess is wrong, or else `count`. */
 function nextWrong(keys: BigInt64Array, arena: BigInt64Array, index: number, count: number): number {
-  for (index |= 0; index < count; index = (index + 1) | 0) {
+  for (let at = keyBounds[(index |= 0)] >> 3; index < count; index = (index + 1) | 0) {
     const address = found[index];
-    if (address === 0 || !sameKey(keys, keyBounds[index] >> 3, keyBounds[(index + 1) | 0] >> 3, arena, address >> 3))
-      break;
+    if (address === 0 || !sameKey(keys, at, (at = keyBounds[(index + 1) | 0] >> 3), arena, address >> 3)) break;
   }
   return index;
 }
@@ -120,8 +126,7 @@ export class Table {
     if (2 * (this.size + count) > this.slots.length) this.grow();
     hashWaiting();
     fetchSlots(this.slots, count);
-    guessAll(this.slots, count);
-    touch(arena.bytes, found, 0, count);
+    touch(arena.bytes, far, 0, guessAll(this.slots, count));
     for (let index = 0; (index = nextWrong(keys.longs, arena.longs, index, count)) < count; index++) {
       found[index] = this.findOrInsert(index);
     }

@@ -1,4 +1,3 @@
-import { Writer } from "./bytes.ts";
 import {
   type Explode,
   itemRows,
@@ -13,6 +12,9 @@ import {
 
 /** So many bits are left of a word that starts at any bit. */
 const STRIDE = 24;
+
+/** A long for each long of the text. */
+const marks = new Uint8Array(new SharedArrayBuffer(textBytes.length));
 
 /** How many bytes the White_Space character at `at` has, or 0 if there is none. */
 function spaceAt(at: number): number {
@@ -30,7 +32,7 @@ function spaceAt(at: number): number {
  * Clears a bit, in the last byte of a long's marks, for each of its bytes that hints at white space. Every such
  * character has a byte below 0x21, a lead of 0xC2 or 0xE2, or else 0x80 as its last byte; kana and kanji seldom have any.
  */
-function markHints(text: BigInt64Array, marks: BigInt64Array, from: number, to: number): void {
+function markHints(text: BigInt64Array, out: BigInt64Array, from: number, to: number): void {
   // V8 makes no BigInts as long as they go from one local array to another. With the module's own it may.
   for (let index = from | 0; index < to; index++) {
     const long = text[index];
@@ -39,13 +41,13 @@ function markHints(text: BigInt64Array, marks: BigInt64Array, from: number, to: 
     const otherPasses =
       (low + 0x7f7f7f7f7f7f7f7fn) & (((low | 0x2020202020202020n) ^ 0x6262626262626262n) + 0x7f7f7f7f7f7f7f7fn);
     // The multiplication gathers the top bits of the eight bytes, in order.
-    marks[index] =
+    out[index] =
       (asciiPasses & (otherPasses | (long ^ 0x8080808080808080n)) & 0x8080808080808080n) * 0x0002040810204081n;
   }
 }
 
 /** The first hint from `at` on, but no further than `STRIDE` bytes. */
-function nextHint(marks: Uint8Array, at: number): number {
+function nextHint(at: number): number {
   const last = at | 7;
   const low = marks[last] | (marks[(last + 8) | 0] << 8);
   const bits = (~(low | (marks[(last + 16) | 0] << 16) | (marks[(last + 24) | 0] << 24)) >> (at & 7)) | (1 << STRIDE);
@@ -53,31 +55,36 @@ function nextHint(marks: Uint8Array, at: number): number {
 }
 
 /** The first white space that holds the hint at `at` or a later one, or else `end`. */
-function nextSpace(marks: Uint8Array, at: number, end: number): number {
-  for (; at < end; at = nextHint(marks, at + 1)) {
-    let lead = at;
-    while ((textBytes[lead] & 0xc0) === 0x80) lead--;
+function nextSpace(at: number, end: number): number {
+  for (; at < end; at = nextHint(at + 1)) {
+    const lead = leadOf(at);
     if (spaceAt(lead) > 0) return lead;
   }
   return end;
+}
+
+/** Where the character starts that holds the byte at `at`, if it has no more than three. */
+function leadOf(at: number): number {
+  if ((textBytes[at] & 0xc0) !== 0x80) return at;
+  return (textBytes[at - 1] & 0xc0) === 0x80 ? at - 2 : at - 1;
 }
 
 /**
  * Takes the first word off each uncut cell, and returns how many are left. A loop over one cell's words would end at a
  * branch that cannot be predicted; here, only what is not a plain space takes one.
  */
-function cutFirstWords(marks: Uint8Array, count: number, items: Items): number {
+function cutFirstWords(count: number, items: Items): number {
   let item = items.count;
   let left = 0;
   for (let index = 0; index < count; index++) {
     const start = uncutStarts[index];
     const end = uncutEnds[index];
-    const beyond = (nextHint(marks, start) - end) | 0;
+    const beyond = (nextHint(start) - end) | 0;
     const isInside = beyond >> 31;
     let cut = (end + (beyond & isInside)) | 0;
     let rest = (cut + 1) | 0;
     if (((textBytes[cut] ^ 0x20) & isInside) !== 0) {
-      cut = nextSpace(marks, cut, end) | 0;
+      cut = nextSpace(cut, end) | 0;
       rest = (cut + spaceAt(cut)) | 0;
     }
     uncutRows[left] = itemRows[item] = uncutRows[index];
@@ -94,13 +101,11 @@ function cutFirstWords(marks: Uint8Array, count: number, items: Items): number {
 
 export function explodeAtWhitespace(): Explode {
   const text = new BigInt64Array(textBytes.buffer);
-  const marks = new Writer();
+  const out = new BigInt64Array(marks.buffer);
   return (count, items) => {
     if (count === 0) return;
-    const end = uncutEnds[count - 1] + 8;
-    marks.reserve(end);
-    markHints(text, marks.longs, uncutStarts[0] >> 3, end >> 3);
-    for (; count > 0; count = cutFirstWords(marks.bytes, count, items)) {
+    markHints(text, out, uncutStarts[0] >> 3, (uncutEnds[count - 1] + 7) >> 3);
+    for (; count > 0; count = cutFirstWords(count, items)) {
       if (items.count + count > items.capacity) items.flush();
     }
   };

@@ -51,11 +51,13 @@ function markWindow(longs: BigUint64Array, first: number, work: BigUint64Array, 
 }
 
 function listMarks(at: number, size: number): number {
+  // Inside nested loops, V8 does not take the module's arrays for constants.
+  const marks = workBytes;
   let count = 0;
   let wanted = -1 << (at & 7);
   for (let offset = 0; offset < size; offset = (offset + 32) | 0, wanted = -1) {
-    const low = workBytes[offset | 15] | (workBytes[offset | 23] << 8);
-    let bits = ~(low | (workBytes[offset | 31] << 16) | (workBytes[(offset + 39) | 0] << 24)) & wanted;
+    const low = marks[offset | 15] | (marks[offset | 23] << 8);
+    let bits = ~(low | (marks[offset | 31] << 16) | (marks[(offset + 39) | 0] << 24)) & wanted;
     const last = ((at & ~7) + offset + 31) | 0;
     do {
       count = listLowest(bits, last, count);

@@ -58,12 +58,12 @@ function readCell(slot: number, start: number, limit: number, delimiter: number)
 /** Returns the position of the row's line end, or -1 for a broken quote. */
 function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: number): number {
   if (at !== row.next) startAfresh();
-  let stop = row.nextStop;
+  let stop = row.nextStop | 0;
   let filledCells = 0;
   row.holds = 0;
   at |= 0;
   for (let cells = 1; ; cells = (cells + 1) | 0) {
-    const slot = cells <= slotOf.length ? slotOf[cells - 1] : UNWANTED_SLOT;
+    const slot = cells <= slotOf.length ? slotOf[(cells - 1) | 0] : UNWANTED_SLOT;
     let end = stops[stop];
     if (end === NO_STOP) {
       listStops(at, delimiter);
@@ -77,10 +77,10 @@ function readRow(slotOf: Int32Array, at: number, limit: number, delimiter: numbe
       if (end > at) filledCells = cells;
       stop = (stop + 1) | 0;
     } else {
-      if ((end = readCell(slot, at, limit, delimiter)) < 0) return (row.next = -1);
+      if ((end = readCell(slot, at, limit, delimiter) | 0) < 0) return (row.next = -1);
       if (slots[slot + END] > slots[slot + START]) filledCells = cells;
       byte = bytes[end];
-      stop = stopAfter(end, stop);
+      stop = stopAfter(end, stop) | 0;
     }
     at = (end + 1) | 0;
     if (byte === 10) {
