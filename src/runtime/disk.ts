@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { codeOf } from "../kernel/errors.ts";
 
 export const OWNER_ONLY = 0o600;
+const syncDataOf = promisify(fdatasync);
 
 export function isDiskFull(error: unknown): boolean {
   return ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(error) ?? "");
@@ -51,7 +52,7 @@ export function withFile<T>(path: string, flags: string, use: (fd: number) => T)
 }
 
 export async function syncData(fd: number, path: string): Promise<void> {
-  await promisify(fdatasync)(fd).catch((error: unknown) => Promise.reject(naming(path, error)));
+  await syncDataOf(fd).catch((error: unknown) => Promise.reject(naming(path, error)));
 }
 
 /** Syncs a closed file, or a folder, which makes the names in it last. */

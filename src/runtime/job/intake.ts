@@ -22,6 +22,7 @@ const COMMIT_BYTES = 32 << 20;
 const COMMIT_BYTES_PER_FILE = 1 << 20;
 /** Past this many commits' worth, converting waits for the disk. */
 const MAX_COMMITS_BEHIND = 8;
+const FAR_COMMITS = 4;
 const FINITE_COMMIT_SPACING = 5;
 const REJECTS_SHOWN = 3;
 
@@ -121,11 +122,15 @@ export class Intake {
 
   /** Ends a step of `bytes` of input. Only between steps can there be a commit. */
   async endStep(bytes: number, acknowledge?: () => void): Promise<void> {
-    const due = Math.max(COMMIT_BYTES, this.files.unsynced * COMMIT_BYTES_PER_FILE);
-    this.options.job.report.seen.bytes += bytes;
+    const { report } = this.options.job;
+    const { unsynced } = this.files;
+    const due = Math.max(COMMIT_BYTES, unsynced * COMMIT_BYTES_PER_FILE);
+    // Rows in files wait for no delivery, so far from the input's end they can go longer between syncs.
+    const isFarFromEnd = unsynced > 0 && (report.lag.bytes ?? 0) > due * FAR_COMMITS;
+    report.seen.bytes += bytes;
     this.bytes += bytes;
     if (acknowledge) this.acknowledgements.push(acknowledge);
-    if (acknowledge || this.bytes >= due) this.requestCommit();
+    if (acknowledge || this.bytes >= (isFarFromEnd ? due * FAR_COMMITS : due)) this.requestCommit();
     if (this.bytes >= due * MAX_COMMITS_BEHIND) await this.committing;
   }
 

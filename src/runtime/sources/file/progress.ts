@@ -34,12 +34,13 @@ export const digest = (bytes: Buffer | string): string =>
 
 export const firstLineOf = (head: Buffer): string => digest(head.subarray(0, head.indexOf("\n") + 1 || head.length));
 
-export const markOf = ({ offset, head, tail }: Trail): Mark => ({
-  offset,
-  firstLine: firstLineOf(head),
-  head: digest(head),
-  tail: digest(tail),
-});
+/** A long file keeps its head from one chunk to the next. */
+const headMarks = new WeakMap<Buffer, Pick<Mark, "firstLine" | "head">>();
+
+export function markOf({ offset, head, tail }: Trail): Mark {
+  if (!headMarks.has(head)) headMarks.set(head, { firstLine: firstLineOf(head), head: digest(head) });
+  return { offset, ...headMarks.get(head)!, tail: digest(tail) };
+}
 
 export const isMarked = (trail: Trail, mark: Mark): boolean =>
   trail.offset === mark.offset && digest(trail.head) === mark.head && digest(trail.tail) === mark.tail;
