@@ -45,6 +45,8 @@ export class Group {
   private readonly starts: Int32Array;
   private readonly ends: Int32Array;
   private keyIsRead = false;
+  /** The measure that was put into `text` last. A ranking asks for it twice. */
+  private lastLocated = -1;
 
   constructor(shape: Shape, combiner: Combiner) {
     this.shape = shape;
@@ -69,6 +71,7 @@ export class Group {
     key.append(combiner.key, this.shape.window ? WINDOW_BYTES : 0, combiner.key.length);
     this.isTotal = key.bytes[0] === LOWEST && this.shape.groups.length > 0;
     this.keyIsRead = false;
+    this.lastLocated = -1;
     if (combiner.valueIsNext) this.observeValues();
     for (let index = 0; index < parts.length; index++) {
       outcomes[index] = parts[index].measure.finish(combiner.arena, combiner.at + parts[index].offset);
@@ -135,8 +138,10 @@ export class Group {
       if (!this.keyIsRead) this.readKey();
       return this.starts[column] >= 0;
     }
+    if (column === this.lastLocated) return true;
     const value = this.valueOf(column - groups);
     if (value === null) return false;
+    this.lastLocated = column;
     this.starts[column] = this.text.length;
     this.text.text(value);
     this.ends[column] = this.text.length;

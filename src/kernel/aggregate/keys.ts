@@ -7,25 +7,6 @@ import { END, NULL, SHIFT, writeText } from "./sortable.ts";
 
 export const KEY_BLOCK = 24;
 
-/** Starts a key, whose bytes the caller then writes to `out`. Returns its address. */
-export function beginKey(out: Writer): number {
-  return out.skip(4);
-}
-
-export function endKey(out: Writer, address: number): void {
-  out.reserve(KEY_BLOCK);
-  const { view, length: end } = out;
-  view.setInt32(address, end - address - 4, true);
-  view.setFloat64(end, 0, true);
-  view.setFloat64(end + 8, 0, true);
-  view.setFloat64(end + 16, 0, true);
-  out.length = address + paddedSize(end - address - 4);
-}
-
-export function paddedSize(keyLength: number): number {
-  return Math.imul(((keyLength + 3 + KEY_BLOCK) >>> 0) / KEY_BLOCK, KEY_BLOCK);
-}
-
 /** Where the bytes of the key at `address` end. They start at `address + 4`. */
 export function keyEnd(view: DataView, address: number): number {
   return address + 4 + view.getInt32(address, true);
@@ -63,13 +44,20 @@ export function clearWaiting(): void {
 
 /** Starts a waiting key, whose bytes the caller then writes. */
 export function beginWaiting(): Writer {
-  beginKey(waiting.keys);
+  waiting.keys.skip(4);
   return waiting.keys;
 }
 
 export function endWaiting(): void {
-  endKey(waiting.keys, keyBounds[waiting.count]);
-  keyBounds[++waiting.count] = waiting.keys.length;
+  const { keys } = waiting;
+  keys.reserve(KEY_BLOCK);
+  const { view, length: end } = keys;
+  const address = keyBounds[waiting.count];
+  view.setInt32(address, end - address - 4, true);
+  view.setFloat64(end, 0, true);
+  view.setFloat64(end + 8, 0, true);
+  view.setFloat64(end + 16, 0, true);
+  keyBounds[++waiting.count] = keys.length = Math.imul(((end + KEY_BLOCK - 1) >>> 0) / KEY_BLOCK, KEY_BLOCK);
 }
 
 /** Brings `keyHashes` up to date. Reading a key back as soon as it is written would stall the processor. */

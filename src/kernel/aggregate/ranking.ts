@@ -1,10 +1,10 @@
 import { compareBytes } from "../values/compare.ts";
-import { Writer } from "./bytes.ts";
-import { beginKey, endKey, KEY_BLOCK, keyEnd, paddedSize } from "./keys.ts";
+import { copyBytes, Writer } from "./bytes.ts";
+import { keyEnd } from "./keys.ts";
 import { mergeRuns } from "./merge.ts";
 import { blocksOf, type Cursor, inMemory, removeRuns, type Run, type Spills } from "./runs.ts";
 import { inKeyOrder, SORT_BYTES } from "./sort.ts";
-import { type Bytes, SLACK } from "./splitter.ts";
+import type { Bytes } from "./splitter.ts";
 
 /** With a limit, rows are sorted and cut back once there are this many more than twice the limit. */
 const SURPLUS_ROWS = 4096;
@@ -12,13 +12,15 @@ const SURPLUS_ROWS = 4096;
 const SERIAL_BYTES = 6;
 /** The first of those bytes tells the parts apart. */
 export const MOST_PARTS = 256;
+/** So much of a row and its key is fetched ahead. */
+const USUAL_ROW_BYTES = 56;
 
 /** Sorts rows by their keys within a memory budget, and keeps only as many as a limit could let through. */
 export class Ranking {
   private readonly spills: Spills;
   private readonly budget: number;
   private readonly limit: number;
-  /** Each key is followed by its row's int32 length, and its row. */
+  /** For each row: its key's int32 length, its key, its own int32 length, and itself. */
   private readonly rows: Writer;
   /** Of each key, as int32s. */
   private readonly addresses: Writer;
@@ -45,15 +47,16 @@ export class Ranking {
 
   add(key: Bytes, keyStart: number, keyEnd: number, row: Bytes, rowStart: number, rowEnd: number): void {
     const { rows } = this;
-    const address = beginKey(rows);
-    rows.append(key, keyStart, keyEnd);
-    const serial = rows.skip(SERIAL_BYTES);
-    rows.view.setUint16(serial, this.serial / 2 ** 32);
-    rows.view.setUint32(serial + 2, this.serial++ >>> 0);
-    endKey(rows, address);
-    const length = rows.skip(4);
-    rows.view.setInt32(length, rowEnd - rowStart, true);
-    rows.append(row, rowStart, rowEnd);
+    const keySize = keyEnd - keyStart + SERIAL_BYTES;
+    const address = rows.skip(8 + keySize + rowEnd - rowStart);
+    const afterKey = address + 4 + keySize;
+    const { view } = rows;
+    view.setInt32(address, keySize, true);
+    copyBytes(key.view, keyStart, keyEnd, view, address + 4);
+    view.setUint16(afterKey - SERIAL_BYTES, this.serial / 2 ** 32);
+    view.setUint32(afterKey - 4, this.serial++ >>> 0);
+    view.setInt32(afterKey, rowEnd - rowStart, true);
+    copyBytes(row.view, rowStart, rowEnd, view, afterKey + 4);
     const place = this.addresses.skip(4);
     this.addresses.words[place >> 2] = address;
     if (this.count > 2 * this.limit + SURPLUS_ROWS || this.usedBytes > this.budget) this.setAside();
@@ -103,14 +106,14 @@ export class Ranking {
     const addresses = this.addresses.words.subarray(0, this.count);
     rows.length = this.addresses.length = 0;
     const entry = { source: rows, keyStart: 0, keyEnd: 0, start: 0, end: 0 };
-    const next = inKeyOrder(rows, addresses, KEY_BLOCK + SLACK);
+    const next = inKeyOrder(rows, addresses, USUAL_ROW_BYTES);
     let given = 0;
     return () => {
       const address = given < limit ? next() : -1;
       if (address < 0) return undefined;
       entry.keyStart = address + 4;
       entry.keyEnd = keyEnd(rows.view, address);
-      entry.start = address + paddedSize(entry.keyEnd - entry.keyStart) + 4;
+      entry.start = entry.keyEnd + 4;
       entry.end = entry.start + rows.view.getInt32(entry.start - 4, true);
       if (++given === limit) {
         cutoff.length = 0;

@@ -20,7 +20,7 @@ let scratch = new Int32Array(0);
 const counts = new Int32Array(256);
 
 /**
- * Gives the addresses of keys in the order of their bytes, and then -1. A radix sort on four bytes at a time, which are
+ * Gives the addresses of keys, none of which begins another, in the order of their bytes, and then -1. A radix sort on four bytes at a time, which are
  * first copied out so that its passes do not jump about in memory. It does the last passes only as it gets to them, so
  * that one fetch of a key, and of what lies `reach` bytes on, serves them and the caller.
  */
