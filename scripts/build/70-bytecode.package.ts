@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -15,7 +15,13 @@ writeFileSync(
   });`,
 );
 cpSync("specs", folder, { recursive: true, filter: (path) => !path.endsWith(".rowcast") });
-for (const command of ["check access-log.yaml", "convert tweets.yaml data/tweets.jsonl", "run daily-files.yaml"]) {
+const posts = join(folder, "data/tweets.jsonl");
+writeFileSync(posts, readFileSync(posts, "utf8").repeat(100));
+for (const command of [
+  "check access-log.yaml",
+  "convert tweets.yaml data/tweets.jsonl",
+  "run daily-files.yaml --workers 2",
+]) {
   execFileSync(process.execPath, ["--require", saver, resolve("dist/rowcast.cjs"), ...command.split(" ")], {
     cwd: folder,
     stdio: "pipe",

@@ -16,23 +16,11 @@ export function specialMarks(word: number): number {
   return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
 }
 
-/** For each pair of bytes: 1 if the first is a quote, a backslash or a control byte, else 2 if the second is. */
-const SPECIAL_PAIRS = new Uint8Array(1 << 16);
-const SPECIALS = [...Array(32).keys(), 34, 92];
-for (const first of SPECIALS) SPECIAL_PAIRS[first] = 1;
-for (let filled = 256; filled < 1 << 16; filled *= 2) SPECIAL_PAIRS.copyWithin(filled, 0, filled);
-const WITH_SPECIAL_SECOND = SPECIAL_PAIRS.slice(0, 256).map((mark) => mark || 2);
-for (const second of SPECIALS) SPECIAL_PAIRS.set(WITH_SPECIAL_SECOND, second << 8);
-
-/**
- * The next byte that JSON would have to escape. A line end is one, so it stops there at the latest.
- * Branches pick the byte, since the processor predicts those, where it would have to wait for arithmetic.
- */
+/** The next byte that JSON would have to escape. A line end is one, so it stops there at the latest. */
 export function nextSpecial(at: number): number {
-  for (let mark; ; at = (at + 4) | 0) {
-    const word = view.getInt32(at, true);
-    if ((mark = SPECIAL_PAIRS[word & 0xffff]) !== 0) return mark === 1 ? at : (at + 1) | 0;
-    if ((mark = SPECIAL_PAIRS[word >>> 16]) !== 0) return mark === 1 ? (at + 2) | 0 : (at + 3) | 0;
+  for (; ; at = (at + 4) | 0) {
+    const mask = specialMarks(view.getInt32(at, true));
+    if (mask !== 0) return (at + firstMarked(mask)) | 0;
   }
 }
 

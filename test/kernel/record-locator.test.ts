@@ -27,7 +27,21 @@ function outcome(tree: ReturnType<typeof treeOf>, record: string, read: (at: num
 }
 
 const KEYS = ["a", "b", "a_b", "c", "0", "\\u0061", "a key of some length", "é", ""];
-const SCALARS = ["null", "true", "false", "1", "12", "1.5", "-0", '""', '"x"', '"a\\n\\u00e9"', '"longer than eight"'];
+const SCALARS = [
+  "null",
+  "true",
+  "false",
+  "1",
+  "12",
+  "1.5",
+  "-0",
+  '""',
+  '"x"',
+  '"a\\n\\u00e9"',
+  '"longer than eight"',
+  '"longer than\\t8"',
+  '"longer than that, and than a few words"',
+];
 const NAMES = ["a", "b", "a_b", "c", "a_0", "a_b_c", "b_a", "c_c", "é", "a_a", "a key of some length"];
 
 /** Values that are mostly alike, as the records of one source are. */

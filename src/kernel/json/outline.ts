@@ -1,4 +1,5 @@
 import { bytes, heap, scratch } from "../heap.ts";
+import { nextSpecial } from "../scan.ts";
 import { edgeOf, type Edge, type KeyNode } from "./key-tree.ts";
 import { skipColon, skipComma, skipSpace, skipString } from "./scan.ts";
 import { unescape } from "./text.ts";
@@ -21,6 +22,8 @@ export interface Member {
   readonly optional: boolean;
   /** The text that the value always has, or the outline of the object that it always is. Null if it varies. */
   readonly value: string | Outline | null;
+  /** If it is always a string: how that always begins, from its quote up to any escape. Else empty. */
+  readonly opening: string;
 }
 
 const MAX_MEMBERS = 512;
@@ -47,7 +50,14 @@ export function outlineOf(at: number, node: KeyNode | null, depth = 1): Outline 
     if (bytes[start] === 123 && !edge?.takers.length && depth < MAX_NESTING) {
       value = outlineOf(start, edge?.child ?? null, depth + 1) ?? value;
     }
-    members.push({ key, lead, edge, optional: false, value });
+    members.push({
+      key,
+      lead,
+      edge,
+      optional: false,
+      value,
+      opening: bytes[start] === 34 ? spelled(start, nextSpecial(start + 1)) : "",
+    });
   }
   return members.length > 0 ? { members, tail: spelled(end, ~at) } : null;
 }
@@ -67,13 +77,25 @@ export function merged(known: Outline, seen: Outline): Outline | null {
     else if (place < next || known.members[place].lead !== member.lead) return null;
     else {
       passTo(place);
-      const { optional, value } = known.members[next++];
-      members.push({ ...member, optional, value: mergedValue(value, member.value) });
+      const { optional, value, opening } = known.members[next++];
+      members.push({
+        ...member,
+        optional,
+        value: mergedValue(value, member.value),
+        opening: sharedStart(opening, member.opening),
+      });
     }
   }
   passTo(known.members.length);
   // Trying many members that are not there would cost more than a walk.
   return members.length > Math.min(MAX_MEMBERS, 2 * seen.members.length + 16) ? null : { members, tail: known.tail };
+}
+
+function sharedStart(one: string, other: string): string {
+  let length = 0;
+  while (length < one.length && one[length] === other[length]) length++;
+  // A few letters gain nothing, and are often the same by chance.
+  return one.slice(0, length < 8 ? Math.min(length, 1) : length);
 }
 
 function mergedValue(known: Member["value"], seen: Member["value"]): Member["value"] {

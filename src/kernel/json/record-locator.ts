@@ -8,8 +8,9 @@ import { match, stencilOf, type Step } from "./stencil.ts";
 /** Less input than this would not repay the learning. */
 const FIRST_WAIT_BYTES = 64 << 10;
 const MAX_WAIT_BYTES = 256 << 20;
-/** Lessons in a row, before a pause. */
-const MAX_LESSONS = 48;
+/** A lesson is paid for by this many records that fitted. After so many that were not, there is a pause. */
+const LESSON_PRICE = 1000;
+const FREE_LESSONS = 48;
 const MAX_LESSON_BYTES = 64 << 10;
 
 /**
@@ -20,7 +21,7 @@ export class RecordLocator {
   private outline: Outline | null = null;
   private stencil: Step | null = null;
   private lessons = 0;
-  /** Since the last pause began: records that fitted, less those that did not. */
+  /** Records that fitted the stencil, less those that did not and the lessons paid for. */
   private balance = 0;
   /** Bytes to be walked before the next lesson. */
   private wait: number;
@@ -39,11 +40,11 @@ export class RecordLocator {
       clearSlots(tree);
       const end = match(stencil, at);
       if (end >= 0 && (log.size === 0 || fillSlots(tree, false))) {
-        if (this.balance < 1000) this.balance++;
+        if (this.balance < 10 * LESSON_PRICE) this.balance++;
         return end;
       }
       scanned.lines = lines;
-      if (--this.balance < -MAX_LESSONS) this.forget();
+      if (--this.balance < -FREE_LESSONS) this.forget();
     }
     const end = locate(tree, at);
     // A stencil does not count lines.
@@ -59,7 +60,8 @@ export class RecordLocator {
       this.outline = outline;
       this.stencil = stencilOf(outline);
     }
-    if (!outline || ++this.lessons === MAX_LESSONS) this.rest();
+    if (outline && this.balance >= LESSON_PRICE) this.balance -= LESSON_PRICE;
+    else if (!outline || ++this.lessons === FREE_LESSONS) this.rest();
   }
 
   private forget(): void {

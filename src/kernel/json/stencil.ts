@@ -14,8 +14,10 @@ const LOGGED_VALUE = -2;
 /** Fixed text, and the value after it. A chain of steps is a stencil: an outline in the form that is quick to match. */
 export class Step {
   readonly length: number;
-  /** The text, eight bytes at a time, with the last eight last. JSON spells no zero, so equal floats are equal bytes. */
-  readonly words: number[] = [];
+  /** The text, eight bytes at a time. JSON spells no zero, so equal floats are equal bytes. */
+  readonly first: number;
+  readonly last: number;
+  readonly middle: number[] = [];
   /** Shorter text as two halves, and which of their bits count. */
   readonly low: number;
   readonly high: number;
@@ -30,10 +32,14 @@ export class Step {
     readonly slot: number,
     readonly edge: Edge | undefined,
     readonly depth: number,
+    /** If the value is always a string: how many of its bytes, with its quote, are part of the text. */
+    readonly opened: number,
   ) {
     const length = (this.length = text.length);
     const padded = Buffer.from(text.padEnd(8, "\0"), "latin1");
-    for (let at = 0; at < length; at += 8) this.words.push(padded.readDoubleLE(Math.min(at, padded.length - 8)));
+    this.first = padded.readDoubleLE(0);
+    this.last = padded.readDoubleLE(padded.length - 8);
+    for (let at = 8; at < length - 8; at += 8) this.middle.push(padded.readDoubleLE(at));
     this.low = padded.readInt32LE(0);
     this.high = padded.readInt32LE(4);
     this.lowMask = maskOf(length);
@@ -49,8 +55,8 @@ export function stencilOf(outline: Outline): Step {
   const filled = new Set<number>();
   let text = "";
 
-  function endStep(slot: number, edge?: Edge, depth = 0): void {
-    if (text) steps.push(new Step(text, slot, edge, depth));
+  function endStep(slot: number, edge?: Edge, depth = 0, opening = ""): void {
+    if (text) steps.push(new Step(text + opening, slot, edge, depth, opening.length));
     text = "";
   }
 
@@ -62,13 +68,16 @@ export function stencilOf(outline: Outline): Step {
   }
 
   function add({ members, tail }: Outline, depth: number): void {
-    for (const { lead, edge, optional, value } of members) {
+    for (const { lead, edge, optional, value, opening } of members) {
       if (optional) endStep(NO_VALUE);
       const first = steps.length;
       text += lead;
-      if (value === null) endStep(slotFor(edge), edge, depth);
-      else if (typeof value === "string") text += value;
-      else add(value, depth + 1);
+      if (typeof value === "string") text += value;
+      else if (value) add(value, depth + 1);
+      else {
+        const slot = slotFor(edge);
+        endStep(slot, edge, depth, slot === LOGGED_VALUE ? "" : opening);
+      }
       if (!optional) continue;
       endStep(NO_VALUE);
       skips.push([first, steps.length]);
@@ -84,17 +93,18 @@ export function stencilOf(outline: Outline): Step {
 }
 
 function holdsText(step: Step, at: number): boolean {
-  const { length, words } = step;
+  const { length } = step;
   if (length < 8) {
     const low = view.getInt32(at, true) & step.lowMask;
     return low === step.low && (view.getInt32((at + 4) | 0, true) & step.highMask) === step.high;
   }
   const last = (at + length - 8) | 0;
-  let word = 0;
-  for (; at < last; at = (at + 8) | 0, word = (word + 1) | 0) {
-    if (view.getFloat64(at, true) !== words[word]) return false;
+  if (view.getFloat64(at, true) !== step.first || view.getFloat64(last, true) !== step.last) return false;
+  const { middle } = step;
+  for (let word = 0; (at = (at + 8) | 0) < last; word = (word + 1) | 0) {
+    if (view.getFloat64(at, true) !== middle[word]) return false;
   }
-  return view.getFloat64(last, true) === words[word];
+  return true;
 }
 
 /**
@@ -110,22 +120,22 @@ export function match(stencil: Step, at: number): number {
       continue;
     }
     const start = (at = (at + step.length) | 0);
-    const { slot } = step;
+    const { slot, opened } = step;
     if (slot !== NO_VALUE) {
-      const byte = bytes[start];
+      const byte = opened > 0 ? 34 : bytes[start];
       if (slot === LOGGED_VALUE || (byte | 32) === 123) at = visit(start, step.depth, step.edge, log.size) | 0;
       else if (byte === 34) {
-        at = nextSpecial((start + 1) | 0);
+        at = nextSpecial(opened > 0 ? start : (start + 1) | 0);
         let kind = QUOTED;
         if (bytes[at] === 34) at = (at + 1) | 0;
         else {
           at = skipEscapes(at) | 0;
           kind = ESCAPED;
         }
-        fill(slot, kind, (start + 1) | 0, (at - 1) | 0);
+        if (slot !== UNWANTED_SLOT) fill(slot, kind, (start - opened + 1) | 0, (at - 1) | 0);
       } else {
         at = (LITERAL_ENDS[byte] !== 0 ? skipLiteral(start, byte) : skipNumber(start)) | 0;
-        fill(slot, byte === 110 ? NULL : BARE, start, at);
+        if (slot !== UNWANTED_SLOT) fill(slot, byte === 110 ? NULL : BARE, start, at);
       }
       if (at < 0) return -1;
     }

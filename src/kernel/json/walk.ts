@@ -1,5 +1,5 @@
 import { bytes, scratch, view } from "../heap.ts";
-import { nextSpecial } from "../scan.ts";
+import { isDigit, nextSpecial, specialMarks } from "../scan.ts";
 import { log, logHit } from "./hits.ts";
 import { edgeOf, mayWant, type Edge, type KeyNode } from "./key-tree.ts";
 import {
@@ -43,7 +43,7 @@ function walkObject(at: number, depth: number, node: KeyNode | null): number {
   const firstHit = log.size;
   for (;;) {
     const key = (at + 1) | 0;
-    const keyEnd = nextSpecial(key);
+    const keyEnd = endOfKey(key);
     if (view.getUint16(keyEnd, true) !== QUOTE_COLON) at = walkOddMember(at, depth, node, firstHit) | 0;
     else {
       const start = skipSpace((keyEnd + 2) | 0) | 0;
@@ -67,6 +67,16 @@ function walkObject(at: number, depth: number, node: KeyNode | null): number {
   }
 }
 
+/** As `nextSpecial`, but by branches: for keys the processor predicts those, where it would wait for arithmetic. */
+function endOfKey(at: number): number {
+  for (; ; at = (at + 4) | 0) {
+    const mask = specialMarks(view.getInt32(at, true));
+    if (mask === 0) continue;
+    if ((mask & 0x8080) !== 0) return (mask & 0x80) !== 0 ? at : (at + 1) | 0;
+    return (mask & 0x800000) !== 0 ? (at + 2) | 0 : (at + 3) | 0;
+  }
+}
+
 /** A member whose key has escapes, or space after it. */
 function walkOddMember(at: number, depth: number, node: KeyNode | null, firstHit: number): number {
   const keyEnd = skipString(at);
@@ -81,7 +91,10 @@ function walkArray(at: number, depth: number, node: KeyNode | null): number {
   at = skipSpace(at + 1);
   if (bytes[at] === 93) return at + 1;
   for (let index = 0; ; index++) {
-    if ((at = visit(at, depth, node?.elements.get(index), log.size)) < 0) return -1;
+    if (node !== null) at = visit(at, depth, node.elements.get(index), log.size);
+    else if (bytes[at] === 123) at = walkObject(at, depth + 1, null);
+    else at = isDigit(bytes[at]) ? skipNumber(at) : walk(at, depth, null);
+    if (at < 0) return -1;
     at = skipSpace(at);
     if (bytes[at] !== 44) return bytes[at] === 93 ? at + 1 : badJson(at);
     at = skipSpace(at + 1);
