@@ -18,6 +18,7 @@ const BACK_END = [
   "resolve-options.ts",
   "schema-changes.ts",
   "schema-file.ts",
+  "settle-plan.ts",
 ].map((path) => `src/compiler/${path}`);
 
 /** Tests every kind of import: a file by its path from the root, and a module by its name. */

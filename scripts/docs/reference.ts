@@ -21,6 +21,7 @@ const ROLES = {
   secret: "`$<env.NAME>`",
   url: "URL",
   template: "template",
+  setting: "text",
   verbatim: "text",
   duration: "duration",
   size: "size",

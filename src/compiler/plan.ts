@@ -1,7 +1,10 @@
 import type { Format, Json, NameRule, Path, Pattern, RowEncoding, ScalarType } from "../kernel/types.ts";
 import type { SinkSpec, SourceSpec } from "./spec/types.generated.ts";
 
-/** One checked job: plain, immutable and serialisable. Nothing after the checker reads YAML. */
+/**
+ * One checked job: plain, immutable and serialisable. Nothing after the checker reads YAML.
+ * Until `settlePlan`, an option that names a variable has a `Setting` in the place of its value.
+ */
 export interface Plan extends Conversion {
   readonly description?: string;
   /** The spec's absolute path. Relative paths start at its folder. */

@@ -14,7 +14,7 @@ export interface Resolved<Options> {
 }
 
 /**
- * Fills in `$<env.NAME>`, `$<job.name>` and `$$` in a source's or sink's options. Row templates, patterns and `where`
+ * Fills in `$<env.NAME>`, `$<job.name>` and `$$` in a source's or sink's options. Row templates, settings and `where`
  * stay as written: they reach the converter through the plan.
  */
 export function resolveOptions<Options extends SourceSpec | SinkSpec>(
@@ -27,7 +27,7 @@ export function resolveOptions<Options extends SourceSpec | SinkSpec>(
   const declaration = side === "source" ? definitions.SourceSpec : definitions.SinkSpec;
   const resolved = mapText(options, declaration, (text, form, path) => {
     const role = form["x-role"];
-    if (role === "template" || role === "verbatim") return text;
+    if (role === "template" || role === "verbatim" || role === "setting") return text;
     const value = fill(text, role, job.name, (name) => {
       const found = env[name];
       if (found === undefined || (found === "" && role === "secret")) {

@@ -22,6 +22,12 @@ export function parseDuration(text: string): number {
   throw new UserError(`${JSON.stringify(text.slice(0, 80))} is not a duration: ${hint}`, EXIT.checkFailed);
 }
 
+export function parseWindowSize(text: string): number {
+  const ms = parseDuration(text);
+  if (ms > 0 && ms % 1000 === 0) return ms;
+  throw new UserError("a window's size must be one or more whole seconds", EXIT.checkFailed);
+}
+
 /** `512`, `64k`, `16MB` or `1 GiB` in bytes. Every unit is a power of 1,024. */
 export function parseSize(text: string): number {
   const match = /^(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(?:i?b)?|b)?$/.exec(text.toLowerCase());

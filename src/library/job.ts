@@ -3,6 +3,7 @@ import { bigQuerySchema } from "../compiler/emit/bigquery-schema.ts";
 import { schemaFormats } from "../compiler/emit/formats.ts";
 import type { Plan } from "../compiler/plan.ts";
 import { ALL_ROWS, recordJob } from "../compiler/records.ts";
+import { settle } from "../kernel/settings.ts";
 import { recordConverter } from "../kernel/standalone/record-converter.ts";
 import type { Env } from "../kernel/types.ts";
 import type { Job } from "./api.ts";
@@ -13,7 +14,10 @@ export function jobOf(plan: Plan, env: Env = process.env): Job {
     name: plan.name,
     schema: bigQuerySchema(plan.schema),
     emit: async (format) => schemaFormats[format](plan),
-    convert: recordConverter(() => createConverter(plan, [ALL_ROWS], env), recordJob(plan)),
+    convert: recordConverter(
+      () => createConverter(plan, [ALL_ROWS], env),
+      () => settle(recordJob(plan), env),
+    ),
     read: (input) => readRows(plan, input, env),
     async run(options) {
       const { runJobs } = await import("../runtime/run.ts");

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createConverter } from "../compiler/converter/index.ts";
 import type { Output, Plan } from "../compiler/plan.ts";
+import { settlePlan } from "../compiler/settle-plan.ts";
 import type { Piece } from "../kernel/chunk.ts";
 import type { Env } from "../kernel/types.ts";
 import { addCounts, noCounts } from "./counts.ts";
@@ -44,8 +45,9 @@ export function plainOutput(encoding: Output["encoding"]): Output {
 }
 
 /** Turns records into the job's rows, or into its aggregate's, with no state and no sinks. */
-export async function convertRecords(plan: Plan, options: ConvertOptions): Promise<Counts> {
+export async function convertRecords(compiled: Plan, options: ConvertOptions): Promise<Counts> {
   const { input, outputs = [plainOutput("ndjson")], env = process.env, warn = () => {} } = options;
+  const plan = settlePlan(compiled, env);
   const counts = noCounts();
   const reading = new AbortController();
   const stop = (): void => reading.abort();

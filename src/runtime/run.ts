@@ -29,7 +29,7 @@ export async function runJobs(plans: readonly Plan[], options: RunOptions = {}):
   if (jobs.filter(({ source }) => source?.type === "stdin").length > 1) {
     throw new UserError("only one job of a run can read standard input", EXIT.usage);
   }
-  return runAll(jobs, options, readSource(plans));
+  return runAll(jobs, options, readSource(jobs.map(({ plan }) => plan)));
 }
 
 /** Sends the jobs' stored rejects through them again. */

@@ -261,17 +261,6 @@ test("every mistake is reported in one go, and none of them twice", () => {
 });
 
 test.each([
-  "name: job_$<env.STAGE>",
-  "fields: {description: {type: string, from: '${env.KEY}'}}",
-  "fields: {b: {type: string, transform: [{replace: [x, $<env.MASK>]}]}}",
-  "where: {a: {matches: $<env.PATTERN>}}",
-  "aggregate: {group_by: a, total: $<env.LABEL>}",
-  "source: {type: stdin, records: '${env.KEY}'}",
-])("a variable never stands for itself: %s", (line) =>
-  expect(codesOf(`field_string: a\n${line}`)).toEqual(["bad-template"]),
-);
-
-test.each([
   ["where: {a: “x”}", "curly quotes"],
   ["sinks: [{type: file, path: ‘out.csv’}]", "curly quotes"],
   ["sinks: [{type: file, path: ~/out.csv}]", "write $<env.HOME>"],

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { translatePattern } from "../../src/compiler/checker/patterns.ts";
+import { translatePattern } from "../../src/kernel/pattern-syntax.ts";
 
 const compiled = (text) => {
   const { source, flags } = translatePattern(text);

@@ -36,7 +36,7 @@ function uri(text: string): string {
 
 async function bundle(spec: string, { out, job, split = false, emrFolder, emrInput }: Options): Promise<void> {
   const plan = await loadPlan(spec, job);
-  const bundle = bundleOf(plan, process.env);
+  const bundle = bundleOf(plan);
   const { splits, note } = splittingOf(bundle.facts.layout, split);
   const home = emrFolder?.replace(/\/+$/, "") ?? `s3://YOUR-BUCKET/${encodeURIComponent(plan.name)}`;
   const steps = emrSteps({ bundle, splits, home, inputs: emrInput ?? inputsOnS3(plan) ?? [`${home}/input`] });

@@ -2,8 +2,10 @@ import { Readable } from "node:stream";
 import { envNames, schemaConversion } from "../../compiler/converter/index.ts";
 import type { Plan, SpecTest } from "../../compiler/plan.ts";
 import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
+import { settlePlan } from "../../compiler/settle-plan.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { parseLiteral } from "../../kernel/literal.ts";
+import { variablesIn } from "../../kernel/settings.ts";
 import { type Row, rowsReader } from "../../kernel/standalone/row-reader.ts";
 import type { Env } from "../../kernel/types.ts";
 import { convertRecords, type LocatedReject } from "../../runtime/convert.ts";
@@ -21,10 +23,12 @@ interface Outcome {
 }
 
 /** Why a test fails, as lines to show. None if it passes. */
-export async function runTest(plan: Plan, test: SpecTest): Promise<string[]> {
-  let outcome;
+export async function runTest(compiled: Plan, test: SpecTest): Promise<string[]> {
+  const env = envOf(compiled, test);
+  let plan, outcome;
   try {
-    outcome = await outcomeOf(plan, test);
+    plan = settlePlan(compiled, env);
+    outcome = await outcomeOf(plan, test, env);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return [error.message + (error.message.includes("environment variable") ? ": give it in the test's `env`" : "")];
@@ -42,7 +46,7 @@ export async function runTest(plan: Plan, test: SpecTest): Promise<string[]> {
   ];
 }
 
-async function outcomeOf(plan: Plan, test: SpecTest): Promise<Outcome> {
+async function outcomeOf(plan: Plan, test: SpecTest, env: Env): Promise<Outcome> {
   const readRows = rowsReader(plan.schema);
   const rows: Row[][] = [];
   const rejects: LocatedReject[] = [];
@@ -50,7 +54,7 @@ async function outcomeOf(plan: Plan, test: SpecTest): Promise<Outcome> {
   const { filtered } = await convertRecords(plan, {
     input: inputOf(plan, test),
     outputs: [ALL_ROWS, ...plan.sinks],
-    env: envOf(plan, test),
+    env,
     workers: 1,
     onRows(bytes, piece) {
       if (piece.output === 0) rows.push(readRows(bytes));
@@ -63,7 +67,7 @@ async function outcomeOf(plan: Plan, test: SpecTest): Promise<Outcome> {
 
 /** Where a variable only names a destination, its own name stands in for it, so that a test needs no settings. */
 function envOf(plan: Plan, test: SpecTest): Env {
-  const needed = envNames(plan, []);
+  const needed = [...envNames(plan, []), ...variablesIn({ ...plan, sinks: [] })];
   const standIns = envNames(plan.aggregate ? schemaConversion(plan, plan.schema) : plan, plan.sinks).filter(
     (name) => !needed.includes(name),
   );

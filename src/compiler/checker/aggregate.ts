@@ -1,5 +1,5 @@
 import { SCALAR_TYPES } from "../../kernel/types.ts";
-import { parseDuration, parseSize } from "../../kernel/units.ts";
+import { parseDuration, parseSize, parseWindowSize } from "../../kernel/units.ts";
 import type { Aggregate, Field } from "../plan.ts";
 import { quote } from "../quote.ts";
 import type { AggregateSpec } from "../spec/types.generated.ts";
@@ -9,6 +9,7 @@ import { readExplode } from "./explode.ts";
 import { readMeasures } from "./measures.ts";
 import { readUnit } from "./options.ts";
 import { byName, findColumn, findTyped, type Scope } from "./scope.ts";
+import { readText, settingAt } from "./settings.ts";
 import { forbid, namesAt, type Site } from "./site.ts";
 import { readWhere } from "./where.ts";
 
@@ -64,13 +65,17 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
     owner: "the aggregate's result",
   };
   const having = readWhere(spec.having, site.at("having"), result);
-  const memoryBytes = spec.memory === undefined ? undefined : readUnit(parseSize, spec.memory, site.at("memory"));
+  const { memory } = spec;
+  const memoryBytes =
+    memory === undefined
+      ? undefined
+      : (settingAt("size", memory, site.at("memory")) ?? readUnit(parseSize, memory, site.at("memory")));
   const aggregate: Aggregate = {
     ...(exploded && { explode: exploded.explode }),
     groupBy: keys.map(({ name }) => name),
     measures: measures.map(({ measure }) => measure),
     ...(window && { window }),
-    ...(spec.total !== undefined && { total: spec.total }),
+    ...(spec.total !== undefined && { total: readText(spec.total, site.at("total")) }),
     ...(having && { having }),
     orderBy: namesAt(spec.order_by, site.at("order_by")).map(({ name, site }) => readOrder(name, site, result)),
     ...(spec.limit !== undefined && { limit: spec.limit }),
@@ -89,10 +94,9 @@ function readWindow(
   rows: Scope,
 ): Aggregate["window"] {
   findTyped(rows, field, site.at("field"), '"window"', ["timestamp"]);
-  const sizeMs = readUnit(parseDuration, size, site.at("size")) ?? 1000;
-  if (sizeMs === 0 || sizeMs % 1000 !== 0)
-    site.at("size").report("invalid-value", "a window's size must be one or more whole seconds");
-  return { field, sizeMs, graceMs: readUnit(parseDuration, grace, site.at("grace")) ?? 0 };
+  const sizeMs = settingAt("windowSize", size, site.at("size")) ?? readUnit(parseWindowSize, size, site.at("size"));
+  const graceMs = settingAt("duration", grace, site.at("grace")) ?? readUnit(parseDuration, grace, site.at("grace"));
+  return { field, sizeMs: sizeMs ?? 1000, graceMs: graceMs ?? 0 };
 }
 
 function readOrder(text: string, site: Site, result: Scope): Aggregate["orderBy"][number] {

@@ -7,7 +7,9 @@ import { checkCycles } from "./cycles.ts";
 import type { Declaration } from "./declarations.ts";
 import { readPath } from "./paths.ts";
 import { describeType, type Scope } from "./scope.ts";
+import { settingAt } from "./settings.ts";
 import { forbid, listOf, type Site } from "./site.ts";
+import { forbidVariable } from "./stray-syntax.ts";
 import { checkConstant, readLiteral, readTemplate, TIME_TYPES } from "./templates.ts";
 import { readTransforms } from "./transforms.ts";
 
@@ -91,14 +93,16 @@ function readFormats(declaration: Declaration): readonly string[] {
       .key.report("type-mismatch", `"format" reads times, but ${quote(name)} is ${describeType(declaration)}`);
     return [];
   }
-  formats.forEach((format, index) => {
+  return formats.map((format, index) => {
+    const setting = settingAt("timeFormat", format, site.at("format", index), type);
+    if (setting) return setting;
     const fault = strptimeFault(format, type);
     if (fault)
       site
         .at("format", index)
         .report("bad-time-format", `the format ${quote(format)} of ${quote(name)} is not valid: ${fault}`);
+    return format;
   });
-  return formats;
 }
 
 function readOrigin(declaration: Declaration, scope: Scope): Origin {
@@ -110,6 +114,10 @@ function readOrigin(declaration: Declaration, scope: Scope): Origin {
   if (options.from === undefined) return { kind: "name" };
   const paths = listOf(options.from).flatMap((text, index): Path[] => {
     const here = site.at("from", index);
+    // The converter has code for each `[*]`, so a path that has one must be known in full.
+    if (text.includes("[*]") && forbidVariable(text, here, "from")) return [];
+    const setting = settingAt("path", text, here);
+    if (setting) return [setting];
     const path = readPath(text, here);
     if (declaration.mode !== "repeated" && path?.some(({ kind }) => kind === "each")) {
       here.report(

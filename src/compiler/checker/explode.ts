@@ -5,6 +5,7 @@ import { quote } from "../quote.ts";
 import type { ExplodeSpec } from "../spec/types.generated.ts";
 import { checkNames } from "./column-names.ts";
 import { describeType, findColumn, hasType, type Scope } from "./scope.ts";
+import { readText, settingAt } from "./settings.ts";
 import { forbid, listOf, type Site } from "./site.ts";
 import { readTransforms } from "./transforms.ts";
 
@@ -30,8 +31,9 @@ export function readExplode(spec: ExplodeSpec, site: Site, scope: Scope): { expl
     forbid(spec, site, ["pos", "form", "words"], 'is only for "by: japanese"');
 
   const normalize = readTransforms(spec.normalize, site.at("normalize"));
+  const stopwords = (spec.stopwords ?? []).map((word, index) => readText(word, site.at("stopwords", index)));
   return {
-    explode: { field: spec.field, as, by: readSplitter(spec, site), stopwords: spec.stopwords ?? [], normalize },
+    explode: { field: spec.field, as, by: readSplitter(spec, site), stopwords, normalize },
     piece: { name: as, type, mode: "nullable" },
   };
 }
@@ -44,7 +46,8 @@ function checkNewName(name: string, site: Site, scope: Scope): void {
 }
 
 function readSplitter({ by, pos, form = "surface", words = [] }: ExplodeSpec, site: Site): Explode["by"] {
-  if (typeof by === "object") return { kind: "delimiter", delimiter: by.delimiter };
+  if (typeof by === "object")
+    return { kind: "delimiter", delimiter: readText(by.delimiter, site.at("by", "delimiter")) };
   if (by !== "japanese") return { kind: by ?? "elements" };
   return {
     kind: by,
@@ -52,14 +55,25 @@ function readSplitter({ by, pos, form = "surface", words = [] }: ExplodeSpec, si
     form,
     words: words.map((entry, index) => {
       const { word, pos = "proper_noun" } = typeof entry === "string" ? { word: entry } : entry;
-      const fault = wordFault(word);
-      if (fault) site.at("words", index).report("invalid-value", `${quote(word)} cannot be a word: ${fault}`);
-      return { word, pos: readPartOfSpeech(pos, site.at("words", index, "pos")) };
+      const here = site.at("words", index);
+      return {
+        word: readWord(word, typeof entry === "string" ? here : here.at("word")),
+        pos: readPartOfSpeech(pos, here.at("pos")),
+      };
     }),
   };
 }
 
+function readWord(word: string, site: Site): string {
+  const setting = settingAt("word", word, site);
+  const fault = !setting && wordFault(word);
+  if (fault) site.report("invalid-value", `${quote(word)} cannot be a word: ${fault}`);
+  return setting ?? word;
+}
+
 function readPartOfSpeech(name: string, site: Site): string {
+  const setting = settingAt("partOfSpeech", name, site);
+  if (setting) return setting;
   if (PARTS_OF_SPEECH.includes(name)) return name;
   const near = nearest(name, PARTS_OF_SPEECH);
   const english = PARTS_OF_SPEECH.filter((it) => /^\w+$/.test(it)).join(", ");

@@ -1,9 +1,13 @@
+import { spelledDelimiter } from "../../kernel/formats/csv-header.ts";
 import { formatFault } from "../../kernel/formats/fields.ts";
+import { keysOf } from "../../kernel/path-syntax.ts";
+import { hasSettings } from "../../kernel/settings.ts";
 import type { Format } from "../../kernel/types.ts";
 import { quote } from "../quote.ts";
 import type { FormatSpec } from "../spec/types.generated.ts";
 import { readPath } from "./paths.ts";
 import { readPattern } from "./patterns.ts";
+import { readText, settingAt } from "./settings.ts";
 import { forbid, type Site } from "./site.ts";
 
 const USED_BY: Record<Exclude<keyof FormatSpec, "format">, readonly FormatSpec["format"][]> = {
@@ -24,16 +28,18 @@ export function readFormat(spec: FormatSpec, site: Site): Format | undefined {
       forbid(spec, site, [key], `is for ${USED_BY[key].join(", ")}, but the format is ${spec.format}`);
   }
   const format = buildFormat(spec, site);
-  const fault = format && formatFault(format);
+  const fault = format && !hasSettings({ ...format, columns: undefined }) && formatFault(format);
   const culprit = options.find((key) => spec[key] !== undefined && USED_BY[key].includes(spec.format)) ?? "format";
   if (fault) return site.at(culprit).report("bad-format", `the ${spec.format} format cannot be used: ${fault}`);
   return options.some((key) => site.at(key).node && site.at(key).excused) ? undefined : format;
 }
 
 function buildFormat(spec: FormatSpec, site: Site): Format | undefined {
-  const { format: kind, records, log_format: logFormat, pattern, multiline_start: start, columns } = spec;
-  // YAML keeps the backslash unless the text is in double quotes.
-  const delimiter = spec.delimiter !== undefined && { delimiter: spec.delimiter === "\\t" ? "\t" : spec.delimiter };
+  const { format: kind, records, log_format: logFormat, pattern, multiline_start: start } = spec;
+  const delimiter = spec.delimiter !== undefined && {
+    delimiter: settingAt("delimiter", spec.delimiter, site.at("delimiter")) ?? spelledDelimiter(spec.delimiter),
+  };
+  const columns = spec.columns?.map((name, index) => readText(name, site.at("columns", index)));
   const multilineStart = start === undefined ? undefined : readPattern(start, site.at("multiline_start"));
   switch (kind) {
     case "json": {
@@ -42,7 +48,8 @@ function buildFormat(spec: FormatSpec, site: Site): Format | undefined {
     }
     case "apache":
     case "nginx":
-      return { kind, ...(logFormat !== undefined && { logFormat }) };
+      if (logFormat === undefined) return { kind };
+      return { kind, logFormat: settingAt("logFormat", logFormat, site.at("log_format"), kind) ?? logFormat };
     case "regex": {
       if (pattern === undefined) return site.at("pattern").report("missing-key", 'the regex format needs a "pattern"');
       const curly = /[“”]/.exec(pattern);
@@ -69,8 +76,10 @@ function buildFormat(spec: FormatSpec, site: Site): Format | undefined {
 }
 
 function readKeys(text: string, site: Site): string[] | undefined {
+  const setting = settingAt("keys", text, site);
+  if (setting) return setting;
   const path = readPath(text, site);
-  const keys = path?.flatMap((step) => (step.kind === "key" ? step.key : []));
-  if (keys?.length === path?.length) return keys;
-  return site.report("bad-path", `"records" takes keys only, but ${quote(text)} has an index`);
+  return (
+    path && (keysOf(path) ?? site.report("bad-path", `"records" takes keys only, but ${quote(text)} has an index`))
+  );
 }

@@ -14,10 +14,11 @@ import { readColumns, schemaOf } from "./columns.ts";
 import { declareColumns } from "./declarations.ts";
 import { readUnit } from "./options.ts";
 import { byName, type Scope } from "./scope.ts";
+import { readText, settingAt } from "./settings.ts";
 import { readSinks } from "./sinks.ts";
 import type { Site } from "./site.ts";
 import { readSource } from "./source.ts";
-import { checkStraySyntax } from "./stray-syntax.ts";
+import { checkStraySyntax, forbidVariable } from "./stray-syntax.ts";
 import { checkRetiredFields, checkSupply, withExpectations } from "./supply.ts";
 import { readTests } from "./tests.ts";
 import { readWhere } from "./where.ts";
@@ -27,7 +28,12 @@ const MAX_NAME_BYTES = 200;
 
 /** The plan is fit to use only if nothing was reported. */
 export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): Plan {
-  const job = { name: readName(spec, root.at("name"), file), timezone: readZone(spec.timezone, root.at("timezone")) };
+  const lateZone = settingAt("zone", spec.timezone, root.at("timezone"));
+  const job = {
+    name: readName(spec, root.at("name"), file),
+    // Whether a constant is a valid time does not depend on the zone.
+    timezone: lateZone ? "UTC" : readZone(spec.timezone, root.at("timezone")),
+  };
   const reading = readSource(spec, root.at("source"), job.name);
   const { source, facts } = reading;
   const follows = source?.follows ?? false;
@@ -43,10 +49,10 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   );
   const conversion = {
     name: job.name,
-    timezone: job.timezone,
+    timezone: lateZone ?? job.timezone,
     format: withExpectations(reading, columns),
     parse: reading.parse,
-    separator: spec.flatten?.separator ?? "_",
+    separator: readText(spec.flatten?.separator ?? "_", root.at("flatten", "separator")),
     columns,
     ...(where && { where }),
   };
@@ -61,7 +67,9 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   if (!onlyRaw) checkWidth(schema, root);
 
   const keep = spec.rejects?.keep;
-  const keepMs = keep === undefined ? undefined : readUnit(parseDuration, keep, root.at("rejects", "keep"));
+  const keepSite = root.at("rejects", "keep");
+  const keepMs =
+    keep === undefined || forbidVariable(keep, keepSite, "keep") ? undefined : readUnit(parseDuration, keep, keepSite);
   const plan: Plan = {
     file,
     schema,
@@ -126,7 +134,7 @@ function checkWidth(schema: readonly Field[], root: Site): void {
 function readMaxRejects(text: string, site: Site): Plan["maxRejects"] {
   const limit = Number.parseFloat(text);
   if (/^\d+(\.\d+)? ?%$/.test(text) && limit <= 100) return { kind: "percent", limit };
-  if (!/^\d{1,15}$/.test(text))
+  if (!/^\d{1,15}$/.test(text) && !forbidVariable(text, site, "max_rejects"))
     site.report(
       "invalid-value",
       `"max_rejects" cannot be ${quote(text)}`,

@@ -16,7 +16,7 @@ export function checkOptions(options: object, declaration: Option, owner: Site, 
     const site = owner.at(...path);
     const key = String(path.findLast((step) => typeof step === "string"));
     if (/^(path|database|\w+_file)$/.test(key)) forbidShellSyntax(text, site);
-    if (role === "template") return text;
+    if (role === "template" || role === "setting") return text;
     if (role === "secret") readSecret(text, site, key);
     else if (role === "verbatim") forbidVariable(text, site, key);
     else if (role !== "url" || checkUrl(text, site, key)) {

@@ -1,19 +1,10 @@
-import type { Path, PathStep } from "../../kernel/types.ts";
+import { parsePath } from "../../kernel/path-syntax.ts";
+import type { Path } from "../../kernel/types.ts";
 import { quote } from "../quote.ts";
 import type { Site } from "./site.ts";
 
-const STEP = /(?:^|(?<!^)\.)([^.[\]]+)|\[(?:(\d{1,9})|(\*)|"((?:[^"\\]|\\.)*)"|'([^']*)')\]/gy;
-
-/** `user.name`, `geo[0]`, `tags[*].text`, `Order ID` or `labels["app.name"]`. */
 export function readPath(text: string, site: Site): Path | undefined {
-  const steps: PathStep[] = [];
-  let end = 0;
-  for (const [whole, bare, index, each, doubleQuoted, singleQuoted] of text.matchAll(STEP)) {
-    end += whole.length;
-    if (each) steps.push({ kind: "each" });
-    else if (index) steps.push({ kind: "index", index: Number(index) });
-    else steps.push({ kind: "key", key: bare ?? singleQuoted ?? doubleQuoted.replace(/\\(.)/g, "$1") });
-  }
+  const { steps, end } = parsePath(text);
   if (text.startsWith("$.")) {
     return site.report("bad-path", `the path ${quote(text)} needs no "$."`, `write ${quote(text.slice(2))}`);
   }

@@ -6,8 +6,9 @@ import { checkSourceType } from "../sources/index.ts";
 import { definitions } from "../spec/job.ts";
 import type { Spec } from "../spec/types.generated.ts";
 import { readFormat } from "./formats.ts";
-import { checkOptions, isFixed } from "./options.ts";
+import { checkOptions } from "./options.ts";
 import type { SourceFact } from "./scope.ts";
+import { settingAt } from "./settings.ts";
 import type { Site } from "./site.ts";
 
 export interface CheckedSource extends Pick<Conversion, "format" | "parse"> {
@@ -33,21 +34,29 @@ export function readSource(spec: Spec, site: Site, jobName: string): CheckedSour
   const options = spec.source;
   if (!options) return { format: JSON_FORMAT, parse: [], facts: ["source.path", "source.tag", "source.time"] };
   checkOptions(options, definitions.SourceSpec, site, jobName);
-  if ("encoding" in options && isFixed(options.encoding)) checkEncoding(options.encoding, site.at("encoding"));
+  const encoding = "encoding" in options && options.encoding && readEncoding(options.encoding, site.at("encoding"));
   const { follows, facts = [], format } = checkSourceType(options, site, spec);
   const parse = Object.entries(options.parse ?? {}).map(([field, inner]) => ({
     field,
     format: readFormat(typeof inner === "string" ? { format: inner } : inner, site.at("parse", field)) ?? JSON_FORMAT,
   }));
   const written = "format" in options ? readFormat(options, site) : undefined;
-  return { source: { options, follows }, facts, format: format ?? written ?? JSON_FORMAT, parse };
+  return {
+    source: { options: encoding ? { ...options, encoding } : options, follows },
+    facts,
+    format: format ?? written ?? JSON_FORMAT,
+    parse,
+  };
 }
 
-function checkEncoding(label: string, site: Site): void {
+function readEncoding(label: string, site: Site): string {
+  const setting = settingAt("encoding", label, site);
+  if (setting) return setting;
   try {
     new TextDecoder(label);
   } catch {
     const help = /^(cp932|ms932)$/i.test(label) ? 'did you mean "shift_jis"?' : suggest(label, COMMON_ENCODINGS);
     site.report("invalid-value", `${quote(label)} is not the WHATWG label of an encoding`, help);
   }
+  return label;
 }

@@ -1,3 +1,4 @@
+import { VARIABLE } from "../../kernel/settings.ts";
 import { quote } from "../quote.ts";
 import { entriesOf, itemsOf, type Node } from "../yaml/parse.ts";
 import type { Site } from "./site.ts";
@@ -5,17 +6,17 @@ import type { Site } from "./site.ts";
 const CURLY_QUOTED = /^[“„‘].*[”“’]$/s;
 /** Spares most texts a closer look. */
 const SUSPECT = /\$|^[“„‘]/;
-const VARIABLE = /\$[<{]\s*env\.\w+\s*[>}]/;
 /** Keys whose text is prose or data, in which a placeholder is only mentioned. */
 const QUOTING_KEYS = ["description", "tests", "allow_breaking"];
 
-/** Reports a variable in text that is taken as it is written. */
-export function forbidVariable(text: string, site: Site, key: string): void {
-  const found = VARIABLE.exec(text);
-  if (!found) return;
+/** Reports a variable in text that is taken as it is written, and tells whether there is one. */
+export function forbidVariable(text: string, site: Site, key: string): boolean {
+  const [found] = text.includes("$") ? text.matchAll(VARIABLE) : [];
+  if (!found) return false;
   site
     .within(found.index, found.index + found[0].length)
-    .report("bad-template", `"${key}" shapes the job itself, so it cannot come from the environment`);
+    .report("bad-template", `"${key}" must be known before the job runs, so it cannot come from the environment`);
+  return true;
 }
 
 function forbidCurlyQuotes({ file, start }: Node, text: string, site: Site): void {

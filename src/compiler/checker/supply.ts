@@ -1,7 +1,6 @@
-import { flatName } from "../../kernel/formats/binding.ts";
-import { headerMatcher } from "../../kernel/formats/csv-header.ts";
-import { knownFields } from "../../kernel/formats/fields.ts";
+import { lackIn } from "../../kernel/formats/supply.ts";
 import { RETIRED_FIELDS } from "../../kernel/formats/twitter-v2.ts";
+import { derive, isSetting } from "../../kernel/settings.ts";
 import type { Format } from "../../kernel/types.ts";
 import { suggest } from "../diagnostics/near.ts";
 import type { Column, Conversion } from "../plan.ts";
@@ -12,7 +11,7 @@ import type { Site } from "./site.ts";
 /** The fields that a column reads from a record that has no nesting. */
 function fieldsReadBy({ name, origin }: Column): string[] {
   if (origin.kind === "value") return [];
-  return origin.kind === "name" ? [name] : origin.paths.map((path) => flatName({ slot: 0, column: name, path }));
+  return origin.kind === "name" ? [name] : origin.paths.map((path) => derive("flatName", path));
 }
 
 /** Tells a CSV format which fields the job reads, so that it can find its header under a title. */
@@ -24,41 +23,19 @@ export function withExpectations(
   return { ...format, expects: [...new Set([...columns.flatMap(fieldsReadBy), ...parse.map(({ field }) => field)])] };
 }
 
-interface Offer {
-  readonly names: readonly string[];
-  has(name: string): boolean;
-}
-
-function offerOf(format: Format): Offer | undefined {
-  const names = knownFields(format);
-  if (!names) return undefined;
-  const cells = format.kind === "csv" || format.kind === "tsv" ? headerMatcher(names) : undefined;
-  const exact = new Set(names);
-  return { names, has: (name) => exact.has(name) || !!cells?.(name).length };
-}
-
 /** Where a format's fields are known, reports each column that it could never fill. */
 export function checkSupply(
   { format, parse, separator, columns }: Conversion,
   declarations: readonly Declaration[],
   source: Site,
 ): void {
-  const outer = offerOf(format);
+  const lack = lackIn({ format, parse, separator });
   // A `parse` that failed validation may have been meant to supply anything.
-  if (!outer || (source.at("parse").node && source.at("parse", "").excused)) return;
-  const layers = parse.map(({ field, format }) => ({ field, inner: offerOf(format) }));
+  if (!lack || (source.at("parse").node && source.at("parse", "").excused)) return;
 
   const check = (name: string, joint: string, site: Site): void => {
-    const prefixed = layers.map(({ field, inner }) => ({ prefix: field.replaceAll(".", joint) + joint, inner }));
-    if (outer.has(name)) return;
-    if (
-      prefixed.some(({ prefix, inner }) => name.startsWith(prefix) && (inner?.has(name.slice(prefix.length)) ?? true))
-    )
-      return;
-    const offered = [
-      ...outer.names,
-      ...prefixed.flatMap(({ prefix, inner }) => inner?.names.map((it) => prefix + it) ?? []),
-    ];
+    const offered = isSetting(name) || isSetting(joint) ? undefined : lack(name, joint);
+    if (!offered) return;
     const help = offered.length > 0 ? suggest(name, offered) : "name the pattern's groups, as in (?<name>…)";
     site.report("unknown-field", `the ${format.kind} format gives no field ${quote(name)}`, help);
   };

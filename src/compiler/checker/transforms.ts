@@ -1,6 +1,7 @@
 import type { Transform } from "../plan.ts";
 import type { TransformSpec } from "../spec/types.generated.ts";
 import { readPattern } from "./patterns.ts";
+import { readText } from "./settings.ts";
 import { listOf, type Site } from "./site.ts";
 import { readSecret } from "./templates.ts";
 
@@ -20,5 +21,5 @@ function readTransform(spec: TransformSpec, site: Site): Transform | undefined {
     return pattern && { kind: "extract", pattern };
   }
   const pattern = replace && readPattern(replace[0], site.at("replace", 0));
-  return pattern && { kind: "replace", pattern, text: replace[1] };
+  return pattern && { kind: "replace", pattern, text: readText(replace[1], site.at("replace", 1)) };
 }

@@ -6,6 +6,8 @@ class Code {
 }
 export type { Code };
 
+export const isCode = (value: unknown): value is Code => value instanceof Code;
+
 /** Splices `Code` in as it is, and writes any other value as a JSON literal. */
 export function js(fixed: TemplateStringsArray, ...values: unknown[]): Code {
   return new Code(fixed.reduce((text, next, index) => text + textOf(values[index - 1]) + next));

@@ -1,5 +1,6 @@
 import type { Wanted } from "../../kernel/json/key-tree.ts";
 import { NUMERIC_DIGITS } from "../../kernel/literal.ts";
+import { isSetting } from "../../kernel/settings.ts";
 import { NULL } from "../../kernel/slots.ts";
 import type { Path } from "../../kernel/types.ts";
 import type { Column, Literal, Template, Transform } from "../plan.ts";
@@ -82,7 +83,7 @@ function valueCode(site: Site): Code {
 function transformCode(scope: Scope, transforms: readonly Transform[]): Code {
   const steps = transforms.map((step) => {
     if ("pattern" in step) scope.usesPatterns = true;
-    return step.kind === "hmac" ? js`{ kind: "hmac", key: ${scope.text(step.key)} }` : js`${step}`;
+    return step.kind === "hmac" ? js`{ kind: "hmac", key: ${scope.text(step.key)} }` : scope.data(step);
   });
   return scope.constant("transform", scope.call("createTransform", list(steps)));
 }
@@ -142,6 +143,7 @@ function recordCode({ scope, column, slot, label }: Site): Code {
 
 /** The parts of a path between its `[*]`. A path without one means each element of what it finds. */
 function splitAtEach(path: Path): Path[] {
+  if (isSetting(path)) return [path, []];
   const parts: Path[number][][] = [[]];
   for (const step of path) {
     if (step.kind === "each") parts.push([]);

@@ -1,9 +1,10 @@
 import type * as Kernel from "../../kernel/index.ts";
 import type { ContextValue } from "../../kernel/run/program.ts";
+import { hasSettings, variablesIn } from "../../kernel/settings.ts";
 import { FIRST_COLUMN_SLOT, SLOT_SIZE } from "../../kernel/slots.ts";
 import type { Pattern } from "../../kernel/types.ts";
 import type { Column, Conversion, Literal } from "../plan.ts";
-import { identifier, indent, join, js, type Code } from "./code.ts";
+import { identifier, indent, isCode, join, js, type Code } from "./code.ts";
 
 /** V8 does not optimise a very long function, so wide jobs get several. */
 const STATEMENTS_PER_FUNCTION = 48;
@@ -45,9 +46,16 @@ export class Scope {
 
   call(name: keyof typeof Kernel, ...values: unknown[]): Code {
     return js`${this.kernel(name)}(${join(
-      values.map((value) => js`${value}`),
+      values.map((value) => this.data(value)),
       ", ",
     )})`;
+  }
+
+  /** Code as it is, or plain data with its settings settled. */
+  data(value: unknown): Code {
+    if (typeof value !== "object" || isCode(value) || !hasSettings(value)) return js`${value}`;
+    for (const name of variablesIn(value)) this.envNames.add(name);
+    return this.constant("settled", js`${this.kernel("settle")}(${value}, env)`);
   }
 
   /** Evaluates `value` once, when the converter is made. Equal values share a name. */

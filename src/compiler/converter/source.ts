@@ -1,4 +1,5 @@
 import type { Wanted } from "../../kernel/json/key-tree.ts";
+import { hasSettings } from "../../kernel/settings.ts";
 import type { Column, Condition, Conversion, Output } from "../plan.ts";
 import { identifier, indent, join, js, list, type Code } from "./code.ts";
 import { columnCode } from "./columns.ts";
@@ -65,10 +66,12 @@ export function generateConverter(conversion: Conversion, outputs: readonly Outp
   const keeps = where ? testFunction(scope, where) : js`() => true`;
   const outputCodes = outputs.map((output, index) => outputCode(scope, output, index));
   const formats = [format, ...parse.map((layer) => layer.format)];
-  const located = scope.constant("located", js`${wanted}`);
+  const located = scope.constant("located", scope.data(wanted));
+  const written = { format, parse, separator };
+  const reading = hasSettings([written, wanted]) ? scope.call("supplying", written, located) : written;
 
   const program = [
-    js`parser: ${scope.call("createParser", { format, parse, separator }, located, scope.slotsEnd)},`,
+    js`parser: ${scope.call("createParser", reading, located, scope.slotsEnd)},`,
     js`located: ${located},`,
     js`slotsEnd: ${scope.slotsEnd},`,
     js`contextSlots: ${scope.contextSlots},`,

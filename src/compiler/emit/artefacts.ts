@@ -1,3 +1,4 @@
+import { hasSettings } from "../../kernel/settings.ts";
 import { js } from "../converter/code.ts";
 import { generateConverter } from "../converter/source.ts";
 import type { Plan } from "../plan.ts";
@@ -23,15 +24,17 @@ export const artefacts: Record<string, (plan: Plan) => Content | Promise<Content
 
 function converterModule(plan: Plan): Content {
   const { source, kernelNames } = generateConverter(plan, [ALL_ROWS]);
+  const job = recordJob(plan);
+  const settles = hasSettings(job);
   const code = `// ${MARK}
 const createConverter = ${source};
 
 const kernel = loadKernel();
-export const convert = kernel.recordConverter(() => createConverter(kernel, process.env), ${js`${recordJob(plan)}`.text});
+export const convert = kernel.recordConverter(() => createConverter(kernel, process.env), () => ${(settles ? js`kernel.settle(${job}, process.env)` : js`(${job})`).text});
 
 `;
   const formats = [plan, ...plan.parse].map(({ format }) => format.kind);
-  return [Buffer.from(code), kernelFor([...kernelNames, "recordConverter"], formats)];
+  return [Buffer.from(code), kernelFor([...kernelNames, "recordConverter", ...(settles ? ["settle"] : [])], formats)];
 }
 
 async function converterTypes(plan: Plan): Promise<string> {

@@ -1,7 +1,7 @@
 import type { Format } from "../../kernel/types.ts";
 import { targetOf, templateText } from "../guard/targets.ts";
 import type { Aggregate, Column, Field, Measure, Plan, SinkPlan } from "../plan.ts";
-import { spellCondition, spellDuration, spellLiteral, spellPath, spellTransform } from "./spell.ts";
+import { spellCondition, spellDuration, spellLiteral, spellOption, spellPath, spellTransform } from "./spell.ts";
 
 /** A job in words, for the text and the picture alike. */
 export interface Explanation {
@@ -39,7 +39,7 @@ export function explain(plan: Plan): Explanation {
     format: [formatOf(plan.format), ...plan.parse.map(({ field, format }) => `${field} as ${formatOf(format)}`)].join(
       ", then ",
     ),
-    timezone: plan.timezone,
+    timezone: spellOption(plan.timezone),
     columns: columnsOf(plan.columns, "", plan),
     where: plan.where && spellCondition(plan.where),
     aggregate: aggregate && { steps: stepsOf(aggregate), result: resultOf(aggregate, plan.schema) },
@@ -70,7 +70,9 @@ function sourceOf({ source }: Plan): string {
 }
 
 function formatOf(format: Format): string {
-  return format.kind === "json" && format.records ? `json, records in ${format.records.join(".")}` : format.kind;
+  return format.kind === "json" && format.records
+    ? `json, records in ${spellOption(format.records, (keys) => keys.join("."))}`
+    : format.kind;
 }
 
 function typeOf({ type, mode }: Field): string {
@@ -80,9 +82,9 @@ function typeOf({ type, mode }: Field): string {
 function columnsOf(columns: readonly Column[], prefix: string, plan: Plan): ExplainedColumn[] {
   return columns.flatMap((column) => {
     const notes = given([
-      originOf(column, plan.separator),
+      originOf(column, spellOption(plan.separator)),
       ...column.transforms.map(spellTransform),
-      column.formats.length > 0 && `format ${column.formats.join(" or ")}`,
+      column.formats.length > 0 && `format ${column.formats.map((format) => spellOption(format)).join(" or ")}`,
       column.nullIf.length > 0 &&
         `null if ${column.nullIf.map((literal) => JSON.stringify(templateText(literal))).join(" or ")}`,
       column.default && `default ${spellLiteral(column.default)}`,
@@ -98,7 +100,7 @@ function columnsOf(columns: readonly Column[], prefix: string, plan: Plan): Expl
 }
 
 function originOf({ name, origin }: Column, separator: string): string {
-  if (origin.kind === "paths") return origin.paths.map(spellPath).join(", or else ");
+  if (origin.kind === "paths") return origin.paths.map((path) => spellOption(path, spellPath)).join(", or else ");
   if (origin.kind === "value") return `the value ${origin.value ? JSON.stringify(templateText(origin.value)) : "null"}`;
   return name.includes(separator) ? `${name} (flattened name)` : name;
 }
@@ -108,12 +110,12 @@ function stepsOf({ explode, window, groupBy, having, orderBy, limit, total }: Ag
   return given([
     explode && `split ${explode.field} by ${explode.by.kind} into ${explode.as}`,
     window &&
-      `windows of ${spellDuration(window.sizeMs)} on ${window.field}, ${spellDuration(window.graceMs)} of grace`,
+      `windows of ${spellOption(window.sizeMs, spellDuration)} on ${window.field}, ${spellOption(window.graceMs, spellDuration)} of grace`,
     groupBy.length > 0 && `group by ${groupBy.join(", ")}`,
     having && `having ${spellCondition(having)}`,
     order.length > 0 && `order by ${order.join(", ")}`,
     limit !== undefined && `limit ${limit}`,
-    total !== undefined && `a first row ${JSON.stringify(total)} over all groups`,
+    total !== undefined && `a first row ${JSON.stringify(spellOption(total))} over all groups`,
   ]);
 }
 

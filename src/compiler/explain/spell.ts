@@ -1,6 +1,14 @@
-import type { Path } from "../../kernel/types.ts";
+import { isSetting } from "../../kernel/settings.ts";
+import type { Path, Pattern } from "../../kernel/types.ts";
 import { templateText } from "../guard/targets.ts";
 import type { Condition, Literal, Transform } from "../plan.ts";
+
+/** Spells an option's value, or gives it as written if that names a variable. */
+export function spellOption<Value>(value: Value, spell: (value: Value) => string = String): string {
+  return isSetting(value) ? value.text : spell(value);
+}
+
+const spellPattern = (pattern: Pattern): string => `/${spellOption(pattern, ({ source }) => source)}/`;
 
 export function spellPath(path: Path): string {
   const steps = path.map((step, index) => {
@@ -12,9 +20,9 @@ export function spellPath(path: Path): string {
 }
 
 export function spellTransform(transform: Transform): string {
-  if (transform.kind === "extract") return `extract /${transform.pattern.source}/`;
+  if (transform.kind === "extract") return `extract ${spellPattern(transform.pattern)}`;
   if (transform.kind !== "replace") return transform.kind;
-  return `replace /${transform.pattern.source}/ with ${JSON.stringify(transform.text)}`;
+  return `replace ${spellPattern(transform.pattern)} with ${JSON.stringify(spellOption(transform.text))}`;
 }
 
 export function spellLiteral(literal: Literal): string {
@@ -49,7 +57,7 @@ export function spellCondition(condition: Condition): string {
     case "in":
       return `${condition.column} in (${condition.values.map(spellLiteral).join(", ")})`;
     case "matches":
-      return `${condition.column} matches /${condition.pattern.source}/`;
+      return `${condition.column} matches ${spellPattern(condition.pattern)}`;
     default:
       return `${condition.column} ${OPERATORS[condition.kind]} ${spellLiteral(condition.value)}`;
   }

@@ -3,6 +3,7 @@ import { parseDuration } from "../../kernel/units.ts";
 import { isFixed } from "../checker/options.ts";
 import { listOf, type Site } from "../checker/site.ts";
 import type { Job } from "../compile.ts";
+import { spellOption } from "../explain/spell.ts";
 import type { SinkPlan } from "../plan.ts";
 import { quote } from "../quote.ts";
 import { reportBreak, reportSchemaBreaks } from "./breaks.ts";
@@ -42,8 +43,9 @@ function compareMeaning({ plan: old }: Job, { plan, site }: Job): void {
       "move its state from .rowcast too, or run it with --state",
     );
   }
-  if (old.timezone !== plan.timezone) {
-    const message = `the time zone changes from ${old.timezone} to ${plan.timezone}, so the same record may get another time or destination`;
+  const [oldZone, zone] = [old, plan].map(({ timezone }) => spellOption(timezone));
+  if (oldZone !== zone) {
+    const message = `the time zone changes from ${oldZone} to ${zone}, so the same record may get another time or destination`;
     site.at("timezone").report("timezone-changed", message);
   }
   const [before, after] = [old, plan].map((version) => version.sinks.map((sink) => targetOf(version, sink).label));

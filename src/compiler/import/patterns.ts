@@ -1,4 +1,4 @@
-import { translatePattern } from "../checker/patterns.ts";
+import { translatePattern } from "../../kernel/pattern-syntax.ts";
 import type { Pattern } from "../../kernel/types.ts";
 import { quote } from "../quote.ts";
 import type { Section } from "./section.ts";

@@ -5,10 +5,11 @@ import type { Json } from "../../kernel/types.ts";
  * - `secret`: must come from the environment, and is never shown.
  * - `url`: its password is a secret.
  * - `template`: may use the values of a row.
+ * - `setting`: takes `$<env.NAME>` alone, as a `Setting` of the plan.
  * - `verbatim`: a `$` is only a `$`.
  * - `duration`, `size`: read by kernel/units.ts.
  */
-export type Role = "secret" | "url" | "template" | "verbatim" | "duration" | "size";
+export type Role = "secret" | "url" | "template" | "setting" | "verbatim" | "duration" | "size";
 
 export type JsonType = "string" | "integer" | "number" | "boolean" | "array" | "object" | "null";
 
@@ -52,6 +53,7 @@ const withRole =
 export const secret = withRole("secret");
 export const url = withRole("url");
 export const template = withRole("template");
+export const setting = withRole("setting");
 export const verbatim = withRole("verbatim");
 export const duration = withRole("duration");
 export const size = withRole("size");

@@ -1,4 +1,4 @@
-import { choice, count, either, group, list, map, ref, secret, text, variant, verbatim } from "./option.ts";
+import { choice, count, either, group, list, map, ref, secret, setting, text, variant } from "./option.ts";
 import type { Option, Options } from "./option.ts";
 
 const FORMATS = ["json", "twitter", "apache", "nginx", "regex", "container", "csv", "tsv", "ltsv", "text"];
@@ -10,20 +10,20 @@ export const formatOptions: Options = {
     "How records are written. `json` takes JSON lines, a series of indented values, or a single array.",
     "json",
   ),
-  records: verbatim("For `json`: the path of an array of records inside each document, such as `statuses`."),
-  log_format: verbatim("For `apache` and `nginx`: a custom line format, copied from the server's configuration."),
-  pattern: verbatim("For `regex`: a regular expression whose named groups become the fields."),
-  multiline_start: verbatim(
+  records: setting("For `json`: the path of an array of records inside each document, such as `statuses`."),
+  log_format: setting("For `apache` and `nginx`: a custom line format, copied from the server's configuration."),
+  pattern: setting("For `regex`: a regular expression whose named groups become the fields."),
+  multiline_start: setting(
     "For `regex` and `text`: matches the first line of a record. Other lines join the record before them.",
   ),
-  columns: list(verbatim(), "For `csv` and `tsv`: the field names of a file that has no header.", { minItems: 1 }),
-  delimiter: verbatim("For `csv`, `tsv` and `ltsv`: the character between fields."),
+  columns: list(setting(), "For `csv` and `tsv`: the field names of a file that has no header.", { minItems: 1 }),
+  delimiter: setting("For `csv`, `tsv` and `ltsv`: the character between fields."),
 };
 
 /** For sources that read whole files or streams. */
 export const streamOptions: Options = {
   ...formatOptions,
-  encoding: text("The character encoding as a WHATWG label, such as `shift_jis`. Default: UTF-8."),
+  encoding: setting("The character encoding as a WHATWG label, such as `shift_jis`. Default: UTF-8."),
   skip_lines: count("How many lines to pass over at the top of each input.", { minimum: 0 }),
 };
 

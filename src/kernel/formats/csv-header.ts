@@ -10,6 +10,9 @@ const MAX_TITLE_ROWS = 30;
 /** Tells Excel the delimiter, and is neither a header nor a record. */
 const SEPARATOR_LINE = /^sep=([,;\t|])\r?\n/;
 
+/** YAML and shells mostly keep the backslash of `\t`. */
+export const spelledDelimiter = (text: string): string => (text === "\\t" ? "\t" : text);
+
 export function delimiterFault(delimiter: string | undefined): string | undefined {
   if (delimiter === undefined || /^[\t\x20-\x21\x23-\x7e\x01\x1f]$/.test(delimiter)) return undefined; // eslint-disable-line no-control-regex
   return `the delimiter must be one ASCII character other than a quote or a line end, not ${JSON.stringify(delimiter)}`;

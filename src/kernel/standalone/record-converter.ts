@@ -15,11 +15,15 @@ export type ConvertRecord = (record: string | Uint8Array, options?: ConvertOptio
 
 const rejected = (reason: string, column: string | null = null): ConvertResult => ({ rejected: { column, reason } });
 
-/** `create` makes a converter with one NDJSON output. It is put off until needed, as it may read the environment. */
-export function recordConverter(create: () => Converter, { format, encoding, schema }: RecordJob): ConvertRecord {
+/** `create` makes a converter with one NDJSON output. Both are put off until needed, as they may read the environment. */
+export function recordConverter(create: () => Converter, job: () => RecordJob): ConvertRecord {
+  let convert: ConvertRecord | undefined;
+  return (record, options) => (convert ??= recordByRecord(create(), job()))(record, options);
+}
+
+function recordByRecord(converter: Converter, { format, encoding, schema }: RecordJob): ConvertRecord {
   const readRow = rowReader(schema);
   const decoder = new TextDecoder(encoding);
-  let converter: Converter | undefined;
   let buffer = Buffer.allocUnsafeSlow(1 << 16);
   const allocate = (size: number): Buffer => (size > buffer.length ? (buffer = Buffer.allocUnsafeSlow(size)) : buffer);
 
@@ -43,7 +47,6 @@ export function recordConverter(create: () => Converter, { format, encoding, sch
     if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) bytes = bytes.subarray(3);
     if (header !== lastHeader) useHeader(header);
 
-    converter ??= create();
     const converted = converter.convert({ bytes, context: { frame, path, tag, decodedFrom } }, allocate);
     const { read, kept, rejects } = converted;
     if (read > 1) return rejected(`the input holds ${read} records, and convert takes one`);

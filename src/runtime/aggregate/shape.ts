@@ -2,6 +2,7 @@ import { schemaConversion } from "../../compiler/converter/index.ts";
 import { typeIn } from "../../compiler/plan-columns.ts";
 import type { Aggregate, Condition, Conversion, Explode, Measure, Output, Plan } from "../../compiler/plan.ts";
 import { type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
+import { derive } from "../../kernel/settings.ts";
 import type { ScalarType } from "../../kernel/types.ts";
 
 /** All that an `Aggregation` needs to know of a job. Plain JSON. */
@@ -84,8 +85,8 @@ export function shapeOf(plan: Plan): JobShape {
     window: window && {
       cell: columns.indexOf(window.field),
       timezone: plan.timezone,
-      seconds: window.sizeMs / 1000,
-      graceSeconds: window.graceMs / 1000,
+      seconds: derive("seconds", window.sizeMs),
+      graceSeconds: derive("seconds", window.graceMs),
     },
     groups: groupBy.map((name) => ({ name, ...operand(name) })),
     measures: measures.map(measureShape),

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Plan } from "../../compiler/plan.ts";
+import type { LiteralPart, Plan } from "../../compiler/plan.ts";
 import type { SavedWatermark } from "../../kernel/aggregate/watermark.ts";
 import { timestampText } from "../../kernel/aggregate/window.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import type { Json } from "../../kernel/types.ts";
+import { fromEnv } from "../../kernel/run/templates.ts";
+import type { Env, Json } from "../../kernel/types.ts";
+import { fingerprint } from "../hash.ts";
 import { aggregateOf, shapeOf } from "./shape.ts";
 
 /** Of this state, and of the keys, partials and files that it names. */
@@ -15,6 +17,8 @@ export type WindowState = {
   format: number;
   /** What the open windows were counted by. */
   definition: Record<string, Json>;
+  /** A fingerprint of the value of each variable that the definition names. Older states have none. */
+  variables?: Record<string, string>;
   runs: string[];
   /** The start of the first open window, in epoch seconds. */
   earliest: number | null;
@@ -52,13 +56,24 @@ export function definitionOf(plan: Plan): Record<string, Json> {
   return JSON.parse(JSON.stringify(definition)) as Record<string, Json>;
 }
 
+/** A setting's value is in the definition itself, but a condition's or a key's variable is only named there. */
+export function variablesOf(definition: Json | undefined, env: Env): Record<string, string> {
+  if (typeof definition !== "object" || definition === null) return {};
+  const part = definition as LiteralPart;
+  if (part.kind === "env") return { [part.name]: fingerprint(fromEnv(env, part.name)) };
+  return Object.assign({}, ...Object.values(definition).map((item) => variablesOf(item, env)));
+}
+
 /** Refuses a state that this job cannot go on from. */
-export function checkState(plan: Plan, state: WindowState): void {
+export function checkState(plan: Plan, env: Env, state: WindowState): void {
   if (state.format > FORMAT) {
     throw new UserError(`the open windows of ${plan.name} were saved by a newer Rowcast: upgrade to go on with them`);
   }
   const definition = definitionOf(plan);
-  const changed = Object.keys(definition).find((key) => !isDeepStrictEqual(definition[key], state.definition[key]));
+  const variables = variablesOf(definition, env);
+  const changed =
+    Object.keys(definition).find((key) => !isDeepStrictEqual(definition[key], state.definition[key])) ??
+    Object.keys(state.variables ?? {}).find((name) => variables[name] !== state.variables?.[name]);
   if (changed === undefined || state.earliest === null) return;
   throw new UserError(
     `\`${changed}\` of ${plan.name} has changed while windows are open, and counts made in two ways cannot be added up. ` +

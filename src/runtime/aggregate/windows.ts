@@ -12,16 +12,20 @@ import { openAggregation } from "./index.ts";
 import type { Aggregation } from "./portable.ts";
 import { aggregateOf, shapeOf } from "./shape.ts";
 import { WindowFiles } from "./window-files.ts";
-import { checkState, definitionOf, FORMAT, STATE_KEY, type WindowState } from "./window-state.ts";
+import { checkState, definitionOf, FORMAT, STATE_KEY, variablesOf, type WindowState } from "./window-state.ts";
 
 /** Each commit adds a run. At this many, the smaller half are merged. */
 const MOST_RUNS = FAN_IN / 3;
 
+type CountedBy = Pick<WindowState, "definition" | "variables">;
+
 export async function openWindows({ plan, env, folder, state }: AggregatorContext): Promise<Aggregator> {
   const saved = state.get(STATE_KEY) as WindowState | undefined;
-  if (saved) checkState(plan, saved);
+  if (saved) checkState(plan, env, saved);
   const files = new WindowFiles(folder as string, saved?.runs ?? []);
-  return new Windows(plan, await openAggregation(plan, env, { spills: files }), files, saved);
+  const definition = definitionOf(plan);
+  const countedBy = { definition, variables: variablesOf(definition, env) };
+  return new Windows(plan, countedBy, await openAggregation(plan, env, { spills: files }), files, saved);
 }
 
 /**
@@ -30,6 +34,7 @@ export async function openWindows({ plan, env, folder, state }: AggregatorContex
  */
 class Windows implements Aggregator {
   private readonly plan: Plan;
+  private readonly countedBy: CountedBy;
   private readonly aggregation: Aggregation;
   private readonly files: WindowFiles;
   private readonly watermark: Watermark;
@@ -38,8 +43,9 @@ class Windows implements Aggregator {
   private earliest: number;
   private changed = false;
 
-  constructor(plan: Plan, aggregation: Aggregation, files: WindowFiles, saved?: WindowState) {
+  constructor(plan: Plan, countedBy: CountedBy, aggregation: Aggregation, files: WindowFiles, saved?: WindowState) {
     this.plan = plan;
+    this.countedBy = countedBy;
     this.aggregation = aggregation;
     this.files = files;
     this.watermark = new Watermark(shapeOf(plan).window as WindowShape, saved?.watermark);
@@ -112,7 +118,7 @@ class Windows implements Aggregator {
     this.changed = false;
     const state: WindowState = {
       format: FORMAT,
-      definition: definitionOf(this.plan),
+      ...this.countedBy,
       runs: [...this.runs],
       earliest: this.earliest < Infinity ? this.earliest : null,
       watermark: this.watermark.save(),

@@ -4,15 +4,12 @@ import { converterSource, envNames, schemaConversion } from "../../compiler/conv
 import { oneLine } from "../../compiler/emit/builder.ts";
 import type { Plan } from "../../compiler/plan.ts";
 import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
-import { resolveOptions } from "../../compiler/resolve-options.ts";
-import type { StdinSourceSpec } from "../../compiler/spec/types.generated.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import type { Env } from "../../kernel/types.ts";
+import { variablesIn } from "../../kernel/settings.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
 import { havingOf, inputOf, shapeOf } from "../aggregate/shape.ts";
 import { fingerprint } from "../hash.ts";
-import type { Layout } from "../sources/chunker.ts";
 import type { JobConverters, JobFacts } from "./job/definition.ts";
 import { whyUnsplittable } from "./splitting.ts";
 
@@ -22,21 +19,22 @@ export interface Bundle {
   readonly facts: JobFacts;
   /** The files that a mapper needs. */
   readonly files: readonly string[];
-  /** The environment variables that a mapper reads. */
+  /** The environment variables that the steps read. */
   readonly variables: readonly string[];
   write(folder: string): void;
 }
 
-export function bundleOf(plan: Plan, env: Env): Bundle {
+export function bundleOf(plan: Plan): Bundle {
   if (!plan.aggregate) throw new UserError(`${plan.name} has no \`aggregate\` to run on a cluster`, EXIT.checkFailed);
   const { name, maxRejects, rejects } = plan;
   const shape = shapeOf(plan);
-  const layout = resolvedLayout(plan, env);
+  const layout = layoutOf(plan);
   const converters = convertersOf(plan);
   const program = readFileSync(distFile("job-runtime.js"), "utf8");
   const facts: JobFacts = {
     name,
     fingerprint: fingerprint([program, shape, converters.input]),
+    settingVariables: variablesIn({ ...plan, sinks: [] }),
     layout,
     unsplittable: whyUnsplittable(layout),
     shape,
@@ -50,7 +48,7 @@ export function bundleOf(plan: Plan, env: Env): Bundle {
   return {
     facts,
     files: japanese ? [JOB_FILE, DICTIONARY_FILE] : [JOB_FILE],
-    variables: [...new Set([...envNames(plan, [inputOf(plan)]), ...keyNames])],
+    variables: [...new Set([...facts.settingVariables, ...envNames(plan, [inputOf(plan)]), ...keyNames])],
     write(folder) {
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, JOB_FILE), scriptOf(program, facts, converters));
@@ -58,13 +56,6 @@ export function bundleOf(plan: Plan, env: Env): Bundle {
       for (const file of [DICTIONARY_FILE, DICTIONARY_NOTICE]) copyFileSync(distFile(file), join(folder, file));
     },
   };
-}
-
-function resolvedLayout(plan: Plan, env: Env): Layout {
-  const layout = layoutOf(plan);
-  // Only this option, since the others may name variables that a bundle has no use for.
-  const source = { type: "stdin", encoding: layout.encoding } as StdinSourceSpec;
-  return { ...layout, encoding: resolveOptions("source", source, plan, env).options.encoding };
 }
 
 function convertersOf(plan: Plan): JobConverters<string> {

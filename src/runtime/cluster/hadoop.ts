@@ -20,6 +20,8 @@ export function streamingArguments(job: Streaming): string[] {
   const { bundle, splits, node, reducers } = job;
   // A file, since `-cmdenv` would show the values in the job's configuration.
   const variables = bundle.variables.length > 0 ? [VARIABLES_FILE] : [];
+  const step = (verb: string, files: readonly string[]): string =>
+    [node, JOB_FILE, verb, ...files.flatMap((file) => ["--variables", file])].join(" ");
   const settings = {
     "mapreduce.job.name": `rowcast ${bundle.facts.name}`,
     "mapreduce.input.fileinputformat.input.dir.recursive": "true",
@@ -34,8 +36,8 @@ export function streamingArguments(job: Streaming): string[] {
     job.extra,
     job.inputs.flatMap((input) => ["-input", input]),
     ["-output", job.output],
-    ["-mapper", [node, JOB_FILE, "map", ...variables.flatMap((file) => ["--variables", file])].join(" ")],
-    ["-reducer", `${node} ${JOB_FILE} reduce`],
+    ["-mapper", step("map", variables)],
+    ["-reducer", step("reduce", bundle.facts.settingVariables.length > 0 ? variables : [])],
   ].flat();
 }
 

@@ -1,4 +1,5 @@
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { isSetting } from "../../kernel/settings.ts";
 import { foreignEncoding, type Layout } from "../sources/chunker.ts";
 
 /** Why a mapper that starts at some line in the middle of a file would surely go wrong, if it would. */
@@ -32,12 +33,7 @@ export interface Splitting {
 
 /** With `oneLineEach`, the user vouches that no record spans lines. */
 export function splittingOf(layout: Layout, oneLineEach: boolean): Splitting {
-  if (foreignEncoding(layout.encoding)?.startsWith("utf-16")) {
-    throw new UserError(
-      "a cluster reads its input by lines, which breaks UTF-16: convert it to UTF-8",
-      EXIT.checkFailed,
-    );
-  }
+  refuseUtf16(layout);
   const certain = whyUnsplittable(layout);
   if (certain && oneLineEach) throw new UserError(`--split cannot work for this input: ${certain}`, EXIT.usage);
   const whole = "each file must go whole to one mapper";
@@ -45,4 +41,13 @@ export function splittingOf(layout: Layout, oneLineEach: boolean): Splitting {
   const possible = oneLineEach ? undefined : MAY_SPAN_LINES[layout.format.kind];
   if (!possible) return { splits: true };
   return { splits: false, note: `${whole}, since ${possible}; if every record is one line, add --split` };
+}
+
+export function refuseUtf16({ encoding }: Layout): void {
+  if (!isSetting(encoding) && foreignEncoding(encoding)?.startsWith("utf-16")) {
+    throw new UserError(
+      "a cluster reads its input by lines, which breaks UTF-16: convert it to UTF-8",
+      EXIT.checkFailed,
+    );
+  }
 }

@@ -39,7 +39,7 @@ export interface ClusterJob {
 }
 
 export async function clusterJob(plan: Plan, options: ClusterOptions, env: Env): Promise<ClusterJob> {
-  const bundle = bundleOf(plan, env);
+  const bundle = bundleOf(plan);
   if (!replacesResult(plan, options.input !== undefined)) {
     throw new UserError(`${plan.name} follows its source, and a cluster needs an end: give --input`, EXIT.usage);
   }

@@ -1,5 +1,6 @@
 import type { Plan } from "../../compiler/plan.ts";
 import { maskSecrets, resolveOptions } from "../../compiler/resolve-options.ts";
+import { settlePlan } from "../../compiler/settle-plan.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { noCounts } from "../counts.ts";
@@ -61,8 +62,9 @@ export function replacesResult({ aggregate, source }: Plan, hasInput = false): b
 }
 
 /** Fails on whatever is missing before anything is read or written. */
-export function prepareJob(plan: Plan, options: RunOptions, log: Log, readsSource: boolean): Job {
+export function prepareJob(compiled: Plan, options: RunOptions, log: Log, readsSource: boolean): Job {
   const env = options.env ?? process.env;
+  const plan = settlePlan(compiled, env);
   if (plan.sinks.length === 0) throw new UserError(`${plan.name} has no \`sinks\` to run into`, EXIT.checkFailed);
   const replaces = replacesResult(plan, options.input !== undefined);
   const source = readsSource ? sourceOf(plan, options, env, replaces) : undefined;

@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { settlePlan } from "../../../src/compiler/settle-plan.ts";
 import { createAggregator } from "../../../src/runtime/aggregate/aggregator.ts";
 import { createFolder } from "../../../src/runtime/aggregate/folder.ts";
 import { jsonLines, rowcast, start, until, workspace } from "../../support/cli.ts";
@@ -37,11 +38,11 @@ const stream = (random, count, disorder) =>
 const backfill = async (records) => textOf((await counted(planOf(job()), [records])).result());
 
 /** The aggregator as a job drives it, with a stored state to go back to. */
-function driver(spec, folder, state = new Map()) {
-  const plan = planOf(spec);
+function driver(spec, folder, state = new Map(), env = {}) {
+  const plan = settlePlan(planOf(spec), env);
   const opened = Promise.all([
-    createAggregator({ plan, env: {}, appends: true, folder, state, threads: 1 }),
-    createFolder({ plan, env: {} }),
+    createAggregator({ plan, env, appends: true, folder, state, threads: 1 }),
+    createFolder({ plan, env }),
   ]);
   return opened.then(([windows, converter]) => ({
     close: () => windows.close(),
@@ -131,6 +132,19 @@ test("open windows refuse an edit that would mix unlike counts, a damaged file a
   edited.add([END]);
   await expect(edited.commit()).rejects.toThrow("is damaged");
   edited.close();
+});
+
+test.each([
+  [{ timezone: "$<env.V>" }, "`timezone` of"],
+  [{ where: { key: { matches: "a|$<env.V>" } } }, "`where` of"],
+  [{ where: { key: { ne: "$<env.V>" } } }, "`V` of"],
+])("open windows refuse another value of a variable in %j", async (options, message) => {
+  const [spec, folder, state] = [{ ...job(), ...options }, workspace(), new Map()];
+  const first = await driver(spec, folder, state, { V: "Asia/Tokyo" });
+  first.add([record(1)]);
+  await first.commit();
+  await expect(driver(spec, folder, state, { V: "Asia/Seoul" })).rejects.toThrow(message);
+  (await driver(spec, folder, state, { V: "Asia/Tokyo" })).close();
 });
 
 const outputOf = (cwd) => (existsSync(join(cwd, "out.ndjson")) ? readFileSync(join(cwd, "out.ndjson"), "utf8") : "");

@@ -55,6 +55,17 @@ test("files with headers go whole, and a doubtful result leaves the old one", as
   expect(readdirSync(join(cwd, "root/hdfs/user"))).toEqual([]);
 });
 
+test("a variable in the job's own options reaches every step", async () => {
+  const spec = JSON.parse(rankingJob());
+  spec.aggregate.total = "$<env.LABEL>";
+  const { cwd, env, read } = cluster({ "job.yaml": JSON.stringify(spec), "data/a.csv": SEARCHES });
+  const submit = (more) => rowcast(["submit", "job.yaml", "--engine", "hadoop"], { cwd, env: { ...env, ...more } });
+  expect(await submit({})).toMatchObject({ status: 1, stderr: expect.stringContaining("LABEL is not set") });
+  expect(read("root/commands")).toBe("");
+  expect((await submit({ LABEL: "sum" })).status).toBe(0);
+  expect(jsonLines(read("out.ndjson"))[0].keyword).toBe("sum");
+});
+
 test("a dry run prints the commands, and does nothing", async () => {
   const { cwd, submit, read } = cluster({ "job.yaml": NOUNS_JOB, "data/a": POSTS });
   const { stdout } = await submit("--dry-run", "--", "-D", "mapreduce.job.queuename=it's");

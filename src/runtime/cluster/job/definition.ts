@@ -8,6 +8,8 @@ import type { Layout } from "../../sources/chunker.ts";
 export interface JobFacts extends Pick<Plan, "name" | "maxRejects" | "rejects"> {
   /** Tells this job's partials from any other's. */
   readonly fingerprint: string;
+  /** The variables that its settings read. All steps must find the same values in them. */
+  readonly settingVariables: readonly string[];
   readonly layout: Layout;
   /** Why a mapper must get a file from its start, if it must. */
   readonly unsplittable?: string;

@@ -11,6 +11,8 @@ import { DICTIONARY_FILE } from "../../../kernel/words/dictionary-format.ts";
 import { loadDictionary } from "../../../kernel/words/dictionary.ts";
 import { createWordSplitter } from "../../../kernel/words/index.ts";
 import { Aggregation } from "../../aggregate/portable.ts";
+import { fingerprint } from "../../hash.ts";
+import { refuseUtf16 } from "../splitting.ts";
 import type { ConverterFactory, JobConverters, JobFacts } from "./definition.ts";
 import { finish } from "./finish.ts";
 import { map } from "./map.ts";
@@ -43,7 +45,7 @@ export function main(job: JobFacts, converters: JobConverters<ConverterFactory>)
   });
 }
 
-async function run(job: JobFacts, converters: JobConverters<ConverterFactory>): Promise<void> {
+async function run(facts: JobFacts, converters: JobConverters<ConverterFactory>): Promise<void> {
   const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
   const [verb, ...files] = positionals;
   const format = values.format === "json" ? "ndjson" : values.format;
@@ -52,6 +54,7 @@ async function run(job: JobFacts, converters: JobConverters<ConverterFactory>): 
     throw new UserError(USAGE, EXIT.usage);
   }
   const env = { ...process.env, ...(values.variables && readVariables(values.variables)) };
+  const job = settledJob(facts, env);
   const aggregation = new Aggregation(job.shape, {
     env,
     split: verb === "map" ? wordSplitterOf(job) : undefined,
@@ -68,6 +71,13 @@ async function run(job: JobFacts, converters: JobConverters<ConverterFactory>): 
   } finally {
     aggregation.close();
   }
+}
+
+function settledJob(facts: JobFacts, env: Env): JobFacts {
+  const values = facts.settingVariables.map((name) => kernel.fromEnv(env, name));
+  const job = kernel.settle(facts, env);
+  refuseUtf16(job.layout);
+  return values.length > 0 ? { ...job, fingerprint: fingerprint([job.fingerprint, values]) } : job;
 }
 
 function readVariables(file: string): Env {

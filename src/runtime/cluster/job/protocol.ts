@@ -86,7 +86,7 @@ export class Channel {
       return note as CarriedReject;
     }
     if ((note as Summary).job !== this.summary.job) {
-      throw new UserError(`${name} was written by another job, or another bundle of this one`);
+      throw new UserError(`${name} was written by another job, or another bundle of this one, or with other variables`);
     }
     this.add(note as Summary);
     return undefined;
