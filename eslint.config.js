@@ -19,6 +19,7 @@ const BACK_END = [
   "schema-changes.ts",
   "schema-file.ts",
   "settle-plan.ts",
+  "variables.ts",
 ].map((path) => `src/compiler/${path}`);
 
 /** Tests every kind of import: a file by its path from the root, and a module by its name. */

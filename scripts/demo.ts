@@ -23,10 +23,10 @@ function rowcast(...args: string[]): void {
 if (!existsSync(BIN)) node("--import", "tsx", "scripts/build.ts", "--quick");
 // Imported only now, since the build writes part of the compiler.
 const { loadPlans } = await import("../src/cli/load-specs.ts");
-const { envNames } = await import("../src/compiler/converter/index.ts");
+const { rowVariables } = await import("../src/compiler/variables.ts");
 
 const plans = await loadPlans(["specs"]);
-const standalone = plans.filter((plan) => plan.source?.options.type === "file" && envNames(plan, []).length === 0);
+const standalone = plans.filter((plan) => plan.source?.options.type === "file" && rowVariables(plan).length === 0);
 const files = new Set(standalone.map(({ file }) => relative(".", file)));
 // `npm start -- --state DIR` keeps the trial somewhere else.
 const state = process.argv.slice(2);

@@ -43,7 +43,7 @@ export function derive<Name extends keyof Derivations>(
 }
 
 /** The settings anywhere in plain data. */
-export function settingsIn(value: unknown, found: Setting[] = []): Setting[] {
+function settingsIn(value: unknown, found: Setting[] = []): Setting[] {
   if (isSetting(value)) found.push(value);
   else if (typeof value === "object" && value !== null)
     for (const item of Object.values(value)) settingsIn(item, found);
@@ -55,7 +55,7 @@ export function hasSettings(value: unknown): boolean {
 }
 
 /** The variables that the settings in plain data read. */
-export function variablesIn(value: unknown): string[] {
+export function settingVariables(value: unknown): string[] {
   const matches = settingsIn(value).flatMap(({ text }) => [...text.matchAll(VARIABLE)]);
   return [...new Set(matches.flatMap(([, escape, name]) => (escape ? [] : name)))];
 }

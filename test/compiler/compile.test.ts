@@ -282,16 +282,6 @@ test.each([
   "source: {type: file, path: a.csv, format: json}",
 ])("the same text is taken where it is plainly meant: %s", (line) => planOf(`field_string: a\n${line}`));
 
-test.each(["a", "word"])("a measure's condition on the piece %s is refused with a way forward", (as) => {
-  const aggregate = {
-    explode: { field: "a", as, by: "words" },
-    measures: { n: { count: true, where: { [as]: "x" } } },
-  };
-  expect(compileWith(JSON.stringify({ field_string: "a", aggregate })).diagnostics).toMatchObject([
-    { code: "conflicting-options", help: expect.stringContaining("having") },
-  ]);
-});
-
 test("a description or a test may mention a variable", () => {
   planOf("description: needs $<env.A>\nfield_string: a\ntests: [{input: $<env.A>, expect: {rejects: 1}}]");
 });

@@ -1,11 +1,10 @@
 import { Readable } from "node:stream";
-import { envNames, schemaConversion } from "../../compiler/converter/index.ts";
 import type { Plan, SpecTest } from "../../compiler/plan.ts";
 import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
 import { settlePlan } from "../../compiler/settle-plan.ts";
+import { rowVariables, variablesIn } from "../../compiler/variables.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { parseLiteral } from "../../kernel/literal.ts";
-import { variablesIn } from "../../kernel/settings.ts";
 import { type Row, rowsReader } from "../../kernel/standalone/row-reader.ts";
 import type { Env } from "../../kernel/types.ts";
 import { convertRecords, type LocatedReject } from "../../runtime/convert.ts";
@@ -67,10 +66,8 @@ async function outcomeOf(plan: Plan, test: SpecTest, env: Env): Promise<Outcome>
 
 /** Where a variable only names a destination, its own name stands in for it, so that a test needs no settings. */
 function envOf(plan: Plan, test: SpecTest): Env {
-  const needed = [...envNames(plan, []), ...variablesIn({ ...plan, sinks: [] })];
-  const standIns = envNames(plan.aggregate ? schemaConversion(plan, plan.schema) : plan, plan.sinks).filter(
-    (name) => !needed.includes(name),
-  );
+  const needed = rowVariables(plan);
+  const standIns = variablesIn(plan.sinks).filter((name) => !needed.includes(name));
   return { ...process.env, ...Object.fromEntries(standIns.map((name) => [name, name])), ...test.env };
 }
 

@@ -32,7 +32,7 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
     const { type, description } = findTyped(pieces, name, site, '"group_by"', SCALAR_TYPES) ?? {};
     return type ? { name, type, mode: "nullable", ...(description !== undefined && { description }) } : [];
   });
-  const measures = readMeasures(spec.measures, site.at("measures"), { ...rows, piece: exploded?.piece.name }, pieces);
+  const measures = readMeasures(spec.measures, site.at("measures"), pieces);
   if (keys.length === 0 && !entriesOf(site.at("measures").node)?.size && !site.at("group_by").excused) {
     site.at("measures").report("missing-key", 'an aggregate needs "measures" or "group_by"');
   }

@@ -25,17 +25,11 @@ export interface CheckedMeasure {
   readonly field: Field;
 }
 
-/** `rows` is what a measure's `where` sees, and `pieces` has the exploded column too. */
-export function readMeasures(
-  specs: AggregateSpec["measures"] = {},
-  site: Site,
-  rows: Scope,
-  pieces: Scope,
-): CheckedMeasure[] {
+export function readMeasures(specs: AggregateSpec["measures"] = {}, site: Site, scope: Scope): CheckedMeasure[] {
   const checked = Object.entries(specs).flatMap(([name, written]): CheckedMeasure | [] => {
     const spec = written === "count" ? { count: true } : written;
-    const result = readMeasure(name, spec, site.at(name), pieces);
-    const where = readWhere(spec.where, site.at(name, "where"), rows);
+    const result = readMeasure(name, spec, site.at(name), scope);
+    const where = readWhere(spec.where, site.at(name, "where"), scope);
     return result ? { ...result, measure: { ...result.measure, ...(where && { where }) } } : [];
   });
 

@@ -12,8 +12,6 @@ export interface Scope {
   readonly columns: ReadonlyMap<string, Field>;
   /** Whether a name that is missing may be so because of a mistake that is reported already. */
   readonly excuses: (name: string) => boolean;
-  /** An exploded column, which a measure's `where` cannot test: conditions are decided before a row is taken apart. */
-  readonly piece?: string;
   readonly facts: readonly SourceFact[];
   /** Whose columns these are, for messages. */
   readonly owner: "the job" | "the aggregate's result";

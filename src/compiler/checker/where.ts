@@ -29,11 +29,6 @@ function readEntries(spec: WhereSpec, site: Site, scope: Scope): Condition[] {
         value.map((item, index) => nested(item, here.at(index))),
       );
     }
-    if (key === scope.piece) {
-      const help = 'leave pieces out with "stopwords", or group by them and use "having"';
-      here.key.report("conflicting-options", `a measure's "where" cannot test the piece ${quote(key)}`, help);
-      return [];
-    }
     const field = findColumn(scope, key, here.key, "the condition names");
     if (!field) return [];
     const test = (name: string, operand: unknown, at: Site): Condition | [] =>

@@ -9,16 +9,13 @@ export function converterSource(conversion: Conversion, outputs: readonly Output
   return generateConverter(conversion, outputs).source;
 }
 
-export function envNames(conversion: Conversion, outputs: readonly Output[]): string[] {
-  return [...generateConverter(conversion, outputs).envNames];
+export function createConverter(conversion: Conversion, outputs: readonly Output[], env: Env): Converter {
+  return evaluate(converterSource(conversion, outputs), env) as Converter;
 }
 
-export function createConverter(conversion: Conversion, outputs: readonly Output[], env: Env): Converter {
-  const create = new Function(`"use strict"; return ${converterSource(conversion, outputs)}`)() as (
-    functions: typeof kernel,
-    env: Env,
-  ) => Converter;
-  return create(kernel, env);
+/** Calls a generated function of `(kernel, env)`. */
+export function evaluate(source: string, env: Env): unknown {
+  return new Function(`"use strict"; return ${source}`)()(kernel, env);
 }
 
 function columnOf({ attributes: _, ...field }: Field): Column {

@@ -1,6 +1,6 @@
 import type * as Kernel from "../../kernel/index.ts";
 import type { ContextValue } from "../../kernel/run/program.ts";
-import { hasSettings, variablesIn } from "../../kernel/settings.ts";
+import { hasSettings } from "../../kernel/settings.ts";
 import { FIRST_COLUMN_SLOT, SLOT_SIZE } from "../../kernel/slots.ts";
 import type { Pattern } from "../../kernel/types.ts";
 import type { Column, Conversion, Literal } from "../plan.ts";
@@ -12,7 +12,6 @@ const STATEMENTS_PER_FUNCTION = 48;
 /** What the generated code for one job declares: its slots, constants and functions. */
 export class Scope {
   readonly kernelNames = new Set<string>();
-  readonly envNames = new Set<string>();
   readonly declarations: Code[] = [];
   readonly contextSlots: Partial<Record<ContextValue, number>> = {};
   usesPatterns = false;
@@ -54,7 +53,6 @@ export class Scope {
   /** Code as it is, or plain data with its settings settled. */
   data(value: unknown): Code {
     if (typeof value !== "object" || isCode(value) || !hasSettings(value)) return js`${value}`;
-    for (const name of variablesIn(value)) this.envNames.add(name);
     return this.constant("settled", js`${this.kernel("settle")}(${value}, env)`);
   }
 
@@ -81,11 +79,9 @@ export class Scope {
   }
 
   text(literal: Literal): Code {
-    const parts = literal.map((part) => {
-      if (part.kind === "text") return js`${part.text}`;
-      this.envNames.add(part.name);
-      return this.call("fromEnv", js`env`, part.name);
-    });
+    const parts = literal.map((part) =>
+      part.kind === "text" ? js`${part.text}` : this.call("fromEnv", js`env`, part.name),
+    );
     return parts.length > 0 ? join(parts, " + ") : js`""`;
   }
 

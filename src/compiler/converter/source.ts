@@ -28,7 +28,7 @@ function inWorkingOrder(scope: Scope): string[] {
   return [...ordered];
 }
 
-function testFunction(scope: Scope, condition: Condition): Code {
+export function testFunction(scope: Scope, condition: Condition): Code {
   return scope.constant("where", js`() => ${conditionCode(scope, condition)}`);
 }
 
@@ -47,15 +47,15 @@ function outputCode(scope: Scope, output: Output, index: number): Code {
 }
 
 export interface ConverterCode {
-  /** The text of `(kernel, env) => Converter`. */
+  /** The text of a function of `(kernel, env)`. */
   readonly source: string;
-  readonly envNames: readonly string[];
   /** What it takes from the kernel. */
   readonly kernelNames: readonly string[];
 }
 
 export function generateConverter(conversion: Conversion, outputs: readonly Output[]): ConverterCode {
   const scope = new Scope(conversion);
+  scope.declarations.push(js`const nulled = new Map();`);
   const { format, parse, separator, where, columns } = conversion;
   const wanted: Wanted[] = [];
   const statements = inWorkingOrder(scope).map((label) => {
@@ -84,9 +84,13 @@ export function generateConverter(conversion: Conversion, outputs: readonly Outp
     js`whereSlots: ${where ? columnsTested(where).map((name) => scope.column(name).slot) : []},`,
     js`outputs: ${list(outputCodes)},`,
   ];
-  const result = js`return new ${scope.kernel("Driver")}({\n${indent(join(program, "\n"))}\n});`;
+  return factoryOf(scope, js`new ${scope.kernel("Driver")}({\n${indent(join(program, "\n"))}\n})`);
+}
+
+/** Wraps all that the scope declares in a function that returns `result`. */
+export function factoryOf(scope: Scope, result: Code): ConverterCode {
   const kernelNames = [...scope.kernelNames].sort();
   const imports = js`const { ${join(kernelNames.map(identifier), ", ")} } = kernel;`;
-  const body = join([imports, js`const nulled = new Map();`, ...scope.declarations, result], "\n");
-  return { source: js`(kernel, env) => {\n${indent(body)}\n}`.text, envNames: [...scope.envNames], kernelNames };
+  const body = join([imports, ...scope.declarations, js`return ${result};`], "\n");
+  return { source: js`(kernel, env) => {\n${indent(body)}\n}`.text, kernelNames };
 }

@@ -14,7 +14,8 @@ import {
   uncutRows,
   uncutStarts,
 } from "./items.ts";
-import { PIECE, type Shape } from "./shape.ts";
+import { type PieceTests, testPieces } from "./piece-tests.ts";
+import { FIRST_PIECE_TEST, PIECE, type Shape } from "./shape.ts";
 import { readTimestamp, windowStarts } from "./window.ts";
 
 /** Tells whether to count a row, given its time and the start of its window in epoch seconds. */
@@ -24,6 +25,7 @@ export type Admit = (row: number, time: number, window: number) => boolean;
 export interface Cutting {
   readonly explode: Explode;
   readonly refine?: Refine;
+  readonly pieceTests?: PieceTests;
 }
 
 /** Rows are copied in slices that leave the cache to the hash table. */
@@ -52,6 +54,8 @@ export class Batch implements Items {
   private readonly windowOf?: (time: number) => number;
   private readonly take: () => void;
   private readonly columns: readonly Column[];
+  /** For each test of the pieces. */
+  private readonly verdicts: readonly Column[];
   private sliceEnd = 0;
 
   /** `take` is called for each batch. */
@@ -61,6 +65,7 @@ export class Batch implements Items {
     this.take = take;
     this.windowOf = shape.window && windowStarts(shape.window);
     this.columns = Array.from({ length: shape.cells }, newColumn);
+    this.verdicts = cutting?.pieceTests?.tests.map(newColumn) ?? [];
   }
 
   /** Takes rows in the `cells` encoding. */
@@ -76,7 +81,7 @@ export class Batch implements Items {
   }
 
   column(cell: number): Column {
-    if (cell === PIECE) return pieces;
+    if (cell <= PIECE) return cell === PIECE ? pieces : this.verdicts[FIRST_PIECE_TEST - cell];
     gather(this.columns[cell], this.count, this.shape.cells, cell);
     return this.columns[cell];
   }
@@ -87,6 +92,14 @@ export class Batch implements Items {
 
   flush(): void {
     this.cutting?.refine?.(this);
+    const tests = this.cutting?.pieceTests;
+    if (tests)
+      testPieces(
+        tests,
+        this.count,
+        tests.flags.map(({ cell }) => this.column(cell)),
+        this.verdicts,
+      );
     if (this.count > 0) this.take();
     this.count = 0;
     this.textEnd = this.sliceEnd;

@@ -19,6 +19,8 @@ export interface Shape {
 
 /** Stands for the piece where a cell is expected. */
 export const PIECE = -1;
+/** From here on down, a flag stands for a test that is decided for each piece. */
+export const FIRST_PIECE_TEST = -2;
 
 export interface Operand {
   readonly cell: number;

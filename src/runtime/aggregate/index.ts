@@ -1,9 +1,10 @@
-import { createConverter } from "../../compiler/converter/index.ts";
+import { createConverter, evaluate } from "../../compiler/converter/index.ts";
 import type { Output, Plan } from "../../compiler/plan.ts";
+import type { PieceTests } from "../../kernel/aggregate/piece-tests.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
 import type { Env } from "../../kernel/types.ts";
 import { Aggregation, type AggregationOptions } from "./portable.ts";
-import { aggregateOf, havingOf, inputOf, shapeOf } from "./shape.ts";
+import { aggregateOf, havingOf, inputOf, pieceTestsOf, shapeOf } from "./shape.ts";
 
 /** A job's aggregation in this thread, with the `input` that its converter must write. */
 export async function openAggregation(
@@ -13,7 +14,15 @@ export async function openAggregation(
 ): Promise<Aggregation & { readonly input: Output }> {
   const test = havingOf(plan);
   const having = test && createConverter(test.conversion, test.outputs, env);
-  const aggregation = new Aggregation(shapeOf(plan), { ...options, env, having, split: await wordSplitterOf(plan) });
+  const code = pieceTestsOf(plan);
+  const pieceTests = code === undefined ? undefined : (evaluate(code, env) as PieceTests);
+  const aggregation = new Aggregation(shapeOf(plan), {
+    ...options,
+    env,
+    having,
+    pieceTests,
+    split: await wordSplitterOf(plan),
+  });
   return Object.assign(aggregation, { input: inputOf(plan) });
 }
 

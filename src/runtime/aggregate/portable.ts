@@ -2,6 +2,7 @@
 import type { Admit } from "../../kernel/aggregate/batch.ts";
 import { Combiner } from "../../kernel/aggregate/combine.ts";
 import { mergeRuns } from "../../kernel/aggregate/merge.ts";
+import type { PieceTests } from "../../kernel/aggregate/piece-tests.ts";
 import { divide, type KeyRange, restrict } from "../../kernel/aggregate/ranges.ts";
 import { MOST_PARTS } from "../../kernel/aggregate/ranking.ts";
 import { Result } from "../../kernel/aggregate/result.ts";
@@ -25,6 +26,8 @@ export interface AggregationOptions {
   readonly env: Env;
   /** For `by: words` and `by: japanese`. Only `add` needs it. */
   readonly split?: Splitter;
+  /** Made from `pieceTestsOf`. Only `add` needs it. */
+  readonly pieceTests?: PieceTests;
   /** Made from `havingOf`. Only the result needs it. */
   readonly having?: Converter;
   /** Default: files in a temporary folder. */
@@ -65,8 +68,13 @@ export class Aggregation {
 
   /** Takes what a converter made for `inputOf`. */
   add({ bytes, pieces }: Pick<Converted, "bytes" | "pieces">, admit?: Admit): void {
-    const { shape, options } = this;
-    this.tally ??= new Tally(shape, this.store, shape.explode && cuttingOf(shape.explode, options.env, options.split));
+    const { shape } = this;
+    const { env, split, pieceTests } = this.options;
+    this.tally ??= new Tally(
+      shape,
+      this.store,
+      shape.explode && { ...cuttingOf(shape.explode, env, split), pieceTests },
+    );
     for (const { start, end, rows } of pieces) this.tally.add(bytes.subarray(start, end), rows, admit);
   }
 

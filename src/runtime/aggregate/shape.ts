@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import { schemaConversion } from "../../compiler/converter/index.ts";
-import { typeIn } from "../../compiler/plan-columns.ts";
+import { flagTest, generatePieceTests } from "../../compiler/converter/piece-tests.ts";
+import { testsIn, typeIn } from "../../compiler/plan-columns.ts";
 import type { Aggregate, Condition, Conversion, Explode, Measure, Output, Plan } from "../../compiler/plan.ts";
-import { type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
+import { FIRST_PIECE_TEST, type MeasureShape, type Operand, PIECE, type Shape } from "../../kernel/aggregate/shape.ts";
 import { derive } from "../../kernel/settings.ts";
 import type { ScalarType } from "../../kernel/types.ts";
 
@@ -24,13 +26,48 @@ function columnOf(measure: Measure): string | undefined {
   return "column" in measure ? measure.column : undefined;
 }
 
+interface Cells {
+  readonly columns: string[];
+  /** The conditions that the converter decides for each row. Their cells follow the columns'. */
+  readonly flags: Condition[];
+  /** The conditions that name the piece, and the flags that stand in them for the parts that do not. */
+  readonly pieceTests: Condition[];
+  readonly pieceTestFlags: number[];
+  /** The flag of each measure that has a `where`. */
+  readonly measureFlags: (number | undefined)[];
+}
+
+/** Where an item is in a list, to which it is added if no equal one is there. */
+function placeIn<Item>(list: Item[], item: Item): number {
+  const found = list.findIndex((each) => isDeepStrictEqual(each, item));
+  return found < 0 ? list.push(item) - 1 : found;
+}
+
 /** The columns and conditions that the aggregate reads, each once. */
-function cellsOf(plan: Plan): { columns: string[]; flags: Condition[] } {
+function cellsOf(plan: Plan): Cells {
   const { explode, window, groupBy, measures } = aggregateOf(plan);
   const operands = [...groupBy, ...measures.map(columnOf)].filter((name) => name !== explode?.as);
-  const columns = [explode?.field, window?.field, ...operands].filter((name) => name !== undefined);
-  const flags = new Map(measures.flatMap(({ where }) => (where ? [[JSON.stringify(where), where]] : [])));
-  return { columns: [...new Set(columns)], flags: [...flags.values()] };
+  const columns = [...new Set([explode?.field, window?.field, ...operands])].filter((name) => name !== undefined);
+  const flags: Condition[] = [];
+  const pieceTests: Condition[] = [];
+  const pieceTestFlags = new Set<number>();
+
+  const namesPiece = (condition: Condition): boolean => testsIn(condition).some(({ column }) => column === explode?.as);
+  const rowFlag = (condition: Condition): number => columns.length + placeIn(flags, condition);
+  function withFlags(condition: Condition): Condition {
+    if (!namesPiece(condition)) {
+      const cell = rowFlag(condition);
+      pieceTestFlags.add(cell);
+      return flagTest(cell);
+    }
+    if ("conditions" in condition) return { ...condition, conditions: condition.conditions.map(withFlags) };
+    return condition.kind === "not" ? { ...condition, condition: withFlags(condition.condition) } : condition;
+  }
+  const measureFlags = measures.map(
+    ({ where }) =>
+      where && (namesPiece(where) ? FIRST_PIECE_TEST - placeIn(pieceTests, withFlags(where)) : rowFlag(where)),
+  );
+  return { columns, flags, pieceTests, pieceTestFlags: [...pieceTestFlags], measureFlags };
 }
 
 /** The one output of the converter that feeds the aggregate. */
@@ -46,15 +83,15 @@ function typeOf(plan: Plan, name: string): ScalarType {
 
 export function shapeOf(plan: Plan): JobShape {
   const { explode, window, groupBy, measures, total, orderBy, limit, memoryBytes } = aggregateOf(plan);
-  const { columns, flags } = cellsOf(plan);
+  const { columns, flags, measureFlags } = cellsOf(plan);
   const operand = (name: string): Operand => ({
     cell: name === explode?.as ? PIECE : columns.indexOf(name),
     type: typeOf(plan, name),
   });
   const valueSets: Shape["valueSets"][number][] = [];
 
-  function measureShape(measure: Measure): MeasureShape {
-    const { name, kind, where } = measure;
+  function measureShape(measure: Measure, index: number): MeasureShape {
+    const { name, kind } = measure;
     if (kind === "ratio") {
       const indexOf = (other: string): number => measures.findIndex((each) => each.name === other);
       return {
@@ -65,7 +102,7 @@ export function shapeOf(plan: Plan): JobShape {
         denominator: indexOf(measure.denominator),
       };
     }
-    const flag = where && columns.length + flags.findIndex((each) => JSON.stringify(each) === JSON.stringify(where));
+    const flag = measureFlags[index];
     if (kind === "count")
       return { name, kind, type: "integer", flag, cell: measure.column ? operand(measure.column).cell : undefined };
     const { cell, type } = operand(measure.column);
@@ -99,6 +136,15 @@ export function shapeOf(plan: Plan): JobShape {
     limit,
     memoryBytes,
   };
+}
+
+/** The code that decides, for each piece, the measures' conditions that name it. */
+export function pieceTestsOf(plan: Plan): string | undefined {
+  const { explode } = aggregateOf(plan);
+  const { pieceTests, pieceTestFlags } = cellsOf(plan);
+  if (!explode || pieceTests.length === 0) return undefined;
+  const piece = { name: explode.as, type: typeOf(plan, explode.as), mode: "nullable" } as const;
+  return generatePieceTests(plan, piece, pieceTestFlags, pieceTests);
 }
 
 /** What makes the converter that tests result rows against `having`. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { LiteralPart, Plan } from "../../compiler/plan.ts";
+import type { Plan } from "../../compiler/plan.ts";
+import { variablesIn } from "../../compiler/variables.ts";
 import type { SavedWatermark } from "../../kernel/aggregate/watermark.ts";
 import { timestampText } from "../../kernel/aggregate/window.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
@@ -57,11 +58,8 @@ export function definitionOf(plan: Plan): Record<string, Json> {
 }
 
 /** A setting's value is in the definition itself, but a condition's or a key's variable is only named there. */
-export function variablesOf(definition: Json | undefined, env: Env): Record<string, string> {
-  if (typeof definition !== "object" || definition === null) return {};
-  const part = definition as LiteralPart;
-  if (part.kind === "env") return { [part.name]: fingerprint(fromEnv(env, part.name)) };
-  return Object.assign({}, ...Object.values(definition).map((item) => variablesOf(item, env)));
+export function variablesOf(definition: Json, env: Env): Record<string, string> {
+  return Object.fromEntries(variablesIn(definition).map((name) => [name, fingerprint(fromEnv(env, name))]));
 }
 
 /** Refuses a state that this job cannot go on from. */

@@ -1,14 +1,15 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { converterSource, envNames, schemaConversion } from "../../compiler/converter/index.ts";
+import { converterSource, schemaConversion } from "../../compiler/converter/index.ts";
 import { oneLine } from "../../compiler/emit/builder.ts";
 import type { Plan } from "../../compiler/plan.ts";
 import { ALL_ROWS, layoutOf } from "../../compiler/records.ts";
+import { rowVariables } from "../../compiler/variables.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import { variablesIn } from "../../kernel/settings.ts";
+import { settingVariables } from "../../kernel/settings.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
-import { havingOf, inputOf, shapeOf } from "../aggregate/shape.ts";
+import { havingOf, inputOf, pieceTestsOf, shapeOf } from "../aggregate/shape.ts";
 import { fingerprint } from "../hash.ts";
 import type { JobConverters, JobFacts } from "./job/definition.ts";
 import { whyUnsplittable } from "./splitting.ts";
@@ -33,8 +34,8 @@ export function bundleOf(plan: Plan): Bundle {
   const program = readFileSync(distFile("job-runtime.js"), "utf8");
   const facts: JobFacts = {
     name,
-    fingerprint: fingerprint([program, shape, converters.input]),
-    settingVariables: variablesIn({ ...plan, sinks: [] }),
+    fingerprint: fingerprint([program, shape, converters.input, converters.pieceTests]),
+    settingVariables: settingVariables({ ...plan, sinks: [] }),
     layout,
     unsplittable: whyUnsplittable(layout),
     shape,
@@ -43,12 +44,10 @@ export function bundleOf(plan: Plan): Bundle {
     rejects,
   };
   const japanese = shape.explode?.by.kind === "japanese";
-  const keys = shape.explode?.normalize.flatMap((step) => (step.kind === "hmac" ? step.key : [])) ?? [];
-  const keyNames = keys.flatMap((part) => (part.kind === "env" ? part.name : []));
   return {
     facts,
     files: japanese ? [JOB_FILE, DICTIONARY_FILE] : [JOB_FILE],
-    variables: [...new Set([...facts.settingVariables, ...envNames(plan, [inputOf(plan)]), ...keyNames])],
+    variables: rowVariables(plan),
     write(folder) {
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, JOB_FILE), scriptOf(program, facts, converters));
@@ -60,10 +59,12 @@ export function bundleOf(plan: Plan): Bundle {
 
 function convertersOf(plan: Plan): JobConverters<string> {
   const having = havingOf(plan);
+  const pieceTests = pieceTestsOf(plan);
   const table = (encoding: "csv" | "tsv"): string =>
     converterSource(schemaConversion(plan, plan.schema), [{ ...ALL_ROWS, encoding }]);
   return {
     input: converterSource(plan, [inputOf(plan)]),
+    ...(pieceTests && { pieceTests }),
     ...(having && { having: converterSource(having.conversion, having.outputs) }),
     csv: table("csv"),
     tsv: table("tsv"),

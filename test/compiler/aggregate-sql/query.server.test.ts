@@ -121,6 +121,10 @@ function jobOf(random: Random) {
   ];
   const groups = some(random, scalars, 2);
   const labelled = groups.length > 0 && !["key_0", "price", "big", "time"].includes(groups[0]);
+  const pieceCondition = () => {
+    const part = explode.field === "counts" ? { gte: "$<env.LEAST>" } : random.pick([["a", "T"], { gt: "a" }]);
+    return random.pick([{ part }, { not: { any: [{ part }, conditionOf(random)] } }]);
+  };
   const measure = () => ({
     ...random.pick([
       { count: true },
@@ -130,7 +134,7 @@ function jobOf(random: Random) {
       { avg: random.pick(["order", "price"]) },
       { percentile: random.pick(["order", "key_0", "price"]), p: random.pick([0, 7, 50, 99.9, 100]) },
     ]),
-    where: maybe(() => conditionOf(random), 3),
+    where: maybe(() => conditionOf(random), 3) ?? (explode && maybe(pieceCondition)),
   });
   const measures = { n: "count", a: measure(), b: measure(), hits: { count: "text" }, share: { ratio: ["n", "hits"] } };
   const order = some(random, [...groups, ...Object.keys(measures)], 2).map(

@@ -114,3 +114,36 @@ test.each([undefined, "q"])("with `as: %s`, the pieces take the place of their c
     expected,
   );
 });
+
+test.each(["q", "w"])("a measure tests the piece %s once it is normalised, and its row as a whole", async (as) => {
+  const explode = { field: "q", as, by: "whitespace", normalize: "lower", stopwords: ["the"] };
+  const measures = {
+    errors: { count: true, where: { [as]: "error" } },
+    others: { count_distinct: as, where: { [as]: { ne: "error" } } },
+    either: { sum: "n", where: { any: [{ [as]: { starts_with: "t" } }, { n: 100 }] } },
+  };
+  const records = [
+    { q: "ERROR the error top", n: 1 },
+    { q: "Error x", n: 100 },
+  ];
+  const spec = { fields: { q: "string", n: "integer" }, aggregate: { explode, measures } };
+  expect(await aggregate(spec, records)).toEqual([["3", "2", "201"]]);
+});
+
+test.each([
+  ["integer", [9, 10, -11], { gt: 9 }],
+  ["timestamp", ["2024-01-01T00:30:00Z", "2023-12-31T23:30:00Z"], { gte: "2024-01-01 09:00:00" }],
+])("a measure tests an element of the type %s as that type", async (type, list, test) => {
+  const spec = {
+    timezone: "Asia/Tokyo",
+    fields: { list: { type, repeated: true } },
+    aggregate: { explode: { field: "list" }, measures: { n: { count: true, where: { list: test } } } },
+  };
+  expect(await aggregate(spec, [{ list }])).toEqual([["1"]]);
+});
+
+test("a pattern that backtracks without end on a piece stops the job", async () => {
+  const measures = { n: { count: true, where: { q: { matches: "^(a+)+$" } } } };
+  const spec = { field_string: "q", aggregate: { explode: { field: "q", by: "whitespace" }, measures } };
+  await expect(aggregate(spec, [{ q: `${"a".repeat(60)}b` }])).rejects.toThrow("backtracks without end");
+});

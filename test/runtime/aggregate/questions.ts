@@ -62,15 +62,41 @@ const FILTERS = [
   [{ k: { gte: 0 } }, "k >= 0"],
   [{ b: true }, "b"],
 ];
+const PIECE_FILTERS = [
+  [{ w: "a" }, "w = 'a'"],
+  [{ w: ["ab", "犬", "all", 'q"'] }, `w IN ('ab', '犬', 'all', 'q"')`],
+  [{ w: { gt: "b", lte: "😺" } }, "w > 'b' AND w <= '😺'"],
+  [{ w: { starts_with: "x" } }, "starts_with(w, 'x')"],
+  [{ w: { contains: "長長" } }, "contains(w, '長長')"],
+  [{ w: { matches: "^[a-z]+$" } }, "regexp_matches(w, '^[a-z]+$')"],
+  [{ w: { is_null: true } }, "false"],
+  [{ tags: { contains: "b" } }, "list_contains(tags, 'b')"],
+];
 const WINDOWS = [
   ["1h", 3600],
   ["1d", 86_400],
 ];
 
-function randomMeasure({ pick, below }, columns) {
+/** Tests of the piece and of its row, nested in any way. A test of null fails, so that its `not` holds. */
+function randomPieceFilter(random, depth = 0) {
+  if (depth === 3 || random.below(2) === 0) {
+    const [where, sql] = random.pick([...FILTERS, ...PIECE_FILTERS]);
+    return [where, `ifnull(${sql}, false)`];
+  }
+  const [[a, x], [b, y]] = [0, 1].map(() => randomPieceFilter(random, depth + 1));
+  return random.pick([
+    [{ not: a }, `(NOT ${x})`],
+    [{ any: [a, b] }, `(${x} OR ${y})`],
+    [{ all: [a, b] }, `(${x} AND ${y})`],
+  ]);
+}
+
+function randomMeasure(random, columns) {
+  const { pick, below } = random;
   const kind = pick(["count", "count", "sum", "avg", "min", "max", "count_distinct", "percentile"]);
   const column = pick(kind === "sum" || kind === "avg" ? ["i", "n", "f", "k"] : columns);
-  const [where, filter] = below(3) === 0 ? pick(FILTERS) : [];
+  const [where, filter] =
+    columns.includes("w") && below(2) ? randomPieceFilter(random) : below(3) === 0 ? pick(FILTERS) : [];
   const type = kind.startsWith("count") ? "integer" : kind === "avg" ? "inexact" : (TYPES[column]?.[0] ?? "string");
   const measure = (spec, sql) => ({ spec: { ...spec, where }, sql: filter ? `${sql} FILTER (${filter})` : sql, type });
   if (kind === "count" && below(2) === 0) return measure({ count: true }, "count(*)");

@@ -63,6 +63,15 @@ test("any split among mappers and reducers gives one result, also when they spil
   }
 });
 
+test("a mapper tests pieces, with the variables that this takes", async () => {
+  const spec = JSON.parse(rankingJob());
+  spec.aggregate.measures.tents = { count: true, where: { keyword: "$<env.WORD>", user: 1 } };
+  const { stderr, job } = await bundled(JSON.stringify(spec));
+  expect(stderr).toContain("reads WORD");
+  const parts = job("map", SEARCHES, { WORD: "テント" }).stdout;
+  expect(jsonLines(job("finish", parts).stdout)[0]).toMatchObject({ keyword: "ALL", tents: 2 });
+});
+
 test("a mapper combines, and keeps each file's header", async () => {
   const { cwd, job, convert } = await bundled(rankingJob());
   const repeated = `user,query\n${"1,猫\n".repeat(1000)}`;

@@ -1,4 +1,5 @@
 import type { Plan } from "../../../compiler/plan.ts";
+import type { PieceTests } from "../../../kernel/aggregate/piece-tests.ts";
 import type { Converter } from "../../../kernel/chunk.ts";
 import type { Env } from "../../../kernel/types.ts";
 import type { JobShape } from "../../aggregate/shape.ts";
@@ -18,14 +19,17 @@ export interface JobFacts extends Pick<Plan, "name" | "maxRejects" | "rejects"> 
   readonly columns: readonly string[];
 }
 
-/** What `converterSource` writes. */
-export type ConverterFactory = (kernel: unknown, env: Env) => Converter;
+/** What the code generator writes. */
+type Factory<Made> = (kernel: unknown, env: Env) => Made;
 
-export interface JobConverters<Each> {
+export interface JobConverters<Each, Tests = Each> {
   /** Reads records for the aggregate. */
   readonly input: Each;
+  readonly pieceTests?: Tests;
   readonly having?: Each;
   /** These write the result's rows again. */
   readonly csv: Each;
   readonly tsv: Each;
 }
+
+export type JobFactories = JobConverters<Factory<Converter>, Factory<PieceTests>>;

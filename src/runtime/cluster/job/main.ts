@@ -13,7 +13,7 @@ import { createWordSplitter } from "../../../kernel/words/index.ts";
 import { Aggregation } from "../../aggregate/portable.ts";
 import { fingerprint } from "../../hash.ts";
 import { refuseUtf16 } from "../splitting.ts";
-import type { ConverterFactory, JobConverters, JobFacts } from "./definition.ts";
+import type { JobFactories, JobFacts } from "./definition.ts";
 import { finish } from "./finish.ts";
 import { map } from "./map.ts";
 import { Channel } from "./protocol.ts";
@@ -35,7 +35,7 @@ const OPTIONS = {
   help: { type: "boolean", short: "h" },
 } as const;
 
-export function main(job: JobFacts, converters: JobConverters<ConverterFactory>): void {
+export function main(job: JobFacts, converters: JobFactories): void {
   run(job, converters).catch((error: unknown) => {
     const code = codeOf(error);
     if (code === "EPIPE") return;
@@ -45,7 +45,7 @@ export function main(job: JobFacts, converters: JobConverters<ConverterFactory>)
   });
 }
 
-async function run(facts: JobFacts, converters: JobConverters<ConverterFactory>): Promise<void> {
+async function run(facts: JobFacts, converters: JobFactories): Promise<void> {
   const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
   const [verb, ...files] = positionals;
   const format = values.format === "json" ? "ndjson" : values.format;
@@ -58,6 +58,7 @@ async function run(facts: JobFacts, converters: JobConverters<ConverterFactory>)
   const aggregation = new Aggregation(job.shape, {
     env,
     split: verb === "map" ? wordSplitterOf(job) : undefined,
+    pieceTests: verb === "map" ? converters.pieceTests?.(kernel, env) : undefined,
     having: verb === "finish" ? converters.having?.(kernel, env) : undefined,
   });
   const output = (): AsyncIterable<string | Uint8Array> => {
