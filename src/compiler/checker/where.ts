@@ -1,6 +1,5 @@
 import { SCALAR_TYPES } from "../../kernel/types.ts";
 import type { Comparison, Condition, Field, Literal } from "../plan.ts";
-import { quote } from "../quote.ts";
 import type { WhereSpec } from "../spec/types.generated.ts";
 import { readPattern } from "./patterns.ts";
 import { findColumn, hasType, type Scope } from "./scope.ts";
