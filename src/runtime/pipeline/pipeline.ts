@@ -101,14 +101,13 @@ export class Pipeline {
     const inbox = host?.inboxes.find(holdsChunk)?.retain();
     if (inbox) this.held.add(inbox);
     const processing = worker ? this.send(worker, chunk, slot, inbox) : this.processHere(chunk, slot);
-    // It is thrown in its turn.
-    processing.catch(() => {});
+    // A failure is thrown in its turn.
+    processing.then(([{ rejects }]) => (this.lastRejects = rejects.length)).catch(() => {});
     this.inFlight.chunks++;
     const weight = Math.ceil(size * this.growth);
     this.inFlight.bytes += weight;
     this.enqueue(async () => {
       const [processed, kept] = await processing.catch((error: unknown) => Promise.reject(naming(input, error)));
-      this.lastRejects = processed.rejects.length;
       if (size >= MIN_SHARED_BYTES) this.growth = Math.max(1, processed.bytes.length / size);
       await take(processed, kept);
       this.pool.returnSlot(slot);

@@ -3,10 +3,11 @@ import type { Plan } from "../../compiler/plan.ts";
 import { CHUNK_BYTES, type Chunk, type FrameState, type Framer } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { createFramer } from "../../kernel/framer.ts";
-import { INBOX_BYTES, transfer } from "../../kernel/heap.ts";
+import { transfer } from "../../kernel/heap.ts";
 import type { Format } from "../../kernel/types.ts";
 import { copyInto } from "../bytes.ts";
 import { isTextFile } from "../sinks/text-file.ts";
+import { ChunkSize } from "./chunk-size.ts";
 import type { Lend, SourceItem } from "./source.ts";
 
 /** Fills the front of `target`, and says with how many bytes. Zero means that there are no more. */
@@ -19,6 +20,8 @@ export interface Layout {
   readonly encoding?: string;
   /** Large chunks take memory that DuckDB and the cloud clients need. */
   readonly keepsChunksSmall?: boolean;
+  /** What a row takes besides its values. */
+  readonly nameBytes?: number;
   readonly lend?: Lend;
 }
 
@@ -27,12 +30,20 @@ export function layoutOf({
   options,
   lend,
 }: {
-  readonly plan: Pick<Plan, "format" | "sinks">;
+  readonly plan: Pick<Plan, "format" | "sinks" | "schema">;
   readonly options: { readonly skip_lines?: number; readonly encoding?: string };
   readonly lend?: Lend;
 }): Layout {
   const keepsChunksSmall = !plan.sinks.every((sink) => sink.options.type === "stdout" || isTextFile(sink.options));
-  return { format: plan.format, skipLines: options.skip_lines, encoding: options.encoding, keepsChunksSmall, lend };
+  const nameBytes = plan.schema.reduce((sum, { name }) => sum + name.length + '"":null,'.length, 0);
+  return {
+    format: plan.format,
+    skipLines: options.skip_lines,
+    encoding: options.encoding,
+    keepsChunksSmall,
+    nameBytes,
+    lend,
+  };
 }
 
 /** One cut. Its bytes are valid until the next is asked for. */
@@ -41,20 +52,6 @@ export interface Step {
   readonly skippedLines: number;
   readonly consumed: Buffer;
   readonly frame: FrameState;
-}
-
-/** A chunk is at most this share of what came before it, so that the threads finish close together. */
-const SHARE_OF_INPUT = 1 / 32;
-const SAMPLE_BYTES = 4096;
-const LINES_PER_CHUNK = 1 << 14;
-
-/**
- * A long input is cut into larger chunks, or V8 would spend a tenth of a second optimising what runs once for each.
- * Short lines are not, since a chunk's rows and rejects take memory by their number.
- */
-function largestChunkFor(sample: Buffer): number {
-  const lineBytes = SAMPLE_BYTES / sample.toString("latin1", 0, SAMPLE_BYTES).split("\n").length;
-  return Math.min(INBOX_BYTES, LINES_PER_CHUNK * lineBytes);
 }
 
 /** Cuts inputs into chunks of whole records, one input at a time, in lent room or else in one reused buffer. */
@@ -70,28 +67,25 @@ export class Chunker {
     frame: FrameState,
     isOver: (left: Buffer) => boolean,
   ): AsyncGenerator<Step> {
-    const { lend, keepsChunksSmall } = this.layout;
+    const { lend, keepsChunksSmall, nameBytes = 0 } = this.layout;
     let left: Buffer = this.buffer.subarray(0, 0);
-    let size = CHUNK_BYTES;
-    let total = 0;
+    const size = new ChunkSize(!keepsChunksSmall, nameBytes);
     for (let atEnd = false, wasFilled = false; !atEnd;) {
       // Reads grow with a long record, so that the framer looks at it only a few times.
-      const end = Math.max(size, 2 * left.length);
+      const end = Math.max(size.toRead, 2 * left.length);
       const loan = wasFilled ? await lend?.(end) : undefined;
       try {
         const room = loan?.bytes ?? this.ownRoom(end);
         const length = left.copy(room);
         const count = await read(room.subarray(length, end));
-        total += count;
         wasFilled = length + count === end;
-        if (count > SAMPLE_BYTES && !keepsChunksSmall) {
-          size = Math.max(CHUNK_BYTES, Math.floor(Math.min(largestChunkFor(room), total * SHARE_OF_INPUT)));
-        }
         left = room.subarray(0, length + count);
+        size.adapt(left.subarray(length));
         atEnd = count === 0;
         if (atEnd && !isOver(left)) return;
         while (left.length > 0) {
-          const cut = framer(left, frame, atEnd);
+          const part = left.length > size.toCut ? framer(left.subarray(0, size.toCut), frame, false) : undefined;
+          const cut = part?.consumed ? part : framer(left, frame, atEnd);
           const consumed = left.subarray(0, cut.consumed);
           left = this.owned(left.subarray(cut.consumed));
           if (cut.consumed === 0) break;

@@ -44,3 +44,19 @@ test("a character may straddle blocks in any encoding", async () => {
   const steps = await collect(chunkStream(stream, { ...layout, encoding: "sjis" }, { name: "in" }));
   expect(steps.map((step) => step.text).join("")).toBe("猫\n猫");
 });
+
+test("a chunk holds a bounded number of lines, even where long ones give way to short", async () => {
+  const text = `${"x".repeat(4000)}\n`.repeat(12_000) + "x\n".repeat(2_000_000) + `${"y".repeat(300_000)}\nz`;
+  const steps = await collect(chunkStream(inBlocks(Buffer.from(text), 1 << 20), layout, { name: "in" }));
+  expect(steps.map((step) => step.text).join("") === text).toBe(true);
+  expect(Math.max(...steps.map((step) => step.text.length))).toBeGreaterThan(1 << 20);
+  expect(Math.max(...steps.map((step) => step.text.split("\n").length))).toBeLessThan(300_000);
+});
+
+test("sparse records of a wide table come in smaller chunks, since their rows are much larger", async () => {
+  const stream = inBlocks(Buffer.from(`${"x".repeat(49)}\n`.repeat(100_000)), 1 << 20);
+  const steps = await collect(chunkStream(stream, { ...layout, nameBytes: 2000 }, { name: "in" }));
+  const lines = steps.map((step) => step.text.length / 50);
+  expect(lines.reduce((sum, count) => sum + count)).toBe(100_000);
+  expect(Math.max(...lines) * 2000).toBeLessThan(8 << 20);
+});
