@@ -1,7 +1,7 @@
 import { spelledDelimiter } from "../../kernel/formats/csv-header.ts";
 import { formatFault } from "../../kernel/formats/fields.ts";
 import { keysOf } from "../../kernel/path-syntax.ts";
-import { hasSettings } from "../../kernel/settings.ts";
+import { isSetting } from "../../kernel/settings.ts";
 import type { Format } from "../../kernel/types.ts";
 import { quote } from "../quote.ts";
 import type { FormatSpec } from "../spec/types.generated.ts";
@@ -28,7 +28,9 @@ export function readFormat(spec: FormatSpec, site: Site): Format | undefined {
       forbid(spec, site, [key], `is for ${USED_BY[key].join(", ")}, but the format is ${spec.format}`);
   }
   const format = buildFormat(spec, site);
-  const fault = format && !hasSettings({ ...format, columns: undefined }) && formatFault(format);
+  // A setting is checked when it is settled.
+  const { delimiter, logFormat } = (format ?? {}) as Record<string, unknown>;
+  const fault = format && !isSetting(delimiter) && !isSetting(logFormat) && formatFault(format);
   const culprit = options.find((key) => spec[key] !== undefined && USED_BY[key].includes(spec.format)) ?? "format";
   if (fault) return site.at(culprit).report("bad-format", `the ${spec.format} format cannot be used: ${fault}`);
   return options.some((key) => site.at(key).node && site.at(key).excused) ? undefined : format;

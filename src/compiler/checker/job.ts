@@ -52,7 +52,7 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
     timezone: lateZone ?? job.timezone,
     format: withExpectations(reading, columns),
     parse: reading.parse,
-    separator: readText(spec.flatten?.separator ?? "_", root.at("flatten", "separator")),
+    separator: spec.flatten ? readText(spec.flatten.separator, root.at("flatten", "separator")) : "_",
     columns,
     ...(where && { where }),
   };

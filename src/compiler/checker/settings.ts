@@ -8,7 +8,7 @@ export function settingAt<Kind extends SettingKind>(
   site: Site,
   detail?: string,
 ): ValueOf<Kind> | undefined {
-  if (text.search(VARIABLE) < 0) return undefined;
+  if (!text.includes("$") || text.search(VARIABLE) < 0) return undefined;
   site.ledger.filled.add(site.node);
   const setting: Setting = { $setting: kind, text, ...(detail && { detail }) };
   return setting as unknown as ValueOf<Kind>;

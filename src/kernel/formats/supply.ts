@@ -14,7 +14,7 @@ interface Offer {
 
 function offerOf(format: Format): Offer | undefined {
   const { pattern, logFormat, columns } = format as Record<string, unknown>;
-  const names = hasSettings([pattern, logFormat, columns]) ? undefined : knownFields(format);
+  const names = hasSettings(pattern ?? logFormat ?? columns) ? undefined : knownFields(format);
   if (!names) return undefined;
   const cells = format.kind === "csv" || format.kind === "tsv" ? headerMatcher(names) : undefined;
   const exact = new Set(names);
