@@ -29,7 +29,7 @@ export interface Race {
   target?: number;
   /** Default: 300 MB. */
   maxBytes?: number;
-  /** Default: 3 to 15, as many as fit in a few seconds. */
+  /** Default: 3 to 15, as many as fit in a few seconds. Races that write much vary more, and get longer. */
   rounds?: number;
   /** About how much each contender writes, if that is much. */
   writtenBytes?: number;
@@ -143,7 +143,9 @@ export async function runRace(race: Race, folder: string): Promise<Result> {
   const samples = contenders.map((): Omit<Timing, "name">[] => []);
   const start = performance.now();
   const goesOn = (round: number): boolean =>
-    race.rounds ? round < race.rounds : round < 3 || (round < 15 && performance.now() - start < 3000);
+    race.rounds
+      ? round < race.rounds
+      : round < 3 || (round < 15 && performance.now() - start < (race.writtenBytes ? 12_000 : 3000));
   for (let round = 0; goesOn(round); round++) {
     for (const [index, contender] of contenders.entries())
       samples[index].push(await timeOnce(contender, race, folder, round === 0));

@@ -166,7 +166,7 @@ export default async function formats(bench: Bench): Promise<void> {
           peers: [
             duckdb(folder, `SET TimeZone = 'UTC'; COPY (${query}) TO 'theirs.jsonl' (FORMAT json)`, ["theirs.jsonl"]),
           ],
-          writtenBytes: size === "large" && make !== tweets ? 2.5 * SIZES.large * share : undefined,
+          writtenBytes: size === "large" ? (make === tweets ? 0.25 : 2.5) * SIZES.large * share : undefined,
           target: size === "large" ? target : 1,
           agree: () => assertSameRows(folder, jsonRows("ours.jsonl", fields), jsonRows("theirs.jsonl", fields)),
         });
