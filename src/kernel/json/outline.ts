@@ -1,8 +1,7 @@
-import { bytes, heap, scratch } from "../heap.ts";
+import { bytes, heap } from "../heap.ts";
 import { nextSpecial } from "../scan.ts";
 import { edgeOf, type Edge, type KeyNode } from "./key-tree.ts";
-import { skipColon, skipComma, skipSpace, skipString } from "./scan.ts";
-import { unescape } from "./text.ts";
+import { skipColon, skipComma, skipSpace } from "./scan.ts";
 import { skipValue } from "./walk.ts";
 
 /** What the objects met so far in one place have in common. Its text has one character for each byte. */
@@ -14,7 +13,6 @@ export interface Outline {
 }
 
 export interface Member {
-  /** Unescaped. */
   readonly key: string;
   /** From the start of the object, or the end of the value before, to the start of this one. */
   readonly lead: string;
@@ -29,35 +27,36 @@ export interface Member {
 const MAX_MEMBERS = 512;
 const MAX_NESTING = 8;
 
-const spelled = (start: number, end: number): string => heap.toString("latin1", start, end);
+/** The outline of the one valid object in a range; null if it is empty, is very wide, or has a key twice or with escapes. */
+export function outlineOf(start: number, end: number, root: KeyNode): Outline | null {
+  const text = heap.toString("latin1", start, end);
+  return read(start, root, 1, (from, to) => text.slice(from - start, to - start));
+}
 
-/** The outline of the one valid object at `at`; null if it is empty, is very wide, or has a key twice. */
-export function outlineOf(at: number, node: KeyNode | null, depth = 1): Outline | null {
+function read(
+  at: number,
+  node: KeyNode | null,
+  depth: number,
+  spelled: (start: number, end: number) => string,
+): Outline | null {
   const members: Member[] = [];
   const keys = new Set<string>();
   let end = at;
   for (at = skipSpace(at + 1); at >= 0 && bytes[at] === 34; at = skipComma(end)) {
-    const keyEnd = skipString(at);
-    const plainEnd = unescape(at + 1, keyEnd - 1);
-    if (plainEnd < 0) return null;
-    const key = spelled(scratch.top, plainEnd);
-    if (keys.has(key) || keys.add(key).size > MAX_MEMBERS) return null;
-    const edge = node ? edgeOf(node, scratch.top, plainEnd) : undefined;
-    const start = skipColon(keyEnd);
+    const keyEnd = nextSpecial(at + 1);
+    const key = spelled(at + 1, keyEnd);
+    // A key with escapes may be another one's twin.
+    if (bytes[keyEnd] !== 34 || keys.has(key) || keys.add(key).size > MAX_MEMBERS) return null;
+    const edge = node ? edgeOf(node, at + 1, keyEnd) : undefined;
+    const start = skipColon(keyEnd + 1);
     const lead = spelled(end, start);
     end = skipValue(start);
     let value: Member["value"] = edge ? null : spelled(start, end);
     if (bytes[start] === 123 && !edge?.takers.length && depth < MAX_NESTING) {
-      value = outlineOf(start, edge?.child ?? null, depth + 1) ?? value;
+      value = read(start, edge?.child ?? null, depth + 1, spelled) ?? value;
     }
-    members.push({
-      key,
-      lead,
-      edge,
-      optional: false,
-      value,
-      opening: bytes[start] === 34 ? spelled(start, nextSpecial(start + 1)) : "",
-    });
+    const opening = bytes[start] === 34 ? spelled(start, nextSpecial(start + 1)) : "";
+    members.push({ key, lead, edge, optional: false, value, opening });
   }
   return members.length > 0 ? { members, tail: spelled(end, ~at) } : null;
 }

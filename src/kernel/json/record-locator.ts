@@ -49,12 +49,12 @@ export class RecordLocator {
     const end = locate(tree, at);
     // A stencil does not count lines.
     if (end >= 0 && this.wait > 0) this.wait -= end - at;
-    else if (end >= 0 && scanned.lines === lines && end - at <= MAX_LESSON_BYTES) this.learn(at);
+    else if (end >= 0 && scanned.lines === lines && end - at <= MAX_LESSON_BYTES) this.learn(at, end);
     return end;
   }
 
-  private learn(at: number): void {
-    const seen = outlineOf(at, this.tree.root);
+  private learn(at: number, end: number): void {
+    const seen = outlineOf(at, end, this.tree.root);
     const outline = seen && this.outline ? merged(this.outline, seen) : seen;
     if (outline) {
       this.outline = outline;

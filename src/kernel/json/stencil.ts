@@ -1,4 +1,4 @@
-import { bytes, view } from "../heap.ts";
+import { bytes, heap, room, view } from "../heap.ts";
 import { nextSpecial } from "../scan.ts";
 import { BARE, ESCAPED, fill, NULL, QUOTED, UNWANTED_SLOT } from "../slots.ts";
 import { log } from "./hits.ts";
@@ -36,12 +36,14 @@ export class Step {
     readonly opened: number,
   ) {
     const length = (this.length = text.length);
-    const padded = Buffer.from(text.padEnd(8, "\0"), "latin1");
-    this.first = padded.readDoubleLE(0);
-    this.last = padded.readDoubleLE(padded.length - 8);
-    for (let at = 8; at < length - 8; at += 8) this.middle.push(padded.readDoubleLE(at));
-    this.low = padded.readInt32LE(0);
-    this.high = padded.readInt32LE(4);
+    const at = room(length);
+    view.setFloat64(at, 0, true);
+    const last = at + Math.max(0, heap.write(text, at, "latin1") - 8);
+    this.first = view.getFloat64(at, true);
+    this.last = view.getFloat64(last, true);
+    for (let word = at + 8; word < last; word += 8) this.middle.push(view.getFloat64(word, true));
+    this.low = view.getInt32(at, true);
+    this.high = view.getInt32(at + 4, true);
     this.lowMask = maskOf(length);
     this.highMask = maskOf(length - 4);
   }

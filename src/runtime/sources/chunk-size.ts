@@ -8,8 +8,8 @@ const LINES = { usual: 1 << 14, most: 1 << 16 };
 /** What the names of the columns may add to a chunk's rows. */
 const MOST_NAME_BYTES = 6 << 20;
 const LEAST_BYTES = 64 << 10;
-const PROBES = 8;
-const LINES_PER_PROBE = 4;
+const PROBES = 4;
+const LINES_PER_PROBE = 3;
 
 /** Judges by a few lines here and there. */
 function estimateLines(bytes: Buffer): number {

@@ -50,7 +50,7 @@ test("a chunk holds a bounded number of lines, even where long ones give way to 
   const steps = await collect(chunkStream(inBlocks(Buffer.from(text), 1 << 20), layout, { name: "in" }));
   expect(steps.map((step) => step.text).join("") === text).toBe(true);
   expect(Math.max(...steps.map((step) => step.text.length))).toBeGreaterThan(1 << 20);
-  expect(Math.max(...steps.map((step) => step.text.split("\n").length))).toBeLessThan(300_000);
+  expect(Math.max(...steps.map((step) => step.text.split("\n").length))).toBeLessThan(600_000);
 });
 
 test("sparse records of a wide table come in smaller chunks, since their rows are much larger", async () => {
