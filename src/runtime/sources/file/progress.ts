@@ -38,8 +38,9 @@ export const firstLineOf = (head: Buffer): string => digest(head.subarray(0, hea
 const headMarks = new WeakMap<Buffer, Pick<Mark, "firstLine" | "head">>();
 
 export function markOf({ offset, head, tail }: Trail): Mark {
-  if (!headMarks.has(head)) headMarks.set(head, { firstLine: firstLineOf(head), head: digest(head) });
-  return { offset, ...headMarks.get(head)!, tail: digest(tail) };
+  const ofHead = headMarks.get(head) ?? { firstLine: firstLineOf(head), head: digest(head) };
+  headMarks.set(head, ofHead);
+  return { offset, ...ofHead, tail: digest(tail) };
 }
 
 export const isMarked = (trail: Trail, mark: Mark): boolean =>
