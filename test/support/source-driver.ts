@@ -46,7 +46,7 @@ export function drive(
     const first = seen.lines.length;
     const reportTrouble = (message) => Object.assign(status, { trouble: message, looks: status.looks + 1 });
     const settings = {
-      plan: { format, aggregate, sinks: [] },
+      plan: { format, aggregate, sinks: [], schema: [] },
       options,
       folder,
       follow,

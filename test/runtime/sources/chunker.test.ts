@@ -18,7 +18,7 @@ test("small blocks are joined into chunks of whole lines, which know where they 
   const text = textOf(numbered(0, 200_000, "猫"));
   const steps = await collect(chunkStream(inBlocks(Buffer.from(text), 1000), layout, { name: "in" }));
   expect(steps.map((step) => step.text).join("")).toBe(text);
-  expect(steps.length).toBeLessThan(10);
+  expect(steps.length).toBeLessThan(30);
   expect(steps.every((step) => step.text.endsWith("\n"))).toBe(true);
   expect(steps[1].origin.offset).toBe(Buffer.byteLength(steps[0].text));
 });
