@@ -10,13 +10,16 @@ const ROW = 0;
 /** The parts of the driver's packet and connection that are used. */
 interface Packet {
   buffer: Buffer;
+  start: number;
   offset: number;
+  end: number;
   sequenceId: number;
   readLengthCodedNumber(): number;
 }
 
 interface Parsing {
-  packetParser: { onPacket(packet: Packet): void };
+  /** `buffer` holds the parts of a packet that has not all come. */
+  packetParser: { onPacket(packet: Packet): void; execute(bytes: Buffer): void; buffer: Buffer[] };
   sequenceId: number;
 }
 
@@ -24,21 +27,38 @@ export function isString({ columnType = -1 }: FieldPacket): boolean {
   return STRINGS.includes(columnType) || BLOBS.includes(columnType);
 }
 
+/** The driver reads some packets, such as those that describe columns, only when it is asked about them. */
+function withOwnBytes(packet: Packet): Packet {
+  const { buffer, start, offset, end } = packet;
+  const own = Buffer.from(buffer.subarray(start, end));
+  return Object.assign(packet, { buffer: own, start: 0, offset: offset - start, end: end - start });
+}
+
 /** Takes a prepared statement's rows before the driver sees them, since it would make a string of each value. */
 export class RowTap {
   private onRow: ((cells: Cells) => void) | undefined;
   private readonly cells = { block: blockOf(Buffer.alloc(0)), bounds: new Int32Array() };
 
+  private readonly parser: Parsing["packetParser"];
+
   constructor(client: Connection) {
     const connection = client as Connection & Parsing;
-    const { packetParser } = connection;
+    const packetParser = (this.parser = connection.packetParser);
     const toDriver = packetParser.onPacket.bind(packetParser);
     packetParser.onPacket = (packet) => {
       if (this.onRow && packet.buffer[packet.offset] === ROW) return this.onRow(this.locate(packet));
       // The driver checks the packets' numbers, and has not counted the rows.
       if (this.onRow) connection.sequenceId = packet.sequenceId;
-      toDriver(packet);
+      toDriver(withOwnBytes(packet));
     };
+  }
+
+  /** Gives the driver what the server sent, in a buffer that is used again afterwards. */
+  feed(bytes: Buffer): void {
+    const { parser } = this;
+    parser.execute(bytes);
+    const last = parser.buffer.length - 1;
+    if (parser.buffer[last]?.buffer === bytes.buffer) parser.buffer[last] = Buffer.from(parser.buffer[last]);
   }
 
   /** Gives the statement's rows to `onRow`. Each column must be a string. */

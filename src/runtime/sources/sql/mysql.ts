@@ -9,6 +9,7 @@ import { isString, RowTap } from "./mysql-cells.ts";
 
 const { Types } = mysql;
 const BINARY_CHARSET = 63;
+const READ_BYTES = 512 << 10;
 const FLAGS = { notNull: 1, unsigned: 32, enumOrSet: 256 | 2048 };
 /** Too many connections, shutdown, lock waits, deadlock, an interrupted query, a killed or idle connection. */
 const PASSING_ERRORS = new Set([1040, 1047, 1053, 1203, 1205, 1213, 1226, 1317, 1927, 4031]);
@@ -57,7 +58,11 @@ function quote(name: string): string {
 async function connect(...[url, tls, signal]: Parameters<Dialect["connect"]>): Promise<Connection> {
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const path = url.searchParams.get("socket");
-  const socket = openSocket(path ? { path } : { host, port: Number(url.port || 3306) });
+  // A new buffer for each read would have V8 collect its whole heap several times a second.
+  const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+  const callback = (size: number): boolean => (tap.feed(buffer.subarray(0, size)), true);
+  const address = path ? { path } : { host, port: Number(url.port || 3306) };
+  const socket = openSocket({ ...address, onread: tls ? undefined : { buffer, callback } });
   socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
   // The driver does not pass an IP address on to TLS, which would then check the certificate against "localhost".
   Object.assign(socket, { _host: host });
