@@ -19,6 +19,7 @@ const TARGETS: Record<string, Target> = {
   quoting: { file: "test/compiler/converter/escaping.test.ts", scale: 20 },
   times: { file: "test/kernel/time", scale: 30 },
   json: { file: "test/kernel/reference.test.ts", tests: "JSON", scale: 10 },
+  stencils: { file: "test/kernel/record-locator.test.ts", scale: 20 },
   csv: { file: "test/kernel/reference.test.ts", tests: "[CT]SV", scale: 20 },
   logs: { file: "test/kernel/reference.test.ts", tests: "logs|joined lines", scale: 20 },
   configs: { file: "test/compiler/import/import.test.ts", tests: "a damaged config", scale: 10 },
