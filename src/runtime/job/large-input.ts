@@ -2,15 +2,10 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { WORTH_WORKERS } from "../pipeline/pool.ts";
 import type { Job } from "./job.ts";
+import { attempt } from "./links.ts";
 
-function sizeOf(path: string): number {
-  try {
-    return statSync(path).size;
-  } catch {
-    // The source reports it, or takes it as a glob.
-    return 0;
-  }
-}
+/** What cannot be looked at, the source reports or takes as a glob. */
+const sizeOf = (path: string): number => attempt(() => statSync(path).size) ?? 0;
 
 /** Whether the job plainly has much to read, so that workers can start while its state is being opened. */
 export function hasLargeInput({ plan, source, options, replaces }: Job, stateFolder: string): boolean {
