@@ -13,6 +13,7 @@ const ON_THE_HEAP = [
   "api",
   "encode",
   "formats",
+  "functions",
   "json",
   "memory",
   "run",

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { templateText } from "../plan/expr.ts";
+import { templateText } from "../plan/expressions/expr.ts";
 import { withJobName } from "../plan/placeholders.ts";
 import type { CheckedPlan, SinkPlan } from "../plan/plan.ts";
 import type { Place } from "./common/connector.ts";

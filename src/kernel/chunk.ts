@@ -27,7 +27,7 @@ export interface ChunkContext {
   lines?: number;
   /** The records are rows that a converter wrote, which may be larger than a record of input can be. */
   holdsRows?: boolean;
-  /** Outputs that have these records already, as in a replay. */
+  /** Outputs that have these records already, as in a replay. A table that has no others is passed over. */
   skipOutputs?: number[];
 }
 
@@ -47,7 +47,10 @@ export interface Piece {
   end: number;
 }
 
+/** A record that one table could not take. Each table that cannot has its own. */
 export interface Reject {
+  /** The table's place in the plan. */
+  table: number;
   /** The raw record, as a range of the chunk's bytes. */
   start: number;
   end: number;
@@ -61,11 +64,18 @@ export interface Reject {
   context: ChunkContext;
 }
 
-export interface Converted {
-  /** `read` is `kept + filtered + rejects.length`. */
-  read: number;
+/** What became of records. A job has rejected one that any table did, and has filtered one that no table kept. */
+export interface Outcomes {
   kept: number;
   filtered: number;
+  rejected: number;
+}
+
+export interface Converted extends Outcomes {
+  /** `kept + filtered + rejected`. */
+  read: number;
+  /** In the plan's order. A table that was passed over counts nothing. */
+  tables: Outcomes[];
   /** Line ends in the chunk. */
   lines: number;
   bytes: Uint8Array;
@@ -88,8 +98,8 @@ export interface Converter {
    * rows are valid only until this thread converts again.
    */
   convert(chunk: Chunk, allocate?: Allocate): Converted;
-  /** From now on, notes where kept records lie. The function gives the start, end and line of each in the last chunk. */
-  trackOrigins(): () => Int32Array;
+  /** From now on, notes where an output's rows come from: the start, end and line of each one's record in the last chunk. */
+  trackOrigins(output: number): () => Int32Array;
 }
 
 export interface Cut {

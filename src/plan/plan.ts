@@ -1,7 +1,7 @@
 import type { Setting } from "../kernel/settings/settings.ts";
-import type { Format, Json, NameRule, Pattern, RowEncoding } from "../kernel/types.ts";
+import type { Format, Json, NameRule, Path, RowEncoding, ScalarType } from "../kernel/types.ts";
 import { type Field } from "../kernel/types.ts";
-import type { Expr, Node, Template } from "./expr.ts";
+import type { Expr, Template } from "./expressions/expr.ts";
 import type { SinkSpec, SourceSpec } from "./options.generated.ts";
 
 /**
@@ -37,18 +37,28 @@ export interface Conversion<Late = Setting> {
   /** Joins the keys of a path into a flattened name. */
   readonly separator: string | Late;
   readonly tables: readonly TableRows<Late>[];
+  readonly lookups?: readonly Lookup<Late>[];
   /** Without `raw`, a reject's reason quotes no value. */
   readonly rejects?: { readonly raw: boolean };
 }
 
 /** What a converter needs of a table. */
-export type TableRows<Late = Setting> = Pick<Table<Late>, "columns" | "where" | "aggregate">;
+export type TableRows<Late = Setting> = Pick<
+  Table<Late>,
+  "name" | "unnest" | "columns" | "where" | "checks" | "aggregate"
+>;
 
 export interface Table<Late = never> {
   readonly name: string;
   readonly description?: string;
+  /** The array that gives a row for each of its elements. */
+  readonly unnest?: Path;
+  /** The job's, and then its own. */
   readonly columns: readonly Column<Late>[];
+  /** The job's and its own together. */
   readonly where?: Expr<Late>;
+  /** A row for which one is false is rejected under its name. */
+  readonly checks?: readonly { readonly name: string; readonly condition: Expr<Late> }[];
   readonly aggregate?: Aggregate<Late>;
   /** What the sinks get: the output columns, or the aggregate's result. */
   readonly schema: readonly Field[];
@@ -73,12 +83,13 @@ export interface Column<Late = Setting> extends Field {
   readonly output: boolean;
 }
 
-/** A function from text to text, as the data that the kernel runs it by. */
-export type Transform<Late = never> =
-  | { readonly kind: "trim" | "lower" | "upper" | "nfkc" }
-  | { readonly kind: "hmac"; readonly key: readonly Node<"text" | "env", Late>[] }
-  | { readonly kind: "extract"; readonly pattern: Pattern | Late }
-  | { readonly kind: "replace"; readonly pattern: Pattern | Late; readonly text: string | Late };
+/** A file that expressions call as a function, from a key to a record of `fields`. */
+export interface Lookup<Late = Setting> {
+  readonly name: string;
+  readonly fields: readonly Column<Late>[];
+  /** What its argument must be. It is matched by its canonical text. */
+  readonly keyType: ScalarType;
+}
 
 export interface Aggregate<Late = never> {
   readonly explode?: Explode<Late>;
@@ -128,6 +139,8 @@ export interface SourcePlan<Late = Setting> {
 
 /** One stream of encoded rows that a converter writes. */
 export interface Output<Late = Setting> {
+  /** Default: the first. */
+  readonly table?: string;
   readonly encoding: RowEncoding;
   readonly where?: Expr<Late>;
   /** A path, a table or a key prefix; for MaxCompute `table/key=value/…`. Empty where there is only one place. */
@@ -139,11 +152,13 @@ export interface Output<Late = Setting> {
   readonly flags?: readonly Expr<Late>[];
 }
 
+/** What one sink does with one table. A sink that gets several has one of these for each. */
 export interface SinkPlan<Late = Setting> extends Output<Late> {
-  /** Unique in the job: its own `name`, or else its type, numbered from the second on. */
+  /** Its own `name`, or else its type, numbered from the second on. No other sink of the table has it. */
   readonly name: string;
-  /** The names of the tables that it gets. */
-  readonly tables: readonly string[];
+  /** Its place in the spec's list. */
+  readonly index: number;
+  readonly table: string;
   /** As written, with the schema's defaults and the `format` that an extension implies. */
   readonly options: SinkSpec;
 }
@@ -161,6 +176,8 @@ export interface SpecTest {
   readonly time?: string;
   /** Numbers are kept as the text that was written, so that they stay exact. */
   readonly expect: {
+    /** Default: the job's only one. */
+    readonly table?: string;
     readonly rows?: readonly Json[];
     readonly rejects?: number | readonly { readonly column?: string; readonly reason?: string }[];
     readonly filtered?: number;

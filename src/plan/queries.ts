@@ -1,5 +1,5 @@
 import { type Setting } from "../kernel/settings/settings.ts";
-import { calls, columnsIn } from "./expr.ts";
+import { calls, columnsIn } from "./expressions/expr.ts";
 import type { SinkSpec } from "./options.generated.ts";
 import type { Aggregate, CheckedPlan, CheckedTable, Column, Conversion, Plan, SinkPlan, Table } from "./plan.ts";
 
@@ -10,7 +10,7 @@ export function onlyTable<One>({ name, tables }: { readonly name: string; readon
 }
 
 export function sinksOf<Late>({ sinks }: Plan<Late>, table: { readonly name: string }): SinkPlan<Late>[] {
-  return sinks.filter(({ tables }) => tables.includes(table.name));
+  return sinks.filter((sink) => sink.table === table.name);
 }
 
 export function hasWindows({ tables }: CheckedPlan): boolean {

@@ -1,5 +1,5 @@
 import { isSetting, settingVariables } from "../kernel/settings/settings.ts";
-import type { Expr } from "./expr.ts";
+import type { Expr } from "./expressions/expr.ts";
 import type { CheckedPlan } from "./plan.ts";
 
 /** The variables that any part of a plan names, in settings and expressions. */

@@ -3,7 +3,7 @@ import { nameFault } from "../kernel/syntax/names.ts";
 import { strftime } from "../kernel/time/strftime.ts";
 import { zoneNamed } from "../kernel/time/zone.ts";
 import type { NameRule } from "../kernel/types.ts";
-import { type Expr, type Template, timeFormatOf, type ValueType } from "../plan/expr.ts";
+import { type Expr, type Template, timeFormatOf, type ValueType } from "../plan/expressions/expr.ts";
 import type { Scope } from "./scope.ts";
 import type { Site } from "./site.ts";
 import { readTemplate } from "./templates.ts";

@@ -3,8 +3,16 @@ import { directivesOf } from "../kernel/time/directives.ts";
 import { strftimeFault } from "../kernel/time/strftime.ts";
 import type { Field } from "../kernel/types.ts";
 import { parseLiteral } from "../kernel/values/literal.ts";
-import { call, definitionOf } from "../plan/calls.ts";
-import { column, context, type Expr, fixedText, text as plain, type Template, variable } from "../plan/expr.ts";
+import { call, definitionOf } from "../plan/expressions/calls.ts";
+import {
+  column,
+  context,
+  type Expr,
+  fixedText,
+  text as plain,
+  type Template,
+  variable,
+} from "../plan/expressions/expr.ts";
 import { tokenize, variableOf } from "../plan/placeholders.ts";
 import { nearest } from "./diagnostics/near.ts";
 import { findColumn, hasType, type Scope, type SourceFact } from "./scope.ts";
@@ -94,7 +102,7 @@ function readRowPart(body: string, site: Site, scope: Scope): Expr | undefined {
   const field = findColumn(scope, name, site, "the template uses");
   if (
     !field ||
-    !hasType(field, site, timed ? "strftime" : "a template", definitionOf(timed ? "strftime" : "concat").takes)
+    !hasType(field, site, timed ? "strftime" : "a template", definitionOf(timed ? "strftime" : "concat").takes ?? [])
   )
     return;
   if (field.type === "time" && directivesOf(strftime ?? "").some(({ letter }) => DATE_DIRECTIVE.test(letter))) {

@@ -1,7 +1,7 @@
 import { isSetting, type Setting } from "../kernel/settings/settings.ts";
 import type { Path } from "../kernel/types.ts";
-import { definitionOf } from "../plan/calls.ts";
-import { argsOf, type Expr, isConnective, nodesIn, readsOf, templateText } from "../plan/expr.ts";
+import { definitionOf } from "../plan/expressions/calls.ts";
+import { argsOf, type Expr, isConnective, nodesIn, readsOf, templateText } from "../plan/expressions/expr.ts";
 
 /** Spells an option's value, or gives it as written if that names a variable. */
 export function spellOption<Value>(value: Value | Setting, spell: (value: Value) => string = String): string {
@@ -49,7 +49,7 @@ export function spell(expr: Expr): string {
       return parts.join(expr.kind === "all" ? " and " : " or ");
     }
     case "call":
-      return definitionOf(expr.name).words(expr.args.map(spell), expr);
+      return definitionOf(expr.name).words?.(expr.args.map(spell), expr) ?? expr.name;
   }
 }
 

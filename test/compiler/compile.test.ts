@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compile } from "../../src/compiler/compile.ts";
-import { nodesIn, partsOf, readsOf, templateText } from "../../src/plan/expr.ts";
+import { nodesIn, partsOf, readsOf, templateText } from "../../src/plan/expressions/expr.ts";
 import { spell, spellLineage } from "../../src/tools/spell.ts";
 import { codesOf, compileWith, planOf } from "./support.ts";
 

@@ -4,7 +4,7 @@ import { knownFields } from "../../kernel/formats/fields.ts";
 import { asBuffer } from "../../kernel/memory/heap.ts";
 import { rowsReader } from "../../kernel/standalone/row-reader.ts";
 import type { Field, Format } from "../../kernel/types.ts";
-import { NULL, path } from "../../plan/expr.ts";
+import { NULL, path } from "../../plan/expressions/expr.ts";
 import { ALL_ROWS } from "../../plan/records.ts";
 import type { SampleLayout } from "../../tools/init/layout.ts";
 import { Shape } from "../../tools/init/shape.ts";
@@ -30,7 +30,7 @@ type Adder = (chunk: Chunk) => void;
 function fieldAdder(shape: Shape, format: Format, names: readonly string[]): Adder {
   const fields = names.map((_, index): Field => ({ name: `c${index}`, type: "string", mode: "nullable" }));
   const columns = fields.map((field, index) => columnOf(field, path([{ kind: "key", key: names[index] }])));
-  const converter = createConverter({ ...JOB, format, tables: [{ columns }] }, [ALL_ROWS], {});
+  const converter = createConverter({ ...JOB, format, tables: [{ name: JOB.name, columns }] }, [ALL_ROWS], {});
   const rowsIn = rowsReader(fields);
   const shapes = names.map((name) => shape.child(name));
   return (chunk) => {
@@ -44,7 +44,7 @@ function fieldAdder(shape: Shape, format: Format, names: readonly string[]): Add
 function recordAdder(shape: Shape, format: Format): Adder {
   const columns = [columnOf({ name: "any", type: "string", mode: "nullable" }, NULL)];
   const converter = createConverter(
-    { ...JOB, format, tables: [{ columns }] },
+    { ...JOB, format, tables: [{ name: JOB.name, columns }] },
     [{ ...ALL_ROWS, encoding: "batch" }],
     {},
   );
@@ -54,7 +54,7 @@ function recordAdder(shape: Shape, format: Format): Adder {
       shape.child(label).addText(value === "-" ? "" : value);
     }
   };
-  const lastOrigins = converter.trackOrigins();
+  const lastOrigins = converter.trackOrigins(0);
   return (chunk) => {
     converter.convert(chunk);
     const origins = lastOrigins();

@@ -1,7 +1,7 @@
 import { identifier, type Sql, sql } from "../../base/googlesql.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Field, Path } from "../../kernel/types.ts";
-import { type Expr, type Node, readsOf } from "../../plan/expr.ts";
+import { type Expr, type Node, readsOf } from "../../plan/expressions/expr.ts";
 import type { Column } from "../../plan/plan.ts";
 import { type Literals, type Operand, valueSql } from "./expressions.ts";
 

@@ -3,8 +3,8 @@ import { scalarType } from "../../connectors/bigquery/googlesql.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env, Field, ScalarType } from "../../kernel/types.ts";
 import { parseLiteral } from "../../kernel/values/literal.ts";
-import { definitionOf } from "../../plan/calls.ts";
-import { type Call, columnsIn, type Expr, isConnective, isConstant, nodesIn } from "../../plan/expr.ts";
+import { definitionOf } from "../../plan/expressions/calls.ts";
+import { type Call, columnsIn, type Expr, isConnective, isConstant, nodesIn } from "../../plan/expressions/expr.ts";
 
 /** A value in a query. */
 export interface Operand {

@@ -1,6 +1,6 @@
 import { type Setting } from "../../kernel/settings/settings.ts";
-import { definitionOf } from "../../plan/calls.ts";
-import { type Call, calls, columnsIn, type Expr, nodesIn, readsOf } from "../../plan/expr.ts";
+import { definitionOf } from "../../plan/expressions/calls.ts";
+import { type Call, calls, columnsIn, type Expr, nodesIn, readsOf } from "../../plan/expressions/expr.ts";
 import type { Aggregate, CheckedPlan, CheckedTable, Column } from "../../plan/plan.ts";
 import { typeIn, usedColumns } from "../../plan/queries.ts";
 

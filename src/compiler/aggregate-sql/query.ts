@@ -1,8 +1,8 @@
 import { identifier, type Sql, sql } from "../../base/googlesql.ts";
 import type { Env, Field } from "../../kernel/types.ts";
 import { createTransform, type TextStep } from "../../kernel/values/transform.ts";
-import { call, transformsOf } from "../../plan/calls.ts";
-import { argsOf, columnsIn, connect, type Expr, isConnective, not } from "../../plan/expr.ts";
+import { call, transformsOf } from "../../plan/expressions/calls.ts";
+import { argsOf, columnsIn, connect, type Expr, isConnective, not } from "../../plan/expressions/expr.ts";
 import type { Aggregate, Explode, Plan, Table } from "../../plan/plan.ts";
 import { typeIn, usedColumns } from "../../plan/queries.ts";
 import { readColumn } from "./columns.ts";

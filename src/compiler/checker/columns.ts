@@ -2,8 +2,18 @@ import { quote } from "../../base/wording.ts";
 import { type Setting } from "../../kernel/settings/settings.ts";
 import { strptimeFault } from "../../kernel/time/strptime.ts";
 import type { Field } from "../../kernel/types.ts";
-import { call, concat } from "../../plan/calls.ts";
-import { convert, each, element, type Expr, NULL, option, path, text, TIME_TYPES } from "../../plan/expr.ts";
+import { call, concat } from "../../plan/expressions/calls.ts";
+import {
+  convert,
+  each,
+  element,
+  type Expr,
+  NULL,
+  option,
+  path,
+  text,
+  TIME_TYPES,
+} from "../../plan/expressions/expr.ts";
 import type { Column } from "../../plan/plan.ts";
 import { columnsUsedBy } from "../../plan/queries.ts";
 import { describeType, type Scope } from "../../spec/scope.ts";

@@ -2,7 +2,7 @@ import { quote } from "../../base/wording.ts";
 import { type Setting } from "../../kernel/settings/settings.ts";
 import type { Field } from "../../kernel/types.ts";
 import { PARTS_OF_SPEECH, wordFault } from "../../kernel/words/parts-of-speech.ts";
-import { element } from "../../plan/expr.ts";
+import { element } from "../../plan/expressions/expr.ts";
 import type { ExplodeSpec } from "../../plan/options.generated.ts";
 import type { Explode } from "../../plan/plan.ts";
 import { nearest } from "../../spec/diagnostics/near.ts";

@@ -1,7 +1,7 @@
 import { looseSpelling } from "../../kernel/formats/csv-header.ts";
 import { fieldsHolding } from "../../kernel/formats/fields.ts";
 import { ifKnown, isSetting } from "../../kernel/settings/settings.ts";
-import { argsOf, calls, type Expr, stepsOf } from "../../plan/expr.ts";
+import { argsOf, calls, type Expr, stepsOf } from "../../plan/expressions/expr.ts";
 import type { CheckedPlan, CheckedTable, Column, FormatPlan } from "../../plan/plan.ts";
 
 /** A value of the input on its way to a column. */
@@ -48,10 +48,10 @@ export class Exposures {
     for (const { name } of table.columns) this.carriersOf(name);
     this.written = this.findWritten();
     // Beside an aggregate, a destination names columns of the result, which are written anyway.
-    this.destinations = plan.sinks.map(({ destination, tables }) =>
-      table.aggregate || !tables.includes(table.name)
+    this.destinations = plan.sinks.map((sink) =>
+      table.aggregate || sink.table !== table.name
         ? []
-        : destination.flatMap((part) => this.inputsOf(part, { column: [], records: [] })),
+        : sink.destination.flatMap((part) => this.inputsOf(part, { column: [], records: [] })),
     );
   }
 

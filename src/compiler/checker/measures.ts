@@ -1,7 +1,7 @@
 import { quote } from "../../base/wording.ts";
 import type { Field } from "../../kernel/types.ts";
 import { SCALAR_TYPES } from "../../kernel/types.ts";
-import { ORDERED_TYPES } from "../../plan/expr.ts";
+import { ORDERED_TYPES } from "../../plan/expressions/expr.ts";
 import type { AggregateSpec, MeasureSpec } from "../../plan/options.generated.ts";
 import type { Measure } from "../../plan/plan.ts";
 import { suggest } from "../../spec/diagnostics/near.ts";

@@ -1,6 +1,6 @@
 import { messageOf } from "../../kernel/errors.ts";
 import { parseDuration, parseSize } from "../../kernel/units.ts";
-import { fixedText } from "../../plan/expr.ts";
+import { fixedText } from "../../plan/expressions/expr.ts";
 import { tokenize, variableOf } from "../../plan/placeholders.ts";
 import type { Option } from "../../spec/options/option.ts";
 import { mapText } from "../../spec/options/walk.ts";

@@ -32,7 +32,8 @@ export function readSinks(specs: readonly (SinkSpec | undefined)[], list: Site, 
     const where = readWhere(options.where, site.at("where"), job.scope);
     return {
       name,
-      tables: [job.table.name],
+      index,
+      table: job.table.name,
       options: { ...options, ...implied } as SinkSpec,
       ...output,
       ...(where && { where }),

@@ -3,7 +3,7 @@ import { RETIRED_FIELDS } from "../../kernel/formats/twitter-v2.ts";
 import { derive, ifKnown, isSetting, type Setting } from "../../kernel/settings/settings.ts";
 import { lackIn } from "../../kernel/settings/supply.ts";
 import type { Format } from "../../kernel/types.ts";
-import { nodesIn, readsOf } from "../../plan/expr.ts";
+import { nodesIn, readsOf } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, FormatPlan } from "../../plan/plan.ts";
 import { suggest } from "../../spec/diagnostics/near.ts";
 import type { Site } from "../../spec/site.ts";

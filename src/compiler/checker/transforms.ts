@@ -1,5 +1,5 @@
-import { call, concat } from "../../plan/calls.ts";
-import { type Expr, option, pattern } from "../../plan/expr.ts";
+import { call, concat } from "../../plan/expressions/calls.ts";
+import { type Expr, option, pattern } from "../../plan/expressions/expr.ts";
 import type { TransformSpec } from "../../plan/options.generated.ts";
 import { listOf, type Site } from "../../spec/site.ts";
 import { readSecret } from "../../spec/templates.ts";

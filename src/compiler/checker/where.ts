@@ -1,6 +1,6 @@
 import type { Field } from "../../kernel/types.ts";
-import { call, concat, definitionOf } from "../../plan/calls.ts";
-import { column, connect, convert, type Expr, type FunctionName, not, pattern } from "../../plan/expr.ts";
+import { call, concat, definitionOf } from "../../plan/expressions/calls.ts";
+import { column, connect, convert, type Expr, type FunctionName, not, pattern } from "../../plan/expressions/expr.ts";
 import type { WhereSpec } from "../../plan/options.generated.ts";
 import { findColumn, hasType, type Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
@@ -43,7 +43,7 @@ function readTest(key: string, operand: unknown, site: Site, field: Field, scope
   if (key === "is_null") return operand ? call("isNull", subject) : not(call("isNull", subject));
   const name = key === "contains" && subject.repeated ? "hasElement" : (FUNCTIONS[key] ?? (key as FunctionName));
   const tested: Field = name === "hasElement" ? { ...field, mode: "nullable" } : field;
-  if (!hasType(tested, site.key, `the test "${key}"`, definitionOf(name).takes)) return undefined;
+  if (!hasType(tested, site.key, `the test "${key}"`, definitionOf(name).takes ?? [])) return undefined;
 
   const constant = (text: string, at: Site): Expr => {
     const literal = readLiteral(text, at, scope.job.name);

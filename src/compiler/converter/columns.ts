@@ -4,9 +4,10 @@ import { NULL } from "../../kernel/memory/slots.ts";
 import { isSetting, type Setting } from "../../kernel/settings/settings.ts";
 import type { Path } from "../../kernel/types.ts";
 import { NUMERIC_DIGITS } from "../../kernel/values/literal.ts";
-import { concat, definitionOf, transformsOf } from "../../plan/calls.ts";
-import { type Expr, isConstant, type Node, nodesIn, type OnError } from "../../plan/expr.ts";
-import type { Column, Transform } from "../../plan/plan.ts";
+import { concat, definitionOf, transformsOf } from "../../plan/expressions/calls.ts";
+import type { Transform } from "../../plan/expressions/definition.ts";
+import { type Expr, isConstant, type Node, nodesIn, type OnError } from "../../plan/expressions/expr.ts";
+import type { Column } from "../../plan/plan.ts";
 import type { Scope } from "./scope.ts";
 import { objectWriter } from "./writers.ts";
 

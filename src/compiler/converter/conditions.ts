@@ -1,6 +1,6 @@
 import { type Code, join, js } from "../../base/javascript.ts";
-import { definitionOf } from "../../plan/calls.ts";
-import { columnsIn, type Expr, isConnective } from "../../plan/expr.ts";
+import { definitionOf } from "../../plan/expressions/calls.ts";
+import { columnsIn, type Expr, isConnective } from "../../plan/expressions/expr.ts";
 import type { Scope } from "./scope.ts";
 
 /** With `ifFailed`, a test of a column that failed, or is made from one, counts towards that outcome of the whole. */

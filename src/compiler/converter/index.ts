@@ -1,7 +1,7 @@
 import * as kernel from "../../kernel/api/index.ts";
 import type { Converter } from "../../kernel/chunk.ts";
 import type { Env, Field } from "../../kernel/types.ts";
-import { convert, each, element, type Expr, path } from "../../plan/expr.ts";
+import { convert, each, element, type Expr, path } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, Output, Plan, Table } from "../../plan/plan.ts";
 import { quotesInput } from "../../plan/queries.ts";
 import { converterSource } from "./source.ts";
@@ -41,7 +41,7 @@ export function schemaConversion(
     format: { kind: "json" },
     parse: [],
     separator: "_",
-    tables: [{ columns: schema.map(memberColumn), where }],
+    tables: [{ name, columns: schema.map(memberColumn), where }],
   };
 }
 

@@ -1,7 +1,7 @@
 import { js, list } from "../../base/javascript.ts";
 import type { Field } from "../../kernel/types.ts";
-import { call } from "../../plan/calls.ts";
-import { column, type Expr, not } from "../../plan/expr.ts";
+import { call } from "../../plan/expressions/calls.ts";
+import { column, type Expr, not } from "../../plan/expressions/expr.ts";
 import type { Conversion } from "../../plan/plan.ts";
 import { schemaConversion } from "./index.ts";
 import { Scope } from "./scope.ts";

@@ -3,8 +3,9 @@ import type * as Kernel from "../../kernel/api/index.ts";
 import { NULL } from "../../kernel/memory/slots.ts";
 import type { ContextValue } from "../../kernel/run/program.ts";
 import { hasSettings } from "../../kernel/settings/settings.ts";
-import { definitionOf, type JsWriter } from "../../plan/calls.ts";
-import { columnsIn, type Expr, isConstant, nodesIn, type Template } from "../../plan/expr.ts";
+import { definitionOf } from "../../plan/expressions/calls.ts";
+import { type JsWriter } from "../../plan/expressions/definition.ts";
+import { columnsIn, type Expr, isConstant, nodesIn, type Template } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, TableRows } from "../../plan/plan.ts";
 import { columnsUsedBy, onlyTable, quotesInput } from "../../plan/queries.ts";
 
@@ -50,6 +51,10 @@ export class Scope implements JsWriter {
     const name = identifier(count === 1 ? plain : `${plain}$${count}`);
     this.declarations.push(js`const ${name} = ${value};`);
     return name;
+  }
+
+  named(value: Code, use: (name: Code) => Code): Code {
+    return js`((it) => ${use(js`it`)})(${value})`;
   }
 
   column(name: string): Placed {

@@ -1,6 +1,6 @@
 import { type Code, identifier, indent, join, js } from "../../base/javascript.ts";
 import { hasSettings } from "../../kernel/settings/settings.ts";
-import { columnsIn, type Expr } from "../../plan/expr.ts";
+import { columnsIn, type Expr } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, Output, TableRows } from "../../plan/plan.ts";
 import { columnsUsedBy } from "../../plan/queries.ts";
 import { columnCode, type Needs, type WantedCode } from "./columns.ts";

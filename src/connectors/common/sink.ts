@@ -1,6 +1,6 @@
 import type { Batch } from "../../kernel/batch/batch.ts";
 import type { Field, Json } from "../../kernel/types.ts";
-import type { Template } from "../../plan/expr.ts";
+import type { Template } from "../../plan/expressions/expr.ts";
 import type { SinkSpec } from "../../plan/options.generated.ts";
 import type { Plan, Table } from "../../plan/plan.ts";
 

@@ -1,4 +1,4 @@
-import { type Template, timeFormatOf } from "../../plan/expr.ts";
+import { type Template, timeFormatOf } from "../../plan/expressions/expr.ts";
 
 /** The files that a path template may have given, with `rename` applied to its pattern. */
 export async function filesOf(

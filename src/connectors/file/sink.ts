@@ -2,7 +2,7 @@ import { closeSync, existsSync, fchmodSync, openSync, realpathSync, renameSync, 
 import { basename, dirname, join, resolve } from "node:path";
 import { inParallel, makeFolderFor, syncData, syncPath, writeAll } from "../../base/disk.ts";
 import type { RowEncoding } from "../../kernel/types.ts";
-import { fixedText } from "../../plan/expr.ts";
+import { fixedText } from "../../plan/expressions/expr.ts";
 import type { FileSinkSpec } from "../../plan/options.generated.ts";
 import { headerOf } from "../common/file-formats.ts";
 import type { Delivery, OpenSink } from "../common/sink.ts";

@@ -1,6 +1,6 @@
 import { quote } from "../../base/wording.ts";
 import { maxComputeNameFault } from "../../kernel/syntax/names.ts";
-import { text as plain, type Template } from "../../plan/expr.ts";
+import { text as plain, type Template } from "../../plan/expressions/expr.ts";
 import type { MaxComputeSinkSpec } from "../../plan/options.generated.ts";
 import { readDestination } from "../../spec/destination.ts";
 import { choice, duration, map, secret, template, text, url } from "../../spec/options/option.ts";

@@ -1,6 +1,6 @@
 import { pipeline } from "node:stream";
 import { createGzip } from "node:zlib";
-import { fixedText } from "../../plan/expr.ts";
+import { fixedText } from "../../plan/expressions/expr.ts";
 import type { S3SinkSpec } from "../../plan/options.generated.ts";
 import { headerOf } from "../common/file-formats.ts";
 import { partName, partStamp } from "../common/part-name.ts";

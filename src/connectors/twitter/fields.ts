@@ -1,5 +1,5 @@
 // What a job must ask X for. X bills for each user and post that an expansion adds, so no more is asked for than is read.
-import { readsOf, stepsOf } from "../../plan/expr.ts";
+import { readsOf, stepsOf } from "../../plan/expressions/expr.ts";
 import type { TwitterSourceSpec } from "../../plan/options.generated.ts";
 import type { Column, Plan } from "../../plan/plan.ts";
 import type { Query } from "./api.ts";

@@ -27,7 +27,7 @@ export class Result {
   /** `having` reads result rows, and keeps those that match. `part` numbers a range of keys. */
   constructor(shape: Shape, spills: Spills, budget: number, having?: Converter, part = 0) {
     this.shape = shape;
-    this.having = having && { converter: having, origins: having.trackOrigins() };
+    this.having = having && { converter: having, origins: having.trackOrigins(0) };
     // Groups come in the order of their keys, which settles ties, and is the order where none is asked for.
     if (shape.order.length > 0) this.ranking = new Ranking(spills, budget, shape.limit ?? Infinity, part);
   }

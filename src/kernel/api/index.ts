@@ -34,5 +34,9 @@ export { readFloat, readInteger, toFloat, toInteger, toNumeric } from "../values
 export { toBoolean, toBytes, toGeography, toJson, toString, withinLength } from "../values/text.ts";
 export { keepTime, readTime, timeRule, toTime } from "../values/time.ts";
 export { createTransform } from "../values/transform.ts";
+export * from "./network.ts";
+export * from "./numbers.ts";
+export * from "./text.ts";
+export * from "./time.ts";
 
 export const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text);

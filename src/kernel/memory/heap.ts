@@ -1,6 +1,6 @@
 /**
  * One block of memory for each thread: a chunk that was copied in, inboxes that chunks are read straight into,
- * scratch for one record's values, then rows.
+ * scratch for one record's values, rows, and last the constants of expressions.
  * V8 compiles accesses to a constant buffer into plain loads, and pages that are never touched cost nothing.
  */
 export const INPUT_BYTES = 120 << 20;
@@ -12,9 +12,11 @@ export const INBOX_STARTS = Array.from({ length: INBOXES }, (_, index) => inboxS
 export const SCRATCH_START = inboxStart(INBOXES);
 export const OUTPUT_START = SCRATCH_START + (136 << 20);
 export const OUTPUT_END = OUTPUT_START + (132 << 20);
+export const CONSTANTS_START = OUTPUT_END + 64;
+export const CONSTANTS_END = CONSTANTS_START + (16 << 20);
 
 // Word-sized reads and writes may run a little past the end of what they copy.
-const memory = new SharedArrayBuffer(OUTPUT_END + 64);
+const memory = new SharedArrayBuffer(CONSTANTS_END + 64);
 export const bytes = new Uint8Array(memory);
 export const view = new DataView(memory);
 export const heap = Buffer.from(memory);

@@ -87,6 +87,8 @@ export class Driver implements Converter {
       read,
       kept,
       filtered,
+      rejected: rejects.length,
+      tables: [{ kept, filtered, rejected: rejects.length }],
       lines,
       bytes,
       pieces,
@@ -119,7 +121,16 @@ export class Driver implements Converter {
 
   private rejectWhole(reason: string): true {
     const context = { ...this.context, lines: undefined };
-    this.rejects.push({ start: 0, end: this.limit - this.base, line: 0, column: null, reason, writtenTo: [], context });
+    this.rejects.push({
+      table: 0,
+      start: 0,
+      end: this.limit - this.base,
+      line: 0,
+      column: null,
+      reason,
+      writtenTo: [],
+      context,
+    });
     this.lines = this.context.lines ?? countLines(bytes, this.base, this.limit);
     return true;
   }
@@ -143,7 +154,7 @@ export class Driver implements Converter {
     if (reason) {
       const context = { ...this.context, fault: reason };
       const end = this.limit - this.base;
-      this.rejects.push({ start: end, end, line: this.lines, column: null, reason, writtenTo: [], context });
+      this.rejects.push({ table: 0, start: end, end, line: this.lines, column: null, reason, writtenTo: [], context });
     }
     return true;
   }
@@ -286,6 +297,7 @@ export class Driver implements Converter {
   private reject(writtenTo: number[], isOversized = false): void {
     const start = found.start - this.base;
     this.rejects.push({
+      table: 0,
       start,
       end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end - this.base,
       line: this.lines,

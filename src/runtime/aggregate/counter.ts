@@ -36,7 +36,7 @@ export const createCounter: CreateCounter = async ({ plan, table, env, shared })
 };
 
 function passRowsOn(converter: Converter): Counter {
-  const origins = converter.trackOrigins();
+  const origins = converter.trackOrigins(0);
   return {
     count(chunk) {
       const { bytes, pieces, ...counts } = converter.convert(chunk, (size) => new Uint8Array(size));

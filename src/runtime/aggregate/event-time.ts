@@ -4,7 +4,7 @@ import { canonicalAt } from "../../kernel/batch/values.ts";
 import type { Converted } from "../../kernel/chunk.ts";
 import { directivesOf } from "../../kernel/time/directives.ts";
 import type { Field, ScalarType } from "../../kernel/types.ts";
-import { columnsIn, nodesIn, timeFormatOf } from "../../plan/expr.ts";
+import { columnsIn, nodesIn, timeFormatOf } from "../../plan/expressions/expr.ts";
 import type { CheckedTable } from "../../plan/plan.ts";
 
 const DATED_TYPES = ["timestamp", "datetime", "date"];

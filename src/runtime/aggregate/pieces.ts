@@ -6,7 +6,7 @@ import { fromEnv, UserError } from "../../kernel/errors.ts";
 import { withinTimeLimit } from "../../kernel/patterns.ts";
 import type { Env } from "../../kernel/types.ts";
 import { createTransform, type TextStep, type TextTransform } from "../../kernel/values/transform.ts";
-import type { Transform } from "../../plan/plan.ts";
+import type { Transform } from "../../plan/expressions/definition.ts";
 import type { JobShape } from "./shape.ts";
 
 type Explode = NonNullable<JobShape["explode"]>;

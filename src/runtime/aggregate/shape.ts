@@ -12,8 +12,9 @@ import {
 } from "../../kernel/aggregate/shape.ts";
 import { derive, type Setting } from "../../kernel/settings/settings.ts";
 import type { ScalarType } from "../../kernel/types.ts";
-import { transformsOf } from "../../plan/calls.ts";
-import { columnsIn, type Expr, isConnective } from "../../plan/expr.ts";
+import { transformsOf } from "../../plan/expressions/calls.ts";
+import type { Transform } from "../../plan/expressions/definition.ts";
+import { columnsIn, type Expr, isConnective } from "../../plan/expressions/expr.ts";
 import type {
   Aggregate,
   CheckedPlan,
@@ -24,7 +25,6 @@ import type {
   Output,
   Plan,
   Table,
-  Transform,
   WithLate,
 } from "../../plan/plan.ts";
 import { quotesInput, typeIn } from "../../plan/queries.ts";

@@ -166,6 +166,6 @@ class Windows implements Aggregator {
       `the row is late: its window, which starts at ${timestampText(window)}, has closed. ` +
       "Raise `grace` to wait longer for such rows. A replay cannot count this one; a finite job over the same input can";
     // A closed window stays closed, so a replay can only reject the row again.
-    return { start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
+    return { table: 0, start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
   }
 }

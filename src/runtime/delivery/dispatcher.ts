@@ -1,7 +1,7 @@
 import { freeBytes } from "../../base/disk.ts";
 import { Latch } from "../../base/latch.ts";
 import { pause } from "../../base/retry.ts";
-import { templateText } from "../../plan/expr.ts";
+import { templateText } from "../../plan/expressions/expr.ts";
 import { recordTrouble } from "../job/health.ts";
 import type { Target } from "../job/target.ts";
 import { hasReserve, makeReserve } from "../state/folder.ts";

@@ -2,7 +2,7 @@
 import { retry } from "../../base/retry.ts";
 import { isPassing } from "../../connectors/common/sink.ts";
 import { EXIT, messageOf, UserError } from "../../kernel/errors.ts";
-import { nodesIn, type Template } from "../../plan/expr.ts";
+import { nodesIn, type Template } from "../../plan/expressions/expr.ts";
 import type { Table } from "../../plan/plan.ts";
 import { eventTimeOf } from "../aggregate/event-time.ts";
 import { resets, results } from "../state/tables.ts";

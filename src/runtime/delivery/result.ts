@@ -1,5 +1,5 @@
 /** Results that replace: each is sealed whole, in one commit, and published with one call to its sink. */
-import { fixedText } from "../../plan/expr.ts";
+import { fixedText } from "../../plan/expressions/expr.ts";
 import type { Aggregator } from "../aggregate/contract.ts";
 import type { Job } from "../job/job.ts";
 import { backlogOf, dropBacklog } from "../state/backlog.ts";

@@ -4,7 +4,7 @@ import { attempt } from "../../base/disk.ts";
 import { fixedPart, GLOB_SIGN, inodeOf } from "../../connectors/file/listing.ts";
 import { liveName } from "../../connectors/file/rotation.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import { fixedText } from "../../plan/expr.ts";
+import { fixedText } from "../../plan/expressions/expr.ts";
 import type { Job } from "../job/job.ts";
 import { entriesUnder, realPlace } from "../job/links.ts";
 

@@ -7,7 +7,7 @@ import { showsRanking } from "../../connectors/stdout/write.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
-import { text as plain, type Template, templateText } from "../../plan/expr.ts";
+import { text as plain, type Template, templateText } from "../../plan/expressions/expr.ts";
 import type { Plan, SinkPlan, Table } from "../../plan/plan.ts";
 import { sinksOf } from "../../plan/queries.ts";
 import { versioned } from "../state/fingerprints.ts";

@@ -1,6 +1,6 @@
 import { fingerprint } from "../../base/hash.ts";
 import type { Field } from "../../kernel/types.ts";
-import { type Expr, isConnective } from "../../plan/expr.ts";
+import { type Expr, isConnective } from "../../plan/expressions/expr.ts";
 
 /** Of the notation below, and of what each fingerprint covers. A change to either needs a new one, and a migration. */
 const VERSION = "2:";

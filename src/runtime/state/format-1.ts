@@ -1,9 +1,9 @@
 /** State format 1 had other names, and held pieces of its own syntax tree and hashes of them. Only this file knows those. */
 import { fingerprint } from "../../base/hash.ts";
 import type { Json } from "../../kernel/types.ts";
-import { call, concat } from "../../plan/calls.ts";
-import type { Expr, FunctionName, Template } from "../../plan/expr.ts";
-import * as expr from "../../plan/expr.ts";
+import { call, concat } from "../../plan/expressions/calls.ts";
+import type { Expr, FunctionName, Template } from "../../plan/expressions/expr.ts";
+import * as expr from "../../plan/expressions/expr.ts";
 import type { Change } from "./store.ts";
 
 /** A checkpoint was called a lane. A journal keeps such changes, among newer ones, until it is next rewritten. */

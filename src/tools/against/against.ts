@@ -6,7 +6,7 @@ import { bigQueryTables, pathOf } from "../../connectors/bigquery/declared-table
 import { mayCoincide, placeOf } from "../../connectors/places.ts";
 import { sinkType } from "../../connectors/registry.ts";
 import { parseDuration } from "../../kernel/units.ts";
-import { type Expr, isConnective } from "../../plan/expr.ts";
+import { type Expr, isConnective } from "../../plan/expressions/expr.ts";
 import { isFixed } from "../../plan/placeholders.ts";
 import type { CheckedPlan, CheckedTable, SinkPlan } from "../../plan/plan.ts";
 import { onlyTable } from "../../plan/queries.ts";

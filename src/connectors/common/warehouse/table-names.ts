@@ -2,7 +2,7 @@ import { EXIT, UserError } from "../../../kernel/errors.ts";
 import { strftime } from "../../../kernel/time/strftime.ts";
 import { zoneNamed } from "../../../kernel/time/zone.ts";
 import type { Env } from "../../../kernel/types.ts";
-import { type Expr, type Template, timeFormatOf } from "../../../plan/expr.ts";
+import { type Expr, type Template, timeFormatOf } from "../../../plan/expressions/expr.ts";
 
 /** The tables that a sink writes: one, or those that fit a pattern. With neither, any name at all could be one. */
 export interface TableNames {

@@ -1,6 +1,6 @@
-import type { ContextValue } from "../kernel/run/program.ts";
-import { isSetting, type Setting } from "../kernel/settings/settings.ts";
-import { type Path, type Pattern, SCALAR_TYPES, type ScalarType } from "../kernel/types.ts";
+import type { ContextValue } from "../../kernel/run/program.ts";
+import { isSetting, type Setting } from "../../kernel/settings/settings.ts";
+import { type Path, type Pattern, SCALAR_TYPES, type ScalarType } from "../../kernel/types.ts";
 import type * as FUNCTIONS from "./functions.ts";
 
 /** `raw` is a value as the record has it, before a column gives it a type. */

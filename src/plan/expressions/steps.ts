@@ -1,11 +1,8 @@
-/**
- * Every function that an expression can call: one export for each. The state's fingerprints hold their names, so a
- * name stays once it is released.
- */
-import { sql } from "../base/googlesql.ts";
-import { type Code, js, list } from "../base/javascript.ts";
-import { SCALAR_TYPES } from "../kernel/types.ts";
-import type { Definition } from "./calls.ts";
+/** What a column's options and templates are lowered to. These work in place, on text that has no type yet. */
+import { sql } from "../../base/googlesql.ts";
+import { type Code, js, list } from "../../base/javascript.ts";
+import { SCALAR_TYPES } from "../../kernel/types.ts";
+import type { Definition } from "./definition.ts";
 import { fixedText, nodesIn, ORDERED_TYPES, templateText, TIME_TYPES } from "./expr.ts";
 
 const TEXTUAL = ["raw", "string"] as const;
