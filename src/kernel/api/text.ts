@@ -1,1 +1,2 @@
-export {};
+export { bytePosition, characterPosition, hasPrefix, hasSuffix } from "../functions/search.ts";
+export * from "../functions/strings.ts";
