@@ -1,1 +1,25 @@
-export * from "../functions/time.ts";
+export {
+  datetimeToString,
+  dateToString,
+  localStringToTimestamp,
+  stringToDate,
+  stringToDatetime,
+  stringToTime,
+  stringToTimestamp,
+  timestampToString,
+  timeToString,
+} from "../functions/time-casts.ts";
+export {
+  dateAtTime,
+  datetimeToDate,
+  datetimeToTime,
+  datetimeToTimestamp,
+  dateToDatetime,
+  dateToTimestamp,
+  makeDate,
+  makeTime,
+  timestampToDate,
+  timestampToDatetime,
+  timestampToTime,
+  timeZone,
+} from "../functions/time.ts";

@@ -1,6 +1,90 @@
-import { isKnownZone, type Zone, zoneNamed } from "../time/zone.ts";
-import { raise } from "./values.ts";
+/** Zones, and the ways from one type of time to another. A datetime is held as the timestamp that it spells in UTC. */
+import { DAY, daysFromCivil, FIRST_DAY, isDate, LAST_DAY } from "../time/calendar.ts";
+import { FixedZone, isKnownZone, type Zone, zoneNamed } from "../time/zone.ts";
+import { type Integer, microsOf, raise, secondsOf, timeOf } from "./values.ts";
+
+export const OUT_OF_RANGE = "the result is outside the years 1 to 9999";
+
+/** A name, or an offset of at most 14 hours such as `+09`, `-08:30`, `+0530` or `UTC+9`. */
+export function findZone(name: string): Zone | null {
+  const offset = /^(?:UTC)?([+-])(?:(\d\d?)(?::(\d\d?))?|(\d\d)(\d\d))$/.exec(name);
+  if (!offset) return isKnownZone(name) ? zoneNamed(name) : null;
+  const [hours, minutes] = [Number(offset[2] ?? offset[4]), Number(offset[3] ?? offset[5] ?? 0)];
+  const seconds = hours * 3600 + minutes * 60;
+  return minutes < 60 && seconds <= 14 * 3600 ? new FixedZone(offset[1] === "-" ? 0 - seconds : seconds) : null;
+}
 
 export function timeZone(name: string): Zone | null {
-  return isKnownZone(name) ? zoneNamed(name) : raise("the time zone is not known");
+  return findZone(name) ?? raise("the time zone is neither a name such as Asia/Tokyo nor an offset such as +09:00");
+}
+
+export function checkedDate(days: number): number | null {
+  return days >= FIRST_DAY && days <= LAST_DAY ? days | 0 : raise(OUT_OF_RANGE);
+}
+
+export function checkedTime(seconds: number, micros: number): Integer | null {
+  return seconds >= FIRST_DAY * DAY && seconds < (LAST_DAY + 1) * DAY ? timeOf(seconds, micros) : raise(OUT_OF_RANGE);
+}
+
+export function dayOf(seconds: number): number {
+  return Math.floor(seconds / DAY) | 0;
+}
+
+export function secondOfDay(seconds: number): number {
+  return (seconds - dayOf(seconds) * DAY) | 0;
+}
+
+/** What the zone's clocks show, in seconds since 1970. */
+export function localSeconds(timestamp: Integer, zone: Zone): number {
+  const seconds = secondsOf(timestamp);
+  return seconds + zone.offsetAt(seconds);
+}
+
+export function timestampToDate(timestamp: Integer, zone: Zone): number | null {
+  return checkedDate(dayOf(localSeconds(timestamp, zone)));
+}
+
+export function timestampToDatetime(timestamp: Integer, zone: Zone): Integer | null {
+  return checkedTime(localSeconds(timestamp, zone), microsOf(timestamp));
+}
+
+export function timestampToTime(timestamp: Integer, zone: Zone): number {
+  return secondOfDay(localSeconds(timestamp, zone)) * 1e6 + microsOf(timestamp);
+}
+
+export function datetimeToDate(datetime: Integer): number {
+  return dayOf(secondsOf(datetime));
+}
+
+export function datetimeToTime(datetime: Integer): number {
+  return secondOfDay(secondsOf(datetime)) * 1e6 + microsOf(datetime);
+}
+
+export function datetimeToTimestamp(datetime: Integer, zone: Zone): Integer | null {
+  return checkedTime(zone.toUtc(secondsOf(datetime)), microsOf(datetime));
+}
+
+export function dateToDatetime(date: number): Integer {
+  return timeOf(date * DAY, 0);
+}
+
+export function dateToTimestamp(date: number, zone: Zone): Integer | null {
+  return checkedTime(zone.toUtc(date * DAY), 0);
+}
+
+export function makeDate(year: Integer, month: Integer, day: Integer): number | null {
+  if (year < 1 || year > 9999) return raise(OUT_OF_RANGE);
+  if (!isDate(Number(year), Number(month), Number(day))) return raise("the calendar has no such date");
+  return daysFromCivil(Number(year), Number(month), Number(day));
+}
+
+export function makeTime(hour: Integer, minute: Integer, second: Integer): number | null {
+  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 59) {
+    return raise("the clock has no such time");
+  }
+  return (Number(hour) * 3600 + Number(minute) * 60 + Number(second)) * 1e6;
+}
+
+export function dateAtTime(date: number | null, time: number | null): Integer | null {
+  return date === null || time === null ? null : timeOf(date * DAY + secondsOf(time), microsOf(time));
 }

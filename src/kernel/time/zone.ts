@@ -7,13 +7,27 @@ export interface Zone {
   toUtc(localSeconds: number): number;
 }
 
-const UTC: Zone = { offsetAt: () => 0, toUtc: (localSeconds) => localSeconds };
+export class FixedZone implements Zone {
+  constructor(private readonly offset: number) {}
+
+  offsetAt(): number {
+    return this.offset;
+  }
+
+  toUtc(localSeconds: number): number {
+    return localSeconds - this.offset;
+  }
+}
+
+export const UTC: Zone = new FixedZone(0);
 const CACHED_DAYS = 1 << 14;
+/** Added to a cached day, so that zero is none. Rows may name hundreds of zones, and untouched pages cost nothing. */
+const DAY_BIAS = 1 << 30;
 
 class NamedZone implements Zone {
   private readonly format: Intl.DateTimeFormat;
   /** For each cached day: the day, its first offset, its last offset, and the second at which it changes. */
-  private readonly days = new Int32Array(CACHED_DAYS * 4).fill(-(2 ** 31));
+  private readonly days = new Int32Array(CACHED_DAYS * 4);
 
   constructor(timeZone: string) {
     this.format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset", year: "numeric" });
@@ -22,7 +36,7 @@ class NamedZone implements Zone {
   offsetAt(epochSeconds: number): number {
     const day = Math.floor(epochSeconds / DAY);
     const entry = (day & (CACHED_DAYS - 1)) << 2;
-    if (this.days[entry] !== day) this.learn(day, entry);
+    if (this.days[entry] !== day + DAY_BIAS) this.learn(day, entry);
     return this.days[epochSeconds - day * DAY < this.days[entry + 3] ? entry + 1 : entry + 2];
   }
 
@@ -42,7 +56,7 @@ class NamedZone implements Zone {
       if (this.lookUp(day * DAY + middle) === first) unchanged = middle;
       else change = middle;
     }
-    this.days.set([day, first, last, change], entry);
+    this.days.set([day + DAY_BIAS, first, last, change], entry);
   }
 
   private lookUp(epochSeconds: number): number {
@@ -52,11 +66,12 @@ class NamedZone implements Zone {
   }
 }
 
-const zones = new Map<string, Zone>([["UTC", UTC]]);
+const zones = new Map<string, Zone>([["utc", UTC]]);
 
 export function zoneNamed(name: string): Zone {
-  let zone = zones.get(name);
-  if (!zone) zones.set(name, (zone = new NamedZone(name)));
+  const key = name.toLowerCase();
+  let zone = zones.get(key);
+  if (!zone) zones.set(key, (zone = new NamedZone(name)));
   return zone;
 }
 
