@@ -37,7 +37,7 @@ function isCanonicalDecimal(slot: number): boolean {
   return !negative || digits.whole + digits.fraction > 0;
 }
 
-const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
+export const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 /** More than any exact type holds, so that `1e999999999` is never spelt out. */
 const MAX_DIGITS = 100;
 
@@ -200,7 +200,7 @@ export function toFloat(slot: number): boolean {
   return true;
 }
 
-const POWERS_OF_TEN = Float64Array.from({ length: EXACT_DIGITS }, (_, exponent) => Number(`1e${exponent}`));
+export const POWERS_OF_TEN = Float64Array.from({ length: EXACT_DIGITS }, (_, exponent) => Number(`1e${exponent}`));
 
 /** Takes what `toFloat` takes, and keeps the value. It may leave the text as it was. */
 export function readFloat(slot: number): boolean {
