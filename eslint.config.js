@@ -15,6 +15,7 @@ const ON_THE_HEAP = [
   "formats",
   "functions",
   "json",
+  "lookups",
   "memory",
   "run",
   "standalone",
@@ -30,13 +31,14 @@ const PURE_MODULES = /^(node:path|ajv|fastest-levenshtein|json-schema-to-typescr
 const layers = {
   meta: { schema: false },
   create(context) {
-    const [{ paths, except = [], modules, why }] = context.options;
-    function check({ source }) {
+    const [{ paths, except = [], modules, anyTypes = false, why }] = context.options;
+    function check({ source, type, importKind }) {
       const name = source?.value;
       if (typeof name !== "string") return;
+      const isTypes = type === "TSImportType" || importKind === "type";
       const path = relative(import.meta.dirname, resolve(dirname(context.filename), name)).replaceAll(sep, "/");
       const isIn = (folders) => folders.some((start) => path.startsWith(start));
-      const allowed = name.startsWith(".") ? isIn(paths) && !isIn(except) : modules.test(name);
+      const allowed = name.startsWith(".") ? isIn(paths) && !isIn(except) : modules.test(name) || (anyTypes && isTypes);
       if (!allowed) context.report({ node: source, message: why });
     }
     return { "ImportDeclaration, ImportExpression, TSImportType, ExportAllDeclaration, ExportNamedDeclaration": check };
@@ -67,7 +69,8 @@ export default defineConfig(
   mayImport(["src/kernel/"], {
     paths: ["src/kernel/"],
     modules: /^node:/,
-    why: "The kernel ships inside generated files, so it imports only itself and Node's own modules.",
+    anyTypes: true,
+    why: "The kernel ships inside generated files, so it imports only itself, Node's own modules and types.",
   }),
   ...LAYERS.slice(1).map((layer) =>
     mayImport([`src/${layer}/`], {

@@ -7,6 +7,8 @@ const { output } = await build({
   input: "src/kernel/standalone/index.ts",
   platform: "node",
   write: false,
+  // It would lead to an installation of Rowcast, which a standalone converter has none of.
+  transform: { define: { "import.meta.url": "undefined" } },
   experimental: { attachDebugInfo: "none" },
   output: {
     // Inside a function, V8 takes the kernel's buffers for constants.

@@ -1,7 +1,8 @@
 import type { Setting } from "../kernel/settings/settings.ts";
-import type { Format, Json, NameRule, Path, RowEncoding, ScalarType } from "../kernel/types.ts";
+import type { Format, Json, NameRule, Path, RowEncoding } from "../kernel/types.ts";
 import { type Field } from "../kernel/types.ts";
 import type { Expr, Template } from "./expressions/expr.ts";
+import type { Lookup } from "./lookups.ts";
 import type { SinkSpec, SourceSpec } from "./options.generated.ts";
 
 /**
@@ -81,14 +82,6 @@ export interface Column<Late = Setting> extends Field {
   readonly fields?: readonly Column<Late>[];
   readonly expr: Expr<Late>;
   readonly output: boolean;
-}
-
-/** A file that expressions call as a function, from a key to a record of `fields`. */
-export interface Lookup<Late = Setting> {
-  readonly name: string;
-  readonly fields: readonly Column<Late>[];
-  /** What its argument must be. It is matched by its canonical text. */
-  readonly keyType: ScalarType;
 }
 
 export interface Aggregate<Late = never> {

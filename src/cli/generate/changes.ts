@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { compileEach } from "../../compiler/compile.ts";
-import { artefacts, KERNEL_FILE, kernelModule, MARK } from "../../compiler/emit/artefacts.ts";
+import { artefacts, KERNEL_FILE, kernelModule, libraryName, MARK } from "../../compiler/emit/artefacts.ts";
+import { LIBRARY_NAMES, libraryFile } from "../../kernel/libraries.ts";
+import { librariesOf } from "../../plan/libraries.ts";
 import type { CheckedPlan } from "../../plan/plan.ts";
 import { onlyTable } from "../../plan/queries.ts";
 import { findSpecs } from "../specs/find-specs.ts";
@@ -20,6 +22,9 @@ export async function* changesUnder(out: string, plans: readonly CheckedPlan[]):
       yield* changeOf(join(out, plan.name, name), await make(plan, onlyTable(plan)));
   }
   if (plans.length > 0) yield* changeOf(join(out, KERNEL_FILE), kernelModule);
+  const libraries = new Set(plans.flatMap(librariesOf));
+  for (const name of LIBRARY_NAMES.filter((name) => libraries.has(name)))
+    yield* changeOf(join(out, libraryName(name)), `// ${MARK}\n${readFileSync(libraryFile(name), "utf8")}`);
   for (const path of await findLeftovers(out, plans)) yield { path, before: readFileSync(path, "utf8") };
 }
 

@@ -6,8 +6,10 @@ import { schemaConversion } from "../../compiler/converter/index.ts";
 import { converterSource } from "../../compiler/converter/source.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { libraryFile, type LibraryName } from "../../kernel/libraries.ts";
 import { type Setting, settingVariables } from "../../kernel/settings/settings.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
+import { librariesOf } from "../../plan/libraries.ts";
 import type { CheckedPlan, CheckedTable } from "../../plan/plan.ts";
 import { onlyTable } from "../../plan/queries.ts";
 import { ALL_ROWS, layoutOf } from "../../plan/records.ts";
@@ -35,9 +37,10 @@ export function bundleOf(plan: CheckedPlan): Bundle {
   const layout = layoutOf(plan);
   const converters = convertersOf(plan, table);
   const program = readFileSync(distFile("job-runtime.js"), "utf8");
+  const libraries = librariesOf(plan).map(librarySource).join("");
   const facts: JobFacts<Setting> = {
     name,
-    fingerprint: fingerprint([program, shape, converters.input, converters.pieceTests]),
+    fingerprint: fingerprint([program, libraries, shape, converters.input, converters.pieceTests]),
     settingVariables: settingVariables({ ...plan, sinks: [] }),
     layout,
     readsObjects: plan.source?.options.type === "s3",
@@ -55,7 +58,7 @@ export function bundleOf(plan: CheckedPlan): Bundle {
     variables: rowVariables(plan),
     write(folder) {
       mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, JOB_FILE), scriptOf(program, facts, converters));
+      writeFileSync(join(folder, JOB_FILE), scriptOf(program, libraries, facts, converters));
       if (!japanese) return;
       for (const file of [DICTIONARY_FILE, DICTIONARY_NOTICE]) copyFileSync(distFile(file), join(folder, file));
     },
@@ -76,15 +79,31 @@ function convertersOf(plan: CheckedPlan, table: CheckedTable): JobConverters<str
   };
 }
 
-function scriptOf(program: string, facts: JobFacts<Setting>, converters: JobConverters<string>): string {
+function librarySource(name: LibraryName): string {
+  return `runtime.useLibraries({ "${name}": load(function (module, exports, require) {
+${readFileSync(libraryFile(name), "utf8")}}) });
+`;
+}
+
+function scriptOf(
+  program: string,
+  libraries: string,
+  facts: JobFacts<Setting>,
+  converters: JobConverters<string>,
+): string {
   return `// The Rowcast job ${oneLine(facts.name)}, written by \`rowcast bundle\`. See \`node ${JOB_FILE} --help\`.
 import { createRequire } from "node:module";
 
-const runtime = {};
-(function (exports, require, __filename) {
-${program}
-})(runtime, createRequire(import.meta.url), process.argv[1]);
+function load(code) {
+  const module = { exports: {} };
+  code(module, module.exports, createRequire(import.meta.url), process.argv[1]);
+  return module.exports;
+}
 
+const runtime = load(function (module, exports, require, __filename) {
+${program}
+});
+${libraries}
 runtime.main(${JSON.stringify(facts, undefined, 2)}, {
 ${Object.entries(converters)
   .map(([role, source]) => `${role}: ${source},`)

@@ -20,6 +20,8 @@ import { Channel } from "./protocol.ts";
 import { reduce } from "./reduce.ts";
 import { refuseUtf16 } from "./splitting.ts";
 
+export { useLibraries } from "../../../kernel/libraries.ts";
+
 const USAGE = `usage: node job.mjs map|reduce|finish [options] [FILE...]
 Reads the files, or standard input.
   map     turns records into partial results
