@@ -1,0 +1,106 @@
+import type { Converter } from "../chunk.ts";
+import { UserError } from "../errors.ts";
+import { isIpv4, NOT_A_NETWORK, readNetwork } from "../functions/addresses.ts";
+import { TextTable } from "../functions/text-table.ts";
+import { stringOf, type Text, textIn, textOf } from "../functions/values.ts";
+import { admit, bytes, scratch, SCRATCH_START, textAt } from "../memory/heap.ts";
+import { lineEnd } from "../memory/scan.ts";
+import { chunksOf, type FileLayout } from "./chunks.ts";
+import { LookupFile, type LookupPlace } from "./file.ts";
+import { type Match, networkKey, type TableData } from "./table.ts";
+
+export interface TableLayout extends FileLayout {
+  readonly key: string;
+  readonly match: Match;
+  /** The columns that have a default, and so need not be in the file. */
+  readonly optional: readonly string[];
+  /** Whether a message may quote a key. */
+  readonly quotes: boolean;
+}
+
+const [QUOTE, COMMA, BACKSLASH, LETTER_N, OPEN_OBJECT] = [34, 44, 92, 110, 123];
+
+/** The converter's one output is JSON lines of the key and then the fields. */
+export function tableFile(place: LookupPlace, layout: TableLayout, create: () => Converter): LookupFile<TableData> {
+  return new LookupFile(place, (path, warn) => readTable(path, layout, create(), warn));
+}
+
+function readTable(path: string, layout: TableLayout, converter: Converter, warn: (text: string) => void): TableData {
+  const builder = new TableBuilder(layout);
+  const originsOf = converter.trackOrigins(0);
+  const hasHeader = layout.format.kind === "csv" || layout.format.kind === "tsv";
+  let firstLine = 1;
+  let lacking: string[] = [];
+  const errorAt = (line: number, fault: string): Error => new UserError(`${path}:${firstLine + line}: ${fault}`);
+
+  for (const { chunk, skippedLines } of chunksOf(path, layout)) {
+    firstLine += skippedLines;
+    if (!chunk) continue;
+    const { bytes: rows, kept, rejects, absent, lines } = converter.convert(chunk, () => undefined);
+    const [reject] = rejects;
+    if (reject) throw errorAt(reject.line, reject.column ? `${reject.column}: ${reject.reason}` : reject.reason);
+    const origins = originsOf();
+    if (kept > 0) {
+      lacking = absent.filter((name) => !layout.optional.includes(name));
+      const missing = lacking.find((name) => hasHeader || name === layout.key);
+      if (missing !== undefined) throw errorAt(origins[2], `the row has no column ${JSON.stringify(missing)}`);
+    }
+    for (let row = 0, at = admit(rows); row < kept; row++) {
+      const end = lineEnd(at);
+      const fault = builder.add(at, end);
+      if (fault !== undefined) throw errorAt(origins[row * 3 + 2], fault);
+      at = end + 1;
+    }
+    firstLine += lines;
+  }
+  if (lacking.length > 0) warn(`no record of ${path} has ${lacking.join(" or ")}. Check the name, or its \`from\``);
+  return builder.data();
+}
+
+class TableBuilder {
+  private readonly table = new TextTable();
+  private readonly lengths = new Set<number>();
+  private readonly ipv4Lengths = new Set<number>();
+  private readonly keyOffset: number;
+
+  constructor(private readonly layout: TableLayout) {
+    this.keyOffset = Buffer.byteLength(`{${JSON.stringify(layout.key)}:`);
+  }
+
+  /** Takes the row in a range of the heap, or says why it cannot. */
+  add(start: number, end: number): string | undefined {
+    const { match } = this.layout;
+    const at = start + this.keyOffset;
+    if (bytes[at] === LETTER_N) return `the row has no ${JSON.stringify(this.layout.key)}, which is the key`;
+    scratch.top = SCRATCH_START;
+    const quotes = Number(bytes[at] === QUOTE);
+    let stop = at + quotes;
+    let hasEscapes = false;
+    for (const closer = quotes ? QUOTE : COMMA; bytes[stop] !== closer; stop++) {
+      if (bytes[stop] === BACKSLASH) [hasEscapes, stop] = [true, stop + 1];
+    }
+    const written = hasEscapes ? textOf(JSON.parse(textAt(at, stop + 1)) as string) : textIn(at + quotes, stop, false);
+    let key = written;
+    if (match === "prefix") this.lengths.add(key.end - key.start);
+    if (match === "cidr") {
+      const bits = readNetwork(key.start, key.end);
+      if (bits < 0) return `${this.describe(written)} ${NOT_A_NETWORK}`;
+      (isIpv4() ? this.ipv4Lengths : this.lengths).add(bits);
+      key = networkKey(bits);
+    }
+    // With a brace in place of the comma after the key, the rest of the row is the record.
+    bytes[stop + quotes] = OPEN_OBJECT;
+    if (this.table.add(key, textIn(stop + quotes, end, false))) return undefined;
+    return `${this.describe(written)} is on an earlier line too, with other values`;
+  }
+
+  data(): TableData {
+    const longestFirst = (lengths: Set<number>): number[] => [...lengths].sort((a, b) => b - a);
+    const [lengths, ipv4Lengths] = [this.lengths, this.ipv4Lengths].map(longestFirst);
+    return { ...this.table.data, match: this.layout.match, lengths, ipv4Lengths };
+  }
+
+  private describe(key: Text): string {
+    return this.layout.quotes ? `the key ${JSON.stringify(stringOf(key).slice(0, 100))}` : "the key";
+  }
+}
