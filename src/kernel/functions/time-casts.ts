@@ -6,7 +6,7 @@ import { DAY, daysFromCivil, isDate, LAST_DAY } from "../time/calendar.ts";
 import { spellTime } from "../time/canonical.ts";
 import { beginReading, peek, reading, take, takeFraction, takeNumber } from "../time/reader.ts";
 import { UTC, type Zone } from "../time/zone.ts";
-import { checkedDate, checkedTime, dayOf, findZone, secondOfDay } from "./time.ts";
+import { checkedDate, checkedTime, dayOf, findZone, secondOfDay, timestampToDate } from "./time.ts";
 import { type Integer, microsOf, raise, secondsOf, type Text, writtenText } from "./values.ts";
 
 const LONGEST_ZONE = 40;
@@ -93,6 +93,12 @@ export function stringToTimestamp(text: Text, zone: Zone): Integer | null {
   const seconds = days * DAY + takeTimeOfDay();
   const itsZone = Number.isNaN(seconds) ? null : isAtEnd() ? zone : zoneAtEnd(reading.at > dateEnd);
   return itsZone ? checkedTime(itsZone.toUtc(seconds), reading.micros) : raise("is not a timestamp", text);
+}
+
+/** `DATE(text)`, which takes all that a timestamp does. */
+export function timestampStringToDate(text: Text, zone: Zone): number | null {
+  const timestamp = stringToTimestamp(text, zone);
+  return timestamp === null ? null : timestampToDate(timestamp, zone);
 }
 
 /** For text that may not name a zone, since the call does. */

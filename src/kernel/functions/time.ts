@@ -3,7 +3,8 @@ import { DAY, daysFromCivil, FIRST_DAY, isDate, LAST_DAY } from "../time/calenda
 import { FixedZone, isKnownZone, type Zone, zoneNamed } from "../time/zone.ts";
 import { type Integer, microsOf, raise, secondsOf, timeOf } from "./values.ts";
 
-export const OUT_OF_RANGE = "the result is outside the years 1 to 9999";
+export const OUT_OF_RANGE = "the result is out of range: years run from 1 to 9999";
+export const MOST_OFFSET = 14 * 3600;
 
 /** A name, or an offset of at most 14 hours such as `+09`, `-08:30`, `+0530` or `UTC+9`. */
 export function findZone(name: string): Zone | null {
@@ -11,7 +12,7 @@ export function findZone(name: string): Zone | null {
   if (!offset) return isKnownZone(name) ? zoneNamed(name) : null;
   const [hours, minutes] = [Number(offset[2] ?? offset[4]), Number(offset[3] ?? offset[5] ?? 0)];
   const seconds = hours * 3600 + minutes * 60;
-  return minutes < 60 && seconds <= 14 * 3600 ? new FixedZone(offset[1] === "-" ? 0 - seconds : seconds) : null;
+  return minutes < 60 && seconds <= MOST_OFFSET ? new FixedZone(offset[1] === "-" ? 0 - seconds : seconds) : null;
 }
 
 export function timeZone(name: string): Zone | null {
@@ -74,17 +75,46 @@ export function dateToTimestamp(date: number, zone: Zone): Integer | null {
 
 export function makeDate(year: Integer, month: Integer, day: Integer): number | null {
   if (year < 1 || year > 9999) return raise(OUT_OF_RANGE);
-  if (!isDate(Number(year), Number(month), Number(day))) return raise("the calendar has no such date");
+  if (!isDate(Number(year), Number(month), Number(day))) return raise("the date does not exist");
   return daysFromCivil(Number(year), Number(month), Number(day));
 }
 
-export function makeTime(hour: Integer, minute: Integer, second: Integer): number | null {
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 59) {
-    return raise("the clock has no such time");
-  }
-  return (Number(hour) * 3600 + Number(minute) * 60 + Number(second)) * 1e6;
+/** A leap second is the first of the next minute. */
+function clockSeconds(hour: Integer, minute: Integer, second: Integer): number | null {
+  const exists = hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60;
+  return exists ? Number(hour) * 3600 + Number(minute) * 60 + Number(second) : raise("the time of day does not exist");
 }
 
-export function dateAtTime(date: number | null, time: number | null): Integer | null {
-  return date === null || time === null ? null : timeOf(date * DAY + secondsOf(time), microsOf(time));
+export function makeTime(hour: Integer, minute: Integer, second: Integer): number | null {
+  const seconds = clockSeconds(hour, minute, second);
+  return seconds === null ? null : (seconds % DAY) * 1e6;
+}
+
+export function makeDatetime(
+  year: Integer,
+  month: Integer,
+  day: Integer,
+  hour: Integer,
+  minute: Integer,
+  second: Integer,
+): Integer | null {
+  const date = makeDate(year, month, day);
+  const seconds = clockSeconds(hour, minute, second);
+  return date === null || seconds === null ? null : checkedTime(date * DAY + seconds, 0);
+}
+
+export function dateAtTime(date: number, time: number): Integer {
+  return timeOf(date * DAY + secondsOf(time), microsOf(time));
+}
+
+export function unixSeconds(timestamp: Integer): number {
+  return secondsOf(timestamp);
+}
+
+export function unixMillis(timestamp: Integer): number {
+  return secondsOf(timestamp) * 1000 + Math.floor(microsOf(timestamp) / 1000);
+}
+
+export function dateFromUnix(days: Integer): number | null {
+  return checkedDate(Number(days));
 }

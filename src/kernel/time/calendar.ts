@@ -38,7 +38,53 @@ export function isDate(year: number, month: number, day: number): boolean {
   return month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= daysInMonth(year, month));
 }
 
-function daysInMonth(year: number, month: number): number {
+export function daysInMonth(year: number, month: number): number {
   if (month !== 2) return 30 + ((month + (month >> 3)) & 1);
   return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
+}
+
+export const SUNDAY = 0;
+export const MONDAY = 1;
+
+/** How many days lie before this one in its week, which starts on `first`. Day 0 was a Thursday. */
+export function weekdayOf(days: number, first = SUNDAY): number {
+  return (days + 7 * DAYS_BEFORE_EPOCH + 4 - first) % 7;
+}
+
+export function yearOf(days: number): number {
+  return (civilFromDays(days) / 10_000) | 0;
+}
+
+/** Also for the year 0, which an offset can reach: the calendar repeats every 400 years. */
+export function startOfYear(year: number): number {
+  return daysFromCivil(year + 400, 1, 1) - 146_097;
+}
+
+/** From 1. */
+export function yearDayOf(days: number): number {
+  return days - startOfYear(yearOf(days)) + 1;
+}
+
+/** The days before the year's first `first` are in week 0. */
+export function weekOf(days: number, first: number): number {
+  return ((yearDayOf(days) + 6 - weekdayOf(days, first)) / 7) | 0;
+}
+
+/** An ISO week belongs to the year of its Thursday. */
+export function isoYearOf(days: number): number {
+  return yearOf(days - weekdayOf(days, MONDAY) + 3);
+}
+
+export function startOfIsoYear(year: number): number {
+  const fourth = startOfYear(year) + 3;
+  return fourth - weekdayOf(fourth, MONDAY);
+}
+
+/** From 1. */
+export function isoDayOf(days: number): number {
+  return days - startOfIsoYear(isoYearOf(days)) + 1;
+}
+
+export function isoWeekOf(days: number): number {
+  return ((isoDayOf(days) + 6) / 7) | 0;
 }

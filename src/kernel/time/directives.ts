@@ -2,14 +2,14 @@
 export interface Directive {
   /** The directive's letter, or empty for fixed text. */
   readonly letter: string;
-  /** What stood between `%` and the letter: `-`, `:` or a number of digits. */
+  /** What stood between `%` and the letter: `-`, `:` or a number of digits, and in GoogleSQL also such as `E3`. */
   readonly modifier: string;
   /** As it was written. */
   readonly text: string;
 }
 
-const SHORTHANDS: Record<string, string> = { F: "%Y-%m-%d", T: "%H:%M:%S", R: "%H:%M", D: "%m/%d/%y", h: "%b" };
-const FIXED: Record<string, string> = { "%": "%", n: "\n", t: "\t" };
+export const SHORTHANDS: Record<string, string> = { F: "%Y-%m-%d", T: "%H:%M:%S", R: "%H:%M", D: "%m/%d/%y", h: "%b" };
+export const FIXED: Record<string, string> = { "%": "%", n: "\n", t: "\t" };
 
 export function directivesOf(pattern: string): Directive[] {
   return [...pattern.matchAll(/%([-:]|\d?)(.?)|[^%]+/gsu)].flatMap(([text, modifier = "", letter]) => {

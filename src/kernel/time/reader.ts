@@ -109,6 +109,13 @@ class Names {
     while (isLetter(peek()) && (peek() | 32) === this.names[number - 1].charCodeAt(reading.at - start)) reading.at++;
     return number;
   }
+
+  takeWhole(): number {
+    const start = reading.at;
+    const number = this.take();
+    if (number > 0 && reading.at - start < this.names[number - 1].length) reading.at = start + 3;
+    return number;
+  }
 }
 
 const months = new Names(MONTHS);
@@ -117,6 +124,11 @@ const weekdays = new Names(WEEKDAYS);
 export function monthAt(at: number): number {
   return months.at(at);
 }
+
+/** The number from 1 of a month whose name stands there in full or as three letters, or 0. */
+export const takeWholeMonth = (): number => months.takeWhole();
+/** The same for a weekday, from Sunday. */
+export const takeWholeWeekday = (): number => weekdays.takeWhole();
 
 export function takeMonthName(): boolean {
   return (reading.month = months.take()) > 0;

@@ -1,7 +1,45 @@
+import { type Sql, sql } from "../../base/googlesql.ts";
 import { type Form, ZONE } from "./definition.ts";
+import { CLOCK_PARTS, DATE_SPANS } from "./time-forms.ts";
 
-export const TIME_ADDITIONS: readonly Form[] = [];
-export const TIME_SUBTRACTIONS: readonly Form[] = [];
+/** A timestamp has no calendar, and so no months. A date counts as its midnight. */
+const INTERVALS = [
+  { type: "timestamp", parts: [...CLOCK_PARTS, "DAY", "WEEK"] },
+  { type: "datetime", parts: [...CLOCK_PARTS, ...DATE_SPANS] },
+] as const;
+
+export const TIME_ADDITIONS: readonly Form[] = [
+  { takes: ["date", "integer"], gives: "date", run: ([date, days], js) => js.call("addToDate", date, days, "DAY") },
+  { takes: ["integer", "date"], gives: "date", run: ([days, date], js) => js.call("addToDate", date, days, "DAY") },
+  ...INTERVALS.flatMap(({ type, parts }): Form[] => [
+    { takes: [type, "interval"], gives: type, parts, run: "addToTime" },
+    {
+      takes: ["interval", type],
+      gives: type,
+      parts,
+      run: ([count, part, time], js) => js.call("addToTime", time, count, part),
+    },
+  ]),
+];
+
+export const TIME_SUBTRACTIONS: readonly Form[] = [
+  {
+    takes: ["date", "integer"],
+    gives: "date",
+    run: ([date, days], js) => js.call("subtractFromDate", date, days, "DAY"),
+  },
+  ...INTERVALS.map(({ type, parts }): Form => ({
+    takes: [type, "interval"],
+    gives: type,
+    parts,
+    run: "subtractFromTime",
+  })),
+];
+
+/** Reads text in `zone` unless it names its own, which BigQuery's `TIMESTAMP(text, zone)` would refuse. */
+export function timestampSql(text: Sql, zone: Sql): Sql {
+  return sql`COALESCE(SAFE.TIMESTAMP(${text}, ${zone}), TIMESTAMP(${text}))`;
+}
 
 export const TIME_CASTS: readonly Form[] = [
   { takes: ["date"], gives: "date", run: ([date]) => date },
