@@ -4,8 +4,8 @@ import { type Directive, FIXED, SHORTHANDS } from "../time/directives.ts";
 import { raise } from "./values.ts";
 
 export interface Element extends Directive {
-  /** It is part of one such as `%F`, which stands for several. */
-  readonly isExpanded: boolean;
+  /** The letter that was written for it, such as the `F` of `%F` for its year. Empty for plain text. */
+  readonly origin: string;
 }
 
 const EXPANSIONS: Partial<Record<string, string>> = {
@@ -31,18 +31,18 @@ const COMMON = /^%(?:[a-zA-Z]|E[cCxXyYz]|E4Y|E\*S|O[deHImMSuUVwWy])$/;
 export const TO_WRITE = /^%(?:E(?:\d|1[0-8])S|[-_][deGgHIjklmMSUVWyY]|:z)$/;
 export const TO_READ = /^%E[0-6]S$/;
 
-function split(format: string, isExpanded: boolean): Element[] {
+function split(format: string, origin?: string): Element[] {
   return Array.from(format.matchAll(/%(E\*|E\d*|[-_:O]?)(.?)|[^%]+/gsu), ([text, modifier = "", letter]) => {
-    if (letter === undefined) return { letter: "", modifier, text, isExpanded };
-    if (modifier === "" && letter in FIXED) return { letter: "", modifier, text: FIXED[letter], isExpanded };
-    return { letter: letter || "%", modifier, text, isExpanded };
+    if (letter === undefined) return { letter: "", modifier, text, origin: origin ?? "" };
+    if (modifier === "" && letter in FIXED) return { letter: "", modifier, text: FIXED[letter], origin: letter };
+    return { letter: letter || "%", modifier, text, origin: origin ?? letter };
   });
 }
 
 /** `others` are the elements that only writing has, or only reading. A format may be data, so no error quotes much. */
 export function elementsOf(format: string, type: TimeType, others: RegExp): Element[] | null {
   if (format.length > LONGEST_FORMAT) return raise(`the format is longer than ${LONGEST_FORMAT} characters`);
-  const elements = split(format, false);
+  const elements = split(format);
   for (const { letter, text } of elements) {
     if (letter === "") continue;
     if (!LETTERS.timestamp.includes(letter) || !(COMMON.test(text) || others.test(text))) {
@@ -53,6 +53,6 @@ export function elementsOf(format: string, type: TimeType, others: RegExp): Elem
   }
   return elements.flatMap((element) => {
     const expansion = EXPANSIONS[element.letter];
-    return expansion === undefined ? element : split(expansion, true);
+    return expansion === undefined ? element : split(expansion, element.letter);
   });
 }

@@ -35,6 +35,8 @@ const found = {
   century: -1,
   yearInCentury: -1,
   isoYear: 0,
+  isoWeek: 0,
+  isoDay: 0,
   week: 0,
   weekday: 0,
   dayInYear: 0,
@@ -77,9 +79,9 @@ const NUMBERS: readonly NumberRule[] = [
   ["m", 1, 12, (value) => (reading.month = value)],
   ["de", 1, 31, (value) => (reading.day = value)],
   ["j", 1, 366, (value) => (found.dayInYear = value)],
-  ["J", 1, 371, (value) => (found.dayInYear = value)],
+  ["J", 1, 371, (value) => (found.isoDay = value)],
   ["UW", 0, 53, (value) => (found.week = value)],
-  ["V", 1, 53, (value) => (found.week = value)],
+  ["V", 1, 53, (value) => (found.isoWeek = value)],
   ["u", 1, 7, (value) => (found.weekday = value % 7)],
   ["w", 0, 6, (value) => (found.weekday = value)],
   ["Hk", 0, 23, (value) => (reading.hour = value)],
@@ -88,9 +90,8 @@ const NUMBERS: readonly NumberRule[] = [
   ["S", 0, 60, (value) => (reading.second = value)],
 ];
 
-/** As C's strptime reads a number: after any blanks, and only for as long as one more digit could be in range. */
+/** As C's strptime reads a number: only for as long as one more digit could be in range. */
 function takeLoosely(digits: number, most: number): number {
-  skipBlanks();
   let value = takeNumber(1, 1);
   for (let left = digits - 1; value >= 0 && left > 0 && value * 10 <= most && isDigit(peek()); left--) {
     value = value * 10 + bytes[reading.at++] - 48;
@@ -98,14 +99,15 @@ function takeLoosely(digits: number, most: number): number {
   return value;
 }
 
-function numberStep({ letter, modifier, isExpanded }: Element, rule: NumberRule, next: Element | undefined): Step {
+function numberStep({ letter, modifier, origin }: Element, rule: NumberRule, next: Element | undefined): Step {
   const [, least, most, keep] = rule;
-  const isLoose = !"Il".includes(letter) && (isExpanded || modifier === "O" || "ekjUWuw".includes(letter));
+  // BigQuery leaves these to strptime.
+  const isLoose = !"Il".includes(letter) && (modifier === "O" || "cDFRTxXekjUWuw".includes(origin));
   // The year 10000 has a digit more, which is left to an element that follows directly.
-  const isShort = "YCG".includes(letter) && (isExpanded || modifier === "E4" || Boolean(next?.letter));
+  const isShort = "YCG".includes(letter) && (isLoose || modifier === "E4" || Boolean(next?.origin));
   const digits = String(isShort ? most - 1 : most).length;
   const fewest = modifier === "E4" && letter === "Y" ? 4 : 1;
-  const isPadded = "Il".includes(letter);
+  const isPadded = "Il".includes(letter) || (isLoose && !"jUWuw".includes(letter));
   return () => {
     if (isPadded) skipBlanks();
     const value = isLoose ? takeLoosely(digits, most) : takeNumber(fewest, digits);
@@ -202,8 +204,9 @@ function dateRule(elements: readonly Element[]): () => number {
   const counted = (year: number): number => {
     const [start, end] = [startOf(year), startOf(year + 1)];
     if (countAt < 0) return start;
-    if (!isByWeek) return start + found.dayInYear <= end ? start + found.dayInYear - 1 : NaN;
-    const weekStart = start + 6 - weekdayOf(start + 6, first) + 7 * (found.week - 1);
+    const day = start + (isIso ? found.isoDay : found.dayInYear) - 1;
+    if (!isByWeek) return day < end ? day : NaN;
+    const weekStart = start + 6 - weekdayOf(start + 6, first) + 7 * ((isIso ? found.isoWeek : found.week) - 1);
     const weekday = hasWeekday ? (found.weekday + 7 - first) % 7 : 0;
     return weekStart + 7 > start && weekStart < end ? weekStart + weekday : NaN;
   };

@@ -8,7 +8,7 @@ export const MOST_OFFSET = 14 * 3600;
 
 /** A name, or an offset of at most 14 hours such as `+09`, `-08:30`, `+0530` or `UTC+9`. */
 export function findZone(name: string): Zone | null {
-  const offset = /^(?:UTC)?([+-])(?:(\d\d?)(?::(\d\d?))?|(\d\d)(\d\d))$/.exec(name);
+  const offset = /^(?:UTC)?([+-])(?:(\d\d?)(?::(\d\d?))?|(\d\d)(\d\d?))$/.exec(name);
   if (!offset) return isKnownZone(name) ? zoneNamed(name) : null;
   const [hours, minutes] = [Number(offset[2] ?? offset[4]), Number(offset[3] ?? offset[5] ?? 0)];
   const seconds = hours * 3600 + minutes * 60;
