@@ -55,15 +55,21 @@ const NUMBERS: Partial<Record<string, readonly [digits: number, value: () => num
   S: [2, () => moment.second % 60],
 };
 
-/** For a number that is not negative, and has 31 bits at most. */
+const TENS = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
+
+/** Pads it to `digits`. The value is from 0 to 999,999. */
 function writeNumber(out: number, value: number, digits: number, filler: number): number {
-  let length = 1;
-  for (let rest = value | 0; rest >= 10; rest = (rest / 10) | 0) length++;
-  for (let index = length; index < digits; index++) spelt[out++] = filler;
-  for (let at = out + length - 1, rest = value | 0; at >= out; at--, rest = (rest / 10) | 0) {
-    spelt[at] = 48 + (rest % 10);
-  }
-  return out + length;
+  let rest = value >>> 0;
+  let end = out + digits;
+  for (let limit = TENS[digits]; rest >= limit; limit *= 10) end++;
+  let at = end;
+  do {
+    const next = (rest / 10) >>> 0;
+    spelt[--at] = 48 + rest - next * 10;
+    rest = next;
+  } while (rest > 0);
+  while (at > out) spelt[--at] = filler;
+  return end;
 }
 
 function writeAscii(out: number, text: string, length = text.length): number {

@@ -1,6 +1,7 @@
 import { sql } from "../../base/googlesql.ts";
 import type { TimeType } from "../../kernel/time/canonical.ts";
 import { type Definition, type Form, type KernelName, ZONE } from "./definition.ts";
+import { JSON_TO_STRING } from "./text-forms.ts";
 import { CLOCK_PARTS, PERIODS } from "./time-forms.ts";
 import { TIME_CASTS, timestampSql } from "./time-operators.ts";
 
@@ -71,7 +72,7 @@ export const STRING: Definition = {
   usage: "STRING(timestamp[, zone]), STRING(json)",
   does: "A timestamp, or any other time, as CAST spells it. Of JSON, the string that it is: other JSON is an error.",
   example: ["STRING(TIMESTAMP '2024-03-01 02:00:00Z', 'Asia/Tokyo')", "'2024-03-01 11:00:00+09'"],
-  forms: [...casts("string", "date", "timestamp", "datetime", "time")],
+  forms: [...casts("string", "date", "timestamp", "datetime", "time"), JSON_TO_STRING],
 };
 
 /** `EXTRACT(DATE FROM …)` and its like. */
