@@ -10,11 +10,11 @@ import { sourceType } from "../connectors/registry.ts";
 import type { Piece } from "../kernel/chunk.ts";
 import type { Env } from "../kernel/types.ts";
 import type { CheckedPlan, Output, Plan } from "../plan/plan.ts";
-import { onlyTable } from "../plan/queries.ts";
 import { endAfter } from "./pipeline/limit.ts";
+import { outputsOf } from "./pipeline/outputs.ts";
 import { Pool } from "./pipeline/pool.ts";
-import type { LocatedReject, Step } from "./pipeline/stage.ts";
 import { ConversionStage } from "./pipeline/stage.ts";
+import type { LocatedReject, Step } from "./pipeline/step.ts";
 import type { Counts } from "./state/counts.ts";
 import { addCounts, noCounts } from "./state/counts.ts";
 
@@ -23,7 +23,7 @@ export type { LocatedReject };
 export interface ConvertOptions {
   /** Files or globs, read in the order given, with `-` for standard input; or chunks, such as `chunkStream` makes. */
   readonly input: readonly string[] | AsyncIterable<SourceItem>;
-  /** Default: one stream of NDJSON. */
+  /** Default: the first table's rows, as NDJSON. Tables that have none are left out. */
   readonly outputs?: readonly Output[];
   /** Default: the process's. */
   readonly env?: Env;
@@ -46,11 +46,10 @@ export function plainOutput(encoding: Output["encoding"]): Output {
   return { encoding, destination: [], nameRule: "none" };
 }
 
-/** Turns records into the job's rows, or into its aggregate's, with no state and no sinks. */
+/** Turns records into the rows of the job's tables, with no state and no sinks. */
 export async function convertRecords(compiled: CheckedPlan, options: ConvertOptions): Promise<Counts> {
   const { input, outputs = [plainOutput("ndjson")], env = process.env, warn = () => {} } = options;
   const plan = bindPlan(compiled, env);
-  const table = onlyTable(plan);
   const counts = noCounts();
   const reading = new AbortController();
   const stop = (): void => reading.abort();
@@ -73,12 +72,15 @@ export async function convertRecords(compiled: CheckedPlan, options: ConvertOpti
   let stage: ConversionStage | undefined;
   options.signal?.addEventListener("abort", stop);
   try {
-    const aggregate = table.aggregate && {
+    const storage = {
       appends: false,
       state: new Map(),
       scratch: () => (scratch ??= mkdtempSync(join(tmpdir(), "rowcast-"))),
     };
-    stage = await ConversionStage.open({ plan, table, outputs, env, pool, aggregate, warn, onFailure: stop });
+    const aggregates = plan.tables.flatMap((table, index) =>
+      table.aggregate && outputsOf(plan, outputs, table).length > 0 ? { ...storage, table: index } : [],
+    );
+    stage = await ConversionStage.open({ plan, outputs, env, pool, aggregates, warn, onFailure: stop });
     const { pipeline } = stage;
     const bytes = { done: 0, left: 0 };
     const onLag = (left: number): void => pipeline.expect((bytes.left = left));
@@ -98,7 +100,9 @@ export async function convertRecords(compiled: CheckedPlan, options: ConvertOpti
       // The rows before a file that cannot be read are still the user's.
       await pipeline.drain();
     }
-    for await (const block of await stage.result()) await take(stage.convertResult(block));
+    for (const { table } of aggregates) {
+      for await (const block of await stage.result(table)) await take(stage.convertResult(table, block));
+    }
     stage.warnAboutColumns();
     return counts;
   } finally {

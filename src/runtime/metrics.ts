@@ -2,16 +2,21 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
-import { showAddress } from "../kernel/address.ts";
 import type { Address } from "../kernel/address.ts";
+import { showAddress } from "../kernel/address.ts";
 import { messageOf, UserError } from "../kernel/errors.ts";
 import type { JobReport, SinkReport } from "./job/report.ts";
+import { sinkLabel } from "./job/table.ts";
+import type { Counts } from "./state/counts.ts";
 
 type Sample = [labels: Record<string, string>, value: number | undefined];
 
 /** Why a job is not healthy. */
 function faultsOf({ name, error, trouble, sinks }: JobReport): string[] {
-  const faults = [error ?? trouble, ...sinks.map((sink) => sink.error && `sink ${sink.name}: ${sink.error}`)];
+  const faults = [
+    error ?? trouble,
+    ...sinks.map((sink) => sink.error && `sink ${sinkLabel(sink.name, sink.table)}: ${sink.error}`),
+  ];
   return faults.flatMap((fault) => (fault ? [`${name}: ${fault}`] : []));
 }
 
@@ -37,12 +42,24 @@ function registryOf(reports: readonly JobReport[]): Registry {
   const ofJob = (name: string, help: string, value: (report: JobReport) => number | undefined): void =>
     declare(name, help, [], (report) => [[{}, value(report)]]);
   const ofSink = (name: string, help: string, value: (sink: SinkReport) => number): void =>
-    declare(name, help, ["sink"], ({ sinks }) => sinks.map((sink) => [{ sink: sink.name }, value(sink)]));
+    declare(name, help, ["sink", "table"], ({ sinks }) =>
+      sinks.map((sink) => [{ sink: sink.name, ...(sink.table && { table: sink.table }) }, value(sink)]),
+    );
+  const ofTable = (count: keyof Counts, help: string): void =>
+    declare(`table_records_${count}_total`, help, ["table"], ({ tables }) =>
+      Array.from(tables, ([table, counts]) => [{ table }, counts[count]]),
+    );
 
   ofJob("records_read_total", "Records read and committed.", ({ counts }) => counts.read);
   ofJob("records_kept_total", "Records that became rows.", ({ counts }) => counts.kept);
   ofJob("records_filtered_total", "Records that a rule left out.", ({ counts }) => counts.filtered);
   ofJob("records_rejected_total", "Records kept as rejects.", ({ counts }) => counts.rejected);
+  if (reports.some(({ tables }) => tables.size > 0)) {
+    ofTable("read", "Records read for the table, and committed.");
+    ofTable("kept", "Records that the table kept.");
+    ofTable("filtered", "Records that a rule left out of the table.");
+    ofTable("rejected", "Records that the table rejected.");
+  }
   ofJob("input_bytes_total", "Bytes converted.", ({ seen }) => seen.bytes);
   ofJob("gaps_total", "Times that input was, or may have been, missed.", ({ gaps }) => gaps);
   ofJob("lag_bytes", "Input that is there and not read yet.", ({ lag }) => lag.bytes);

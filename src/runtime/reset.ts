@@ -11,11 +11,13 @@ import { DamageError, NewerFormatError } from "./state/journal.ts";
 import { LOCK_FILE, lockJob } from "./state/lock.ts";
 import type { StateOptions } from "./state/places.ts";
 import { jobFolder, outputFolder } from "./state/places.ts";
-import { tidyRejects } from "./state/reject-writer.ts";
-import { countRejects } from "./state/rejects.ts";
+import { RejectWriter, tidyRejects } from "./state/reject-writer.ts";
+import { byRecord, countRejects, listRejects, type RejectKind } from "./state/rejects.ts";
 import { extentsIn, sumOf } from "./state/spool.ts";
+import { commit } from "./state/staged.ts";
 import type { Store } from "./state/store.ts";
 import { withStore } from "./state/store.ts";
+import { storedTables } from "./state/table-names.ts";
 import { aggregateState, rejectSegments, resets, targets } from "./state/tables.ts";
 
 export interface ResetOptions extends StateOptions {
@@ -44,17 +46,35 @@ export async function resetJob(plan: CheckedPlan, options: ResetOptions): Promis
   }
 }
 
-/** Drops a job's rejects, and returns how many there were. */
-export async function clearRejects(plan: CheckedPlan, options: StateOptions): Promise<number> {
+/** Drops a job's rejects, or those of one table, and returns how many there were. */
+export async function clearRejects(
+  plan: CheckedPlan,
+  options: StateOptions & { readonly table?: string },
+): Promise<number> {
   const folder = jobFolder(plan, options);
   if (!existsSync(folder)) return 0;
   const unlock = await lockJob(folder, plan.name);
   return withStore(folder, async (store) => {
-    const count = countRejects(store, plan.rejects);
-    await store.write(rejectSegments.clear(store));
+    const before = countRejects(store, plan.rejects).rejects;
+    const dropAll = rejectSegments.clear(store);
+    const kept = options.table === undefined ? [] : copyRejectsBut(options.table, plan, store);
+    await commit(store, [{ changes: () => dropAll }, ...kept.map((writer) => writer.stage())]);
     tidyRejects(store);
-    return count;
+    return before - countRejects(store, plan.rejects).rejects;
   }).finally(unlock);
+}
+
+/** Writes the rejects of all other tables to new files. */
+function copyRejectsBut(dropped: string, plan: CheckedPlan, store: Store): RejectWriter[] {
+  const writers = new Map<RejectKind, RejectWriter>();
+  tidyRejects(store);
+  for (const listed of byRecord(listRejects(store.folder, store, plan.rejects))) {
+    const [{ kind }] = listed;
+    const writer = writers.get(kind) ?? new RejectWriter(store, kind, plan.rejects, "replay");
+    writers.set(kind, writer);
+    writer.addOfRecord(listed.map(({ reject }) => reject).filter(({ table = plan.name }) => table !== dropped));
+  }
+  return [...writers.values()];
 }
 
 async function prepare(plan: CheckedPlan, options: StateOptions, store: Store): Promise<void> {
@@ -67,7 +87,9 @@ async function prepare(plan: CheckedPlan, options: StateOptions, store: Store): 
     );
   }
   const source = plan.source?.options;
-  const since = openSince(aggregateState.in(store));
+  const [since] = [...storedTables(store, plan).keys()]
+    .flatMap((id) => openSince(aggregateState(id).in(store)) ?? [])
+    .sort();
   if (since && source && source.type !== "bigquery" && !sourceType(source).replayable) {
     throw new UserError(
       `the windows from ${since} on are still open, and their records cannot be read again. Run the job until they ` +

@@ -7,10 +7,11 @@ import type { Feed } from "./execute/feed.ts";
 import { hasLargeInput } from "./execute/large-input.ts";
 import { readSource } from "./execute/read-source.ts";
 import type { Job, RunOptions } from "./job/job.ts";
-import { prepareJob, replacesResult } from "./job/job.ts";
+import { prepareJob } from "./job/job.ts";
 import type { JobReport } from "./job/report.ts";
+import { replacesResult } from "./job/table.ts";
 import { Pool } from "./pipeline/pool.ts";
-import type { LocatedReject } from "./pipeline/stage.ts";
+import { EMPTY_STEP, type LocatedReject } from "./pipeline/step.ts";
 import type { Counts } from "./state/counts.ts";
 import type { JobFolder } from "./state/folder.ts";
 import { jobFolder } from "./state/places.ts";
@@ -32,19 +33,23 @@ export async function runJobs(plans: readonly CheckedPlan[], options: RunOptions
   return runAll(jobs, options, readSource(jobs.map(({ plan }) => plan)));
 }
 
-/** Sends the jobs' stored rejects through them again. */
-export async function replayJobs(plans: readonly CheckedPlan[], options: RunOptions = {}): Promise<RunResult> {
+/** Sends the jobs' stored rejects, or those of one table, through them again. */
+export async function replayJobs(
+  plans: readonly CheckedPlan[],
+  options: RunOptions & { readonly table?: string } = {},
+): Promise<RunResult> {
+  const { table: chosen } = options;
   const jobs = plans
-    .filter((plan) => plan.tables.some((table) => !replacesResult(table)))
+    .filter((plan) => plan.tables.some((table) => !replacesResult(table) && table.name === (chosen ?? table.name)))
     .map((plan) => prepare(plan, options, false));
   if (jobs.length === 0) {
     throw new UserError(
-      `${plans[0].name} reads all its input on each run, so run it again in place of a replay`,
+      `${chosen ?? plans[0].name} reads all its input on each run, so run it again in place of a replay`,
       EXIT.usage,
     );
   }
   const { replayRejects } = await import("./execute/replay.ts");
-  return runAll(jobs, options, replayRejects);
+  return runAll(jobs, options, replayRejects(chosen));
 }
 
 /** An aggregate's result that was computed somewhere else. */
@@ -56,7 +61,7 @@ export interface ComputedResult {
 }
 export type ComputedReject = Pick<LocatedReject, "source" | "line" | "column" | "reason" | "raw">;
 
-/** Publishes a result as `run` would its own. `compute` is called once the state is locked and the sinks are open. */
+/** Publishes the result of a job's first table as `run` would its own. `compute` is called once the state is locked and the sinks are open. */
 export function publishComputed(
   plan: CheckedPlan,
   options: RunOptions,
@@ -66,16 +71,19 @@ export function publishComputed(
   const job = prepare({ ...plan, tables, source: plan.source && { ...plan.source, follows: false } }, options, false);
   return runAll([job], options, {
     aggregates: false,
-    async pour({ committer, signal }) {
-      const { counts, rejects, rows, history } = await compute(signal);
+    givesResults: true,
+    async pour({ committer, targets, signal }) {
+      const { counts: some, rejects, rows, history } = await compute(signal);
       this.history = history;
-      const nothing = { bytes: new Uint8Array(), pieces: [], rejects: [] };
-      const rejected = counts.read - counts.kept - counts.filtered;
-      await committer.take({ ...nothing, counts: { ...counts, rejected } }, []);
+      const [{ table }] = targets;
+      const purpose = { owed: targets, stage: "convert" } as const;
+      const counts = { ...some, rejected: some.read - some.kept - some.filtered };
+      await committer.take({ ...EMPTY_STEP, counts, tables: new Map([[table.index, counts]]) }, purpose);
       for await (const reject of rejects) {
-        await committer.take({ ...nothing, counts: {}, rejects: [{ ...reject, writtenTo: [], context: {} }] }, []);
+        const located = { ...reject, table: table.index, writtenTo: [], context: {} };
+        await committer.take({ ...EMPTY_STEP, rejects: [located] }, { ...purpose, owed: [] });
       }
-      await committer.takeResult(rows);
+      await committer.takeResult(table, rows);
     },
   });
 }

@@ -4,20 +4,40 @@ import type { CheckedPlan } from "../plan/plan.ts";
 import { hashesInput } from "../plan/queries.ts";
 import { openSince } from "./aggregate/window-state.ts";
 import { pendingRows, sealedDeliveriesOf } from "./delivery/sealed.ts";
+import { sinkLabel } from "./job/table.ts";
 import { backlogOf } from "./state/backlog.ts";
 import type { Counts } from "./state/counts.ts";
 import { exceedsMaxRejects, noCounts } from "./state/counts.ts";
 import { isRunning } from "./state/lock.ts";
 import type { StateOptions } from "./state/places.ts";
 import { jobFolder } from "./state/places.ts";
-import { countRejects } from "./state/rejects.ts";
+import { countRejects, type RejectKind } from "./state/rejects.ts";
 import { sumOf } from "./state/spool.ts";
 import { State } from "./state/store.ts";
+import { storedTables, tableIdOf, tableNameOf } from "./state/table-names.ts";
 import type { Incident, TargetRecord } from "./state/tables.ts";
-import { aggregateState, deliveredRows, health, positions, sinkErrors, targets, totals } from "./state/tables.ts";
+import {
+  aggregateState,
+  deliveredRows,
+  health,
+  positions,
+  sinkErrors,
+  tableRecords,
+  targets,
+  totals,
+} from "./state/tables.ts";
 
+export interface TableStatus {
+  readonly name: string;
+  readonly counts: Counts;
+  readonly openWindowsSince: string | null;
+}
+
+/** Of one sink and one table. */
 export interface SinkStatus {
   readonly name: string;
+  /** Only where the spec has `tables`. */
+  readonly table?: string;
   readonly delivered: number;
   readonly backlog: { readonly rows: number; readonly bytes: number; readonly since: string | null };
   readonly inDoubt: readonly { readonly id: string; readonly destination: string; readonly rows: number }[];
@@ -30,6 +50,8 @@ export interface JobStatus {
   readonly running: boolean;
   readonly lastCommit: string | null;
   readonly counts: Counts;
+  /** Only where the spec has `tables`. */
+  readonly tables?: readonly TableStatus[];
   /** The rejects that are stored now. */
   readonly rejects: number;
   readonly tooManyRejects: boolean;
@@ -51,7 +73,6 @@ export function jobStatus(plan: CheckedPlan, options: StateOptions): JobStatus {
   const state = State.read(folder) ?? new State();
   const running = isRunning(folder);
   const counts = totals.in(state).get("job") ?? noCounts();
-  const rejects = countRejects(state, plan.rejects);
   const { lag = {}, gaps = [], gapCount = 0, trouble, lastError, lastCommit } = health.in(state).get("job") ?? {};
   const shown = [...targets.in(state)].filter(([id, { away }]) => !away || backlogOf(state, id).length > 0);
   const sources = [...new Set([plan.source?.options.type ?? "file", "file"] as const)].filter(
@@ -60,6 +81,18 @@ export function jobStatus(plan: CheckedPlan, options: StateOptions): JobStatus {
   // A position holds input: a row's key, or a file's first line.
   const checkpoints = hashesInput(plan) ? [] : [...new Set(shown.map(([, { checkpoint }]) => checkpoint))];
   const sinks = shown.map(([id, record]) => sinkStatus(state, id, record));
+  const sinceIn = (id: string): string | undefined => openSince(aggregateState(id).in(state));
+  const tables = [...tableRecords.in(state)]
+    .filter(([id]) => sinceIn(id) !== undefined || shown.some(([, record]) => tableIdOf(record) === id))
+    .map(([id, { name }]) => ({
+      name,
+      counts: totals.in(state).get(id) ?? noCounts(),
+      openWindowsSince: sinceIn(id) ?? null,
+    }));
+  const result = shown.find(([, { replaces, away }]) => replaces && !away)?.[1];
+  const wholeInput = (result && totals.in(state).get(tableIdOf(result))) ?? counts;
+  const exceeds = (kinds: RejectKind[], { read }: Counts): boolean =>
+    exceedsMaxRejects(plan, countRejects(state, plan.rejects, kinds).records, read);
   const errors = [lastError, ...sinks.map(({ error }) => error)].flatMap((error) => error ?? []);
   return {
     job: plan.name,
@@ -67,18 +100,21 @@ export function jobStatus(plan: CheckedPlan, options: StateOptions): JobStatus {
     running,
     lastCommit: lastCommit ?? null,
     counts,
-    rejects,
-    tooManyRejects: exceedsMaxRejects(plan, rejects, counts.read),
+    tables: tables.length > 0 ? tables : undefined,
+    rejects: countRejects(state, plan.rejects).rejects,
+    tooManyRejects: exceeds(["records", "refused"], counts) || exceeds(["whole"], wholeInput),
     positions: checkpoints.flatMap((checkpoint) =>
       sources.flatMap((source) => {
         const entries = positions(checkpoint, source).in(state);
-        const sinks = shown.flatMap(([, record]) => (record.checkpoint === checkpoint ? [record.name] : []));
+        const sinks = shown.flatMap(([, record]) =>
+          record.checkpoint === checkpoint ? sinkLabel(record.name, tableNameOf(state, record)) : [],
+        );
         return entries.size === 0 ? [] : [{ source, sinks, entries: Object.fromEntries(entries) }];
       }),
     ),
     lag,
     sinks,
-    openWindowsSince: openSince(aggregateState.in(state)) ?? null,
+    openWindowsSince: [...storedTables(state, plan).keys()].flatMap((id) => sinceIn(id) ?? []).sort()[0] ?? null,
     gapCount,
     gaps,
     trouble: (running && trouble) || null,
@@ -86,12 +122,13 @@ export function jobStatus(plan: CheckedPlan, options: StateOptions): JobStatus {
   };
 }
 
-function sinkStatus(state: State, id: string, { name }: TargetRecord): SinkStatus {
+function sinkStatus(state: State, id: string, target: TargetRecord): SinkStatus {
   const backlog = backlogOf(state, id);
   const sealed = sealedDeliveriesOf(state, id, backlog);
   const since = backlog.length > 0 ? new Date(backlog[0].spooledAt).toISOString() : null;
   return {
-    name,
+    name: target.name,
+    table: tableNameOf(state, target),
     delivered: deliveredRows.in(state).get(id) ?? 0,
     backlog: { rows: pendingRows(backlog, sealed), bytes: sumOf(backlog, "bytes"), since },
     inDoubt: sealed

@@ -10,7 +10,7 @@ const processors = new Map<number, Processor>();
 async function serve(request: Request): Promise<unknown> {
   switch (request.kind) {
     case "open":
-      processors.set(request.job, await createProcessor(request.setup, request.thread));
+      processors.set(request.job, await createProcessor(request.setup));
       return heap.buffer;
     case "process": {
       const { job, context, size, at, buffer } = request;
@@ -18,7 +18,7 @@ async function serve(request: Request): Promise<unknown> {
       return processors.get(job)?.process({ bytes, context }, buffer);
     }
     case "ask":
-      return processors.get(request.job)?.answer(request.question);
+      return processors.get(request.job)?.answer(request.aggregate, request.question);
     case "encode":
       return (await import("./state/spooled-rows.ts")).runEncodeTask(request.task);
     case "close":

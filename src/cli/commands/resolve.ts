@@ -8,6 +8,7 @@ import { jobOption, loadPlan } from "../specs/load-specs.ts";
 interface Flags extends StateOptions {
   job?: string;
   sink?: string;
+  table?: string;
   destination?: string;
   resend?: boolean;
   skip?: boolean;
@@ -22,6 +23,7 @@ export function define(command: Command): void {
       new Option("--reject", "a table can never take the rows: keep them as rejects").conflicts(["resend", "skip"]),
     )
     .option("--sink <name>", "settle only this sink")
+    .option("--table <name>", "settle only this one of the job's tables")
     .option("--destination <name>", "settle only the delivery to this table or prefix")
     .action(async (spec: string, flags: Flags) => {
       const choice = (["resend", "skip", "reject"] as const).find((name) => flags[name]);

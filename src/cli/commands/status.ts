@@ -4,9 +4,11 @@ import { printable } from "../../base/log.ts";
 import { plural } from "../../base/wording.ts";
 import { sourceType } from "../../connectors/registry.ts";
 import { EXIT } from "../../kernel/errors.ts";
+import { sinkLabel } from "../../runtime/job/table.ts";
+import { describeCounts } from "../../runtime/state/counts.ts";
 import type { StateOptions } from "../../runtime/state/places.ts";
 import type { Incident } from "../../runtime/state/tables.ts";
-import type { JobStatus, SinkStatus } from "../../runtime/status.ts";
+import type { JobStatus, SinkStatus, TableStatus } from "../../runtime/status.ts";
 import { jobStatus } from "../../runtime/status.ts";
 import { withStateOptions } from "../running/run-options.ts";
 import { jobOption, loadChosenPlans } from "../specs/load-specs.ts";
@@ -32,7 +34,7 @@ const incidentRow = (label: string, incident: Incident | null): Row[] =>
   incident ? [[label, `${incident.time} ${incident.message}`]] : [];
 
 function describe(status: JobStatus): string {
-  const { job, running, lastCommit, counts, lag, rejects, gaps, gapCount } = status;
+  const { job, running, lastCommit, counts, tables = [], lag, rejects, gaps, gapCount } = status;
   if (!running && status.sinks.length === 0) return `${job}: has not run yet (no state in ${status.state})`;
   const behind = [
     lag.bytes !== undefined && showBytes(lag.bytes),
@@ -41,13 +43,16 @@ function describe(status: JobStatus): string {
   const rows: Row[] = [
     ["state", status.state],
     ["last commit", lastCommit ?? "none"],
-    ["records", `read ${counts.read}, kept ${counts.kept}, filtered ${counts.filtered}, rejected ${counts.rejected}`],
+    ["records", describeCounts(counts)],
+    ...tables.flatMap(tableRows),
     ...(counts.guarded ? [["guarded", plural(counts.guarded, "cell")] as Row] : []),
     ["rejects", `${rejects} stored${status.tooManyRejects ? ", more than max_rejects" : ""}`],
     ["lag", behind.filter(Boolean).join(", ") || "unknown"],
     ...status.positions.flatMap((checkpoint) => positionRows(checkpoint, status.positions.length > 1)),
     ...status.sinks.flatMap(sinkRows),
-    ...(status.openWindowsSince ? [["windows", `open from ${status.openWindowsSince} on`] as Row] : []),
+    ...(status.openWindowsSince && tables.length === 0
+      ? [["windows", `open from ${status.openWindowsSince} on`] as Row]
+      : []),
     ["gaps", String(gapCount)],
     ...gaps.flatMap((gap) => incidentRow("", gap)),
     ...incidentRow("not reading", status.trouble),
@@ -66,12 +71,17 @@ function positionRows({ source, sinks, entries }: JobStatus["positions"][number]
   return lines.map((line, index) => [index > 0 ? "" : `position${named ? ` of ${sinks.join(", ")}` : ""}`, line]);
 }
 
-function sinkRows({ name, delivered, backlog, inDoubt, error }: SinkStatus): Row[] {
+function tableRows({ name, counts, openWindowsSince }: TableStatus): Row[] {
+  const windows: Row[] = openWindowsSince ? [["", `windows open from ${openWindowsSince} on`]] : [];
+  return [[`table ${name}`, describeCounts(counts)], ...windows];
+}
+
+function sinkRows({ name, table, delivered, backlog, inDoubt, error }: SinkStatus): Row[] {
   const waiting = backlog.since
     ? `${plural(backlog.rows, "row")} (${showBytes(backlog.bytes)}) since ${backlog.since}`
     : "none";
   return [
-    [`sink ${name}`, `${plural(delivered, "row")} delivered, backlog ${waiting}`],
+    [`sink ${sinkLabel(name, table)}`, `${plural(delivered, "row")} delivered, backlog ${waiting}`],
     ...inDoubt.map(({ id, destination, rows }): Row => [
       "",
       `in doubt: ${plural(rows, "row")} for ${destination} (${id})`,

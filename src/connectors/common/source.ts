@@ -33,6 +33,8 @@ export interface SourceItem {
   position?: PositionChanges;
   /** The next item follows at once, and no commit may come between the two. */
   continues?: boolean;
+  /** It comes from a pipe, and no other reader can have it. */
+  isPiped?: boolean;
   /** Asks for a commit without delay, and is called once the item is on disk. */
   acknowledge?: () => void;
 }
@@ -53,6 +55,10 @@ export interface SourceContext<Options> {
   readonly folder: string;
   /** The last committed progress. Its entries are the store's own, and must not be changed. */
   readonly position: ReadonlyMap<string, Json>;
+  /** The next run will read everything again. */
+  readonly forgetsPosition?: boolean;
+  /** Pipes are not to be read, or are left to another reader. */
+  readonly skipsPipes?: boolean;
   /** False for `--once`, and for a source that does not follow: end at the end of what is there. */
   readonly follow: boolean;
   /** `--from now`: pass over what is there already, and yield the position after it. */

@@ -19,7 +19,9 @@ export async function* read(context: SourceContext<FileSourceSpec>): AsyncGenera
   try {
     const listing = await lister.list();
     const pipes = async function* (): AsyncGenerator<SourceItem> {
-      if (!context.fromNow) for (const pipe of listing.pipes) yield* readPipe(pipe, layout, signal);
+      for (const pipe of context.skipsPipes ? [] : listing.pipes) {
+        for await (const item of readPipe(pipe, layout, signal)) yield { ...item, isPiped: true };
+      }
     };
     // Following never ends, so the pipes cannot wait for it.
     if (context.follow) yield* pipes();

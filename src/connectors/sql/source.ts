@@ -12,7 +12,7 @@ export const read: Source<SqlSourceSpec> = async function* (context) {
   const { options, signal } = context;
   const session = await openSession(context);
   const { keepsChunksSmall } = layoutOf({ plan: context.plan, options: {} });
-  const resumes = context.follow || !context.plan.tables.some(({ aggregate }) => aggregate);
+  const resumes = !context.forgetsPosition;
   try {
     const relation = await session.run((connection) => describe(connection, session.dialect, options, resumes));
     const pages = new PageReader(session, relation, options.page_size, keepsChunksSmall);

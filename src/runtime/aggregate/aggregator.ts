@@ -10,9 +10,10 @@ export const createAggregator: CreateAggregator = async (context) =>
 
 /** Each thread counts the chunks that it converts, in any order, and their partials meet at the end. */
 async function openWhole(context: AggregatorContext): Promise<Aggregator> {
-  const { plan, table, env, threads } = context;
-  const shared: Shared = { scratch: context.scratch(), threads };
-  const aggregation = await openAggregation(plan, table, env, { spills: new SpillFiles(shared.scratch), threads });
+  const { plan, table, env, threads, aggregates } = context;
+  const shared: Shared = { scratch: context.scratch(), threads, aggregates };
+  const spills = new SpillFiles(shared.scratch);
+  const aggregation = await openAggregation(plan, table, env, { spills, threads, aggregates });
   let earliest: string | undefined;
   return {
     shared,

@@ -1,18 +1,17 @@
 import type { PositionChanges, SourceItem } from "../../connectors/common/source.ts";
-import type { Chunk, Converted, Reject } from "../../kernel/chunk.ts";
+import type { Converted, Reject } from "../../kernel/chunk.ts";
 import type { Env, Json } from "../../kernel/types.ts";
 import type { Plan, Table } from "../../plan/plan.ts";
 
-/** What a chunk gave to an aggregate. It crosses threads by structured clone. */
-export interface Counted extends Omit<Converted, "bytes" | "pieces"> {
-  /** Whatever the aggregator must see in input order, such as a chunk's share of each window. */
-  partial?: unknown;
-}
+/** What a chunk gave to the output that feeds an aggregate. */
+export type InputRows = Pick<Converted, "bytes" | "pieces">;
 
 /** An aggregate's part in one thread. Each thread that converts has one, the main thread too. */
 export interface Counter {
-  /** The chunk's bytes are valid only during the call. */
-  count(chunk: Chunk): Counted;
+  /** Whether its partials point to the rows and their records, which must then last until they are absorbed. */
+  readonly keepsRows: boolean;
+  /** Returns whatever the aggregator must see in input order, which crosses threads by structured clone. */
+  count(rows: InputRows): unknown;
   /** Answers the aggregator. Both ways go by structured clone, and nothing is transferred. */
   answer(question: unknown): unknown;
 }
@@ -23,11 +22,14 @@ export interface CounterSetup {
   readonly env: Env;
   /** The aggregator's `shared`. */
   readonly shared: unknown;
-  /** 0 for the main thread, and less than `AggregatorContext.threads`. */
-  readonly thread: number;
+  /** The converter's, for the aggregate's input. */
+  trackOrigins(): () => Int32Array;
 }
 
 export type CreateCounter = (setup: CounterSetup) => Counter | Promise<Counter>;
+
+/** A record that was kept, and is rejected after all. */
+export type LateReject = Omit<Reject, "table">;
 
 /** Asks one thread's counter, after every chunk that it was given. */
 export type AskCounter = (question: unknown) => Promise<unknown>;
@@ -39,24 +41,24 @@ export type ResultRows = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 export interface Aggregator {
   /** Cloned to every counter: a dictionary in shared memory, a folder for spills. */
   readonly shared?: unknown;
-  /** Only where the job replaces, and counts by time: the earliest time of the rows so far. */
+  /** Only where the table replaces, and counts by time: the earliest time of the rows so far. */
   readonly earliest?: string;
   /**
-   * Takes each chunk's `partial` in input order.
+   * Takes each chunk's partial in input order.
    * Returns the kept records that are rejected after all, as late ones are.
    */
-  absorb(partial: unknown, chunk: Chunk, origin: SourceItem["origin"]): readonly Reject[];
+  absorb(partial: unknown, origin: SourceItem["origin"]): readonly LateReject[];
   /** Nothing more will come from this input. */
   forget(input: string): void;
   /**
-   * Only where the job appends. Called before each commit, and about twice a second while the job follows. `now` is
+   * Only where the table appends. Called before each commit, and about twice a second while the job follows. `now` is
    * the clock in milliseconds, given only while the source is live and not held up; a longer gap counts as a freeze.
    * The rows of the windows that have closed and the changes of state go into one commit.
    */
   checkpoint(now: number | undefined): { rows: ResultRows; changes(): PositionChanges };
   /** The last checkpoint is on disk. Chunks may have been absorbed since, but no other checkpoint was taken. */
   committed?(): void;
-  /** Only where the job replaces: the whole result. `counters[0]` is the main thread's, and may be the only one. */
+  /** Only where the table replaces: the whole result. `counters[0]` is the main thread's, and may be the only one. */
   finish(counters: readonly AskCounter[]): ResultRows;
   /** Always called, also after a failure. */
   close(): void | Promise<void>;
@@ -68,12 +70,14 @@ export interface AggregatorContext {
   readonly env: Env;
   /** True where windows are appended as they close; false where the whole result is computed at the end. */
   readonly appends: boolean;
-  /** Only where the job appends: a private folder that lasts, for files that the stored state names. */
+  /** Only where the table appends: a private folder that lasts, for files that the stored state names. */
   readonly folder?: string;
   /** What `checkpoint` stored, as of the last commit. */
   readonly state: ReadonlyMap<string, Json>;
   /** The most threads that may count. */
   readonly threads: number;
+  /** How many aggregates share the default memory. */
+  readonly aggregates: number;
   /** Makes a private folder for spills, which is removed afterwards. Repeated calls give the same one. */
   scratch(): string;
   warn(message: string): void;

@@ -1,11 +1,11 @@
 /** How far back the input of an aggregate that counts by time goes. */
-import { type IntegerVector, readBatches } from "../../kernel/batch/batch.ts";
-import { canonicalAt } from "../../kernel/batch/values.ts";
-import type { Converted } from "../../kernel/chunk.ts";
+import { type Batch, type IntegerVector, readBatches } from "../../kernel/batch/batch.ts";
+import { canonicalAt, secondsAt } from "../../kernel/batch/values.ts";
 import { directivesOf } from "../../kernel/time/directives.ts";
 import type { Field, ScalarType } from "../../kernel/types.ts";
 import { columnsIn, nodesIn, timeFormatOf } from "../../plan/expressions/expr.ts";
 import type { CheckedTable } from "../../plan/plan.ts";
+import type { InputRows } from "./contract.ts";
 
 const DATED_TYPES = ["timestamp", "datetime", "date"];
 /** Hours of the day and days of the week come round again, and so make no history. */
@@ -36,13 +36,22 @@ export interface TimeColumn {
   readonly input: readonly Field[];
 }
 
+function batchesOf({ bytes, pieces }: InputRows, input: readonly Field[]): Batch[] {
+  return pieces.flatMap(({ start, end }) => readBatches(input, bytes.subarray(start, end)));
+}
+
+/** Each row's time, in epoch seconds. */
+export function secondsIn(chunk: InputRows, { column, input }: TimeColumn): number[] {
+  const times: number[] = [];
+  for (const { rows, columns } of batchesOf(chunk, input)) {
+    for (let row = 0; row < rows; row++) times.push(secondsAt(columns[column] as IntegerVector, row));
+  }
+  return times;
+}
+
 /** The least time among a chunk's rows, as text up to its seconds, which sorts as the time does. */
-export function earliestIn(
-  { bytes, pieces }: Pick<Converted, "bytes" | "pieces">,
-  { column, input }: TimeColumn,
-): string | undefined {
-  const batches = pieces.flatMap(({ start, end }) => readBatches(input, bytes.subarray(start, end)));
-  const times = batches.flatMap(({ rows, columns }) => {
+export function earliestIn(chunk: InputRows, { column, input }: TimeColumn): string | undefined {
+  const times = batchesOf(chunk, input).flatMap(({ rows, columns }) => {
     const row = leastRow(columns[column] as IntegerVector, rows);
     return row < 0 ? [] : canonicalAt(input[column].type as ScalarType, columns[column], row);
   });

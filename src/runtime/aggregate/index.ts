@@ -11,7 +11,7 @@ export async function openAggregation(
   plan: Plan,
   table: Table,
   env: Env,
-  options?: Pick<AggregationOptions, "spills" | "threads">,
+  options?: Pick<AggregationOptions, "spills" | "threads" | "aggregates">,
 ): Promise<Aggregation & { readonly input: Output }> {
   const test = havingOf(plan, table);
   const having = test && createConverter(test.conversion, test.outputs, env);

@@ -33,6 +33,8 @@ export interface AggregationOptions {
   readonly spills?: SpillFiles;
   /** How many threads share the memory. */
   readonly threads?: number;
+  /** How many aggregates share the default memory. */
+  readonly aggregates?: number;
 }
 
 /** A range of the keys of all the runs, for one thread to merge and rank. It crosses threads by structured clone. */
@@ -57,11 +59,15 @@ export class Aggregation {
 
   constructor(shape: JobShape, options: AggregationOptions) {
     const { memoryBytes } = shape;
-    const share = Math.floor((memoryBytes ?? DEFAULT_MEMORY) / (options.threads ?? 1));
+    const { threads = 1, aggregates = 1 } = options;
+    const share =
+      memoryBytes === undefined
+        ? Math.max(LEAST_DEFAULT_SHARE, DEFAULT_MEMORY / threads) / aggregates
+        : memoryBytes / threads;
     this.shape = shape;
     this.options = options;
     this.spills = options.spills ?? new SpillFiles();
-    this.budget = Math.min(LARGEST_SHARE, memoryBytes === undefined ? Math.max(LEAST_DEFAULT_SHARE, share) : share);
+    this.budget = Math.min(LARGEST_SHARE, Math.floor(share));
     this.store = new Store(shape, this.spills, this.budget);
   }
 

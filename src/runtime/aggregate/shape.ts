@@ -102,7 +102,7 @@ function layoutOf(table: CheckedTable): Layout {
 /** The one output of the converter that feeds the aggregate. */
 export function inputOf(table: CheckedTable): Output {
   const { columns, flags } = layoutOf(table);
-  return batchOutput(columns, flags);
+  return { ...batchOutput(columns, flags), table: table.name };
 }
 
 function typeOf(table: CheckedTable, name: string): ScalarType {

@@ -56,6 +56,7 @@ export function definitionOf(plan: Plan, table: Table): Definition {
       return [[measure.kind, measure.column, type, meaningOf(measure.where)]];
     }),
     total: total !== undefined,
+    ...(table.unnest && { unnest: table.unnest }),
   };
   const counted = measures.filter(({ kind }) => kind !== "ratio");
   return { options: fingerprintsOf(options), variables: variablesIn([table.where, explode, counted]) };
@@ -88,20 +89,31 @@ export function variablesOf({ variables }: Definition, env: Env): Record<string,
   return Object.fromEntries(variables.map((name) => [name, fingerprint(fromEnv(env, name))]));
 }
 
+/** The state without its open windows. Those that have closed stay closed. */
+export function withoutWindows(stored: ReadonlyMap<string, Json>): WindowState {
+  return { ...(stored.get(STATE_KEY) as WindowState), runs: [], earliest: null };
+}
+
+/** The first option or variable that is not what the open windows were counted by. */
+export function changeSince(state: WindowState, plan: Plan, table: Table, env: Env): string | undefined {
+  const definition = definitionOf(plan, table);
+  const variables = variablesOf(definition, env);
+  const stored = storedOptions(table, state.definition);
+  return (
+    [...Object.keys(definition.options), "unnest"].find((key) => definition.options[key] !== stored[key]) ??
+    Object.keys(state.variables).find((name) => variables[name] !== state.variables[name])
+  );
+}
+
 /** Refuses a state that this job cannot go on from. */
 export function checkState(plan: Plan, table: Table, env: Env, state: WindowState): void {
   if (state.format > FORMAT) {
     throw new UserError(`the open windows of ${plan.name} were saved by a newer Rowcast: upgrade to go on with them`);
   }
-  const definition = definitionOf(plan, table);
-  const variables = variablesOf(definition, env);
-  const stored = storedOptions(table, state.definition);
-  const changed =
-    Object.keys(definition.options).find((key) => definition.options[key] !== stored[key]) ??
-    Object.keys(state.variables).find((name) => variables[name] !== state.variables[name]);
+  const changed = changeSince(state, plan, table, env);
   if (changed === undefined || state.earliest === null) return;
   throw new UserError(
-    `\`${changed}\` of ${plan.name} has changed while windows are open, and counts made in two ways cannot be added up. ` +
+    `\`${changed}\` of ${table.name} has changed while windows are open, and counts made in two ways cannot be added up. ` +
       "Undo the change, or give the job a new name, or run `rowcast reset` to drop those windows and start again",
     EXIT.checkFailed,
   );

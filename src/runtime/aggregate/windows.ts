@@ -2,15 +2,16 @@ import type { PositionChanges, SourceItem } from "../../connectors/common/source
 import { FAN_IN } from "../../kernel/aggregate/merge.ts";
 import { removeRuns } from "../../kernel/aggregate/runs.ts";
 import type { WindowShape } from "../../kernel/aggregate/shape.ts";
+import type { Admit } from "../../kernel/aggregate/slicer.ts";
 import type { Clocks } from "../../kernel/aggregate/watermark.ts";
 import { Watermark } from "../../kernel/aggregate/watermark.ts";
-import { timestampText } from "../../kernel/aggregate/window.ts";
-import type { Chunk, Reject } from "../../kernel/chunk.ts";
-import type { Aggregator, AggregatorContext } from "./contract.ts";
+import { timestampText, windowStarts } from "../../kernel/aggregate/window.ts";
+import type { Aggregator, AggregatorContext, LateReject } from "./contract.ts";
 import type { Rows } from "./counter.ts";
+import { secondsIn, type TimeColumn } from "./event-time.ts";
 import { openAggregation } from "./index.ts";
 import type { Aggregation } from "./portable.ts";
-import { aggregateOf, shapeOf } from "./shape.ts";
+import { aggregateOf, shapeOf, timeColumnOf } from "./shape.ts";
 import { WindowFiles } from "./window-files.ts";
 import { checkState, definitionOf, FORMAT, STATE_KEY, variablesOf, type WindowState } from "./window-state.ts";
 
@@ -24,13 +25,14 @@ const readClocks = (wallMs = Date.now()): Clocks => ({ wall: wallMs / 1000, stea
 type CountedBy = Pick<WindowState, "definition" | "variables">;
 
 export async function openWindows(context: AggregatorContext): Promise<Aggregator> {
-  const { plan, table, env, folder, state } = context;
+  const { plan, table, env, folder, state, aggregates } = context;
   const saved = state.get(STATE_KEY) as WindowState | undefined;
   if (saved) checkState(plan, table, env, saved);
   const files = new WindowFiles(folder as string, saved?.runs ?? []);
   const definition = definitionOf(plan, table);
   const countedBy = { definition, variables: variablesOf(definition, env) };
-  return new Windows(context, countedBy, await openAggregation(plan, table, env, { spills: files }), files, saved);
+  const aggregation = await openAggregation(plan, table, env, { spills: files, aggregates });
+  return new Windows(context, countedBy, aggregation, files, saved);
 }
 
 /**
@@ -44,6 +46,9 @@ class Windows implements Aggregator {
   private readonly aggregation: Aggregation;
   private readonly files: WindowFiles;
   private readonly watermark: Watermark;
+  private readonly windowOf: (time: number) => number;
+  /** Only where a record can give several rows. */
+  private readonly elementTimes: TimeColumn | undefined;
   private runs: string[];
   /** The start of the first window that has rows and has not been appended. */
   private firstOpen: number;
@@ -63,27 +68,28 @@ class Windows implements Aggregator {
     this.countedBy = countedBy;
     this.aggregation = aggregation;
     this.files = files;
-    this.watermark = new Watermark(
-      shapeOf(plan, table).window as WindowShape,
-      this.hasSenders,
-      readClocks(),
-      saved?.watermark,
-    );
+    const window = shapeOf(plan, table).window as WindowShape;
+    this.watermark = new Watermark(window, this.hasSenders, readClocks(), saved?.watermark);
+    this.windowOf = windowStarts(window);
+    this.elementTimes = table.unnest && timeColumnOf(table);
     this.runs = [...(saved?.runs ?? [])];
     this.firstOpen = saved?.earliest ?? Infinity;
   }
 
-  absorb(partial: unknown, _chunk: Chunk, origin: SourceItem["origin"]): Reject[] {
-    const { watermark } = this;
+  absorb(partial: unknown, origin: SourceItem["origin"]): LateReject[] {
+    const { watermark, elementTimes } = this;
     const rows = partial as Rows;
     const now = readClocks();
     const pass = watermark.follow(origin?.id ?? "", origin?.waiting ?? [], now);
-    const late: Reject[] = [];
+    const late: LateReject[] = [];
+    const isInTime: Admit = (row, time, window) => {
+      if (window >= watermark.closedBefore || this.reopenFor(time, now)) return true;
+      late.push(this.lateReject(rows.origins.subarray(3 * row), window));
+      return false;
+    };
+    const admits = elementTimes ? this.recordByRecord(rows, elementTimes, isInTime) : isInTime;
     this.aggregation.add(rows, (row, time, window) => {
-      if (window < watermark.closedBefore && !this.reopenFor(time, now)) {
-        late.push(this.lateReject(rows.origins.subarray(3 * row), window));
-        return false;
-      }
+      if (!admits(row, time, window)) return false;
       this.changed = true;
       this.firstOpen = Math.min(this.firstOpen, window);
       pass(time);
@@ -110,11 +116,27 @@ class Windows implements Aggregator {
   }
 
   finish(): never {
-    throw new Error("a job that appends has no whole result");
+    throw new Error("a table that appends has no whole result");
   }
 
   close(): void {
     this.aggregation.close();
+  }
+
+  /** A record's rows are counted or rejected together, so its earliest decides for all. */
+  private recordByRecord(rows: Rows, column: TimeColumn, isInTime: Admit): Admit {
+    const { origins } = rows;
+    const times = secondsIn(rows, column);
+    let end = 0;
+    let verdict = true;
+    return (row) => {
+      if (row < end) return verdict;
+      let earliest = times[row];
+      for (end = row + 1; end < times.length && origins[3 * end] === origins[3 * row]; end++) {
+        earliest = Math.min(earliest, times[end]);
+      }
+      return (verdict = isInTime(row, earliest, this.windowOf(earliest)));
+    };
   }
 
   /** Gives the rows of the windows that have closed, and leaves the others on disk. */
@@ -160,12 +182,12 @@ class Windows implements Aggregator {
     return true;
   }
 
-  private lateReject([start, end, line]: Int32Array, window: number): Reject {
+  private lateReject([start, end, line]: Int32Array, window: number): LateReject {
     const column = aggregateOf(this.context.table).window?.field ?? null;
     const reason =
       `the row is late: its window, which starts at ${timestampText(window)}, has closed. ` +
       "Raise `grace` to wait longer for such rows. A replay cannot count this one; a finite job over the same input can";
     // A closed window stays closed, so a replay can only reject the row again.
-    return { table: 0, start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
+    return { start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
   }
 }

@@ -1,11 +1,11 @@
 import { increase } from "../../base/maps.ts";
 import type { ResultRows } from "../aggregate/contract.ts";
-import { addToDelivered, addToTotals, updateHealth } from "../job/health.ts";
+import { addToDelivered, updateHealth } from "../job/health.ts";
 import type { Job } from "../job/job.ts";
-import type { Target } from "../job/target.ts";
-import type { ConversionStage, Step } from "../pipeline/stage.ts";
-import type { Counts } from "../state/counts.ts";
-import { addCounts, noCounts } from "../state/counts.ts";
+import type { KnownTable } from "../job/table.ts";
+import { tablesOf, type Target } from "../job/target.ts";
+import type { ConversionStage } from "../pipeline/stage.ts";
+import type { Step } from "../pipeline/step.ts";
 import { describeReject } from "../state/describe-reject.ts";
 import type { RejectWriter } from "../state/reject-writer.ts";
 import type { StoredReject } from "../state/rejects.ts";
@@ -15,6 +15,8 @@ import { commit } from "../state/staged.ts";
 import type { Change, Store } from "../state/store.ts";
 import { aggregateState } from "../state/tables.ts";
 import { FileAppender } from "./appender.ts";
+import { PendingCounts } from "./pending-counts.ts";
+import type { RejectFiles } from "./reject-files.ts";
 import { RowWriter } from "./row-writer.ts";
 
 const COMMIT_BYTES = 32 << 20;
@@ -32,23 +34,32 @@ export interface CommitterOptions {
   readonly spool: Spool;
   readonly stage: ConversionStage;
   readonly targets: readonly Target[];
-  readonly schema: string;
-  readonly rejects: RejectWriter;
-  readonly parked: RejectWriter;
-  /** The sinks write these, and only their expiry is part of a commit. */
-  readonly refusals: RejectWriter;
+  readonly rejects: RejectFiles;
   /** The clock, while windows may follow it. */
   now(): number | undefined;
   checkOutputFile(path: string): void;
   onSpooled(extents: readonly Extent[]): void;
 }
 
+/** What a step was meant for. */
+export interface Purpose {
+  /** The targets that were to get its rows. */
+  readonly owed: readonly Target[];
+  readonly stage: StoredReject["stage"];
+  /** Whether the job has counted its records already, or will, in reading them for other tables. */
+  readonly isReread?: boolean;
+}
+
+/** Gives the parts that make results of the rows that a commit spools. */
+type StageResults = (spooled: readonly Extent[]) => Promise<Staged[]>;
+
 /** Gathers all that was read since the last commit, and commits it while converting goes on. */
 export class Committer {
   readonly rows: RowWriter;
+  readonly counts: PendingCounts;
   private readonly options: CommitterOptions;
   private readonly files: FileAppender;
-  private counts = noCounts();
+  private readonly tables: readonly KnownTable[];
   private bytes = 0;
   private readonly changes = new Map<string, Change>();
   private acknowledgements: (() => void)[] = [];
@@ -60,22 +71,12 @@ export class Committer {
   private restUntil = 0;
 
   constructor(options: CommitterOptions) {
-    const { job, store, spool, targets, schema, checkOutputFile } = options;
+    const { job, store, spool, targets, checkOutputFile } = options;
     this.options = options;
+    this.tables = tablesOf(targets);
     this.files = new FileAppender(store);
-    const files = job.replaces ? undefined : this.files;
-    this.rows = new RowWriter({
-      targets,
-      schema: { id: schema, fields: job.table.schema },
-      spool,
-      files,
-      checkOutputFile,
-    });
-  }
-
-  /** The counts that are not committed yet. */
-  get uncommitted(): Counts {
-    return this.counts;
+    this.rows = new RowWriter({ targets, spool, files: this.files, checkOutputFile });
+    this.counts = new PendingCounts(job, store, this.tables);
   }
 
   /** Adds a change of state to the commit that holds the step being taken. */
@@ -83,45 +84,18 @@ export class Committer {
     this.changes.set(`${change[0]}\0${change[1]}`, change);
   }
 
-  /** Called in the pipeline's order. `owed` are the ids of the targets that the step was meant for. */
-  async take(step: Step, owed: readonly string[], stage: StoredReject["stage"] = "convert"): Promise<void> {
-    const { job, targets } = this.options;
-    addCounts(this.counts, step.counts);
-    job.report.seen.records += step.counts.read ?? 0;
-    const policy = job.plan.rejects;
-    let time: string | undefined;
-    for (const { raw: bytes, writtenTo, context, source, line, offset, column, reason: why } of step.rejects) {
-      time ??= new Date().toISOString();
-      const lacking = owed.filter((id) => !writtenTo.some((output) => targets[output].id === id));
-      // The context may hold input too, such as a CSV header.
-      const replay = { targets: lacking, context: policy.raw ? context : undefined };
-      const reject = { time, stage, source, line, offset, column, reason: job.mask(why), replay };
-      this.options.rejects.addWithRaw(reject, bytes);
-      if (this.rejectsShown++ < REJECTS_SHOWN)
-        job.log("warn", `rejected ${describeReject(reject)}`, { event: "reject" });
-    }
+  /** Called in the pipeline's order. */
+  async take(step: Step, purpose: Purpose): Promise<void> {
+    this.counts.add(step, purpose.isReread ?? false);
+    this.options.job.report.seen.records += step.counts.read ?? 0;
+    this.keepRejects(step, purpose);
     await this.rows.take(step);
   }
 
-  keepReject(reject: StoredReject): void {
-    this.options.rejects.add(reject);
-  }
-
-  /** For a replayed row that no longer fits the columns. */
-  keepRefusal(reject: StoredReject): void {
-    this.counts.refused++;
-    this.keepReject(reject);
-  }
-
-  parkReject(reject: StoredReject): void {
-    this.options.parked.add(reject);
-  }
-
-  async takeResult(rows: ResultRows, betweenBlocks = async () => {}): Promise<void> {
+  async takeResult(table: KnownTable, rows: ResultRows, betweenBlocks = async () => {}): Promise<void> {
     const { stage, targets } = this.options;
-    const everyone = targets.map(({ id }) => id);
     for await (const block of rows) {
-      await this.take(stage.convertResult(block), everyone, "result");
+      await this.take(stage.convertResult(table.index, block), { owed: targets, stage: "result" });
       await betweenBlocks();
     }
   }
@@ -152,17 +126,51 @@ export class Committer {
     if (isReleased && this.commitWanted) this.requestCommit();
   }
 
-  /** Commits soon, after the commit under way. A result that replaces has only its one last commit. */
+  private keepRejects({ rejects }: Step, { owed, stage }: Purpose): void {
+    const { job, targets } = this.options;
+    let time: string | undefined;
+    let haveRecord: RejectWriter[] = [];
+    for (const { table: place, raw, isTwin, writtenTo, context, source, line, offset, column, reason } of rejects) {
+      time ??= new Date().toISOString();
+      const table = this.tables.find(({ index }) => index === place) as KnownTable;
+      const writer = this.options.rejects.writerFor(table, "records");
+      const lacks = (target: Target): boolean =>
+        target.table === table && !writtenTo.some((output) => targets[output] === target);
+      const replay = {
+        targets: owed.filter(lacks).map(({ id }) => id),
+        // The context may hold input too, such as a CSV header.
+        context: job.plan.rejects.raw ? context : undefined,
+        twin: (isTwin && haveRecord.includes(writer)) || undefined,
+      };
+      haveRecord = isTwin ? [...haveRecord, writer] : [writer];
+      const reject = {
+        time,
+        stage,
+        table: table.shownAs,
+        source,
+        line,
+        offset,
+        column,
+        reason: job.mask(reason),
+        replay,
+      };
+      writer.addWithRaw(reject, raw);
+      if (this.rejectsShown++ < REJECTS_SHOWN)
+        job.log("warn", `rejected ${describeReject(reject, table.shownAs)}`, { event: "reject", table: table.shownAs });
+    }
+  }
+
+  /** Commits soon, after the commit under way. Results that replace have only their one last commit. */
   private requestCommit(): void {
-    if (this.options.job.replaces) return;
+    if (!this.options.job.appends) return;
     if (this.commitsUnderWay > 0 || this.isHeld) this.commitWanted = true;
     else this.enqueueCommit(false);
   }
 
-  /** Resolves once all that was pushed is on disk. `more` adds parts to the commit, given the rows that it spools. */
-  async commitNow(last: boolean, more?: (spooled: readonly Extent[]) => Promise<Staged[]>): Promise<void> {
+  /** Resolves once all that was pushed is on disk. Only with `results` does that include the tables that replace. */
+  async commitNow(last: boolean, results?: StageResults): Promise<void> {
     const { pipeline } = this.options.stage;
-    this.enqueueCommit(last, more);
+    this.enqueueCommit(last, results);
     await pipeline.drain();
     await this.committing;
     await pipeline.drain();
@@ -174,7 +182,7 @@ export class Committer {
     this.files.close();
   }
 
-  private enqueueCommit(last: boolean, more?: (spooled: readonly Extent[]) => Promise<Staged[]>): void {
+  private enqueueCommit(last: boolean, results?: StageResults): void {
     const { store, stage } = this.options;
     this.commitsUnderWay++;
     stage.pipeline.enqueue(async () => {
@@ -183,8 +191,8 @@ export class Committer {
       stage.pipeline.throwIfFailed();
       this.commitWanted = false;
       const started = Date.now();
-      const [parts, spooled] = await this.cut(last);
-      const all = [...parts, ...((await more?.(spooled)) ?? [])];
+      const [parts, spooled] = await this.cut(last, results !== undefined);
+      const all = [...parts, ...((await results?.(spooled)) ?? [])];
       this.committing = commit(store, all).then(
         () => {
           this.commitsUnderWay--;
@@ -197,50 +205,52 @@ export class Committer {
   }
 
   /** Writes out what waits in memory, and takes all that belongs to this commit. */
-  private async cut(last: boolean): Promise<[Staged[], Extent[]]> {
-    const { job, spool, stage, rejects, parked, refusals, now, onSpooled } = this.options;
-    const aggregator = job.replaces ? undefined : stage.aggregator;
-    if (aggregator) {
-      const windows = aggregator.checkpoint(now());
-      await this.takeResult(windows.rows);
+  private async cut(last: boolean, withResults: boolean): Promise<[Staged[], Extent[]]> {
+    const { spool, stage, rejects, now, onSpooled } = this.options;
+    for (const table of this.tables) {
+      const windows = table.replaces ? undefined : stage.aggregators.get(table.index)?.checkpoint(now());
+      if (!windows) continue;
+      await this.takeResult(table, windows.rows);
       for (const [key, value] of Object.entries(windows.changes())) {
-        this.change(aggregateState.set(key, structuredClone(value)));
+        this.change(aggregateState(table.id).set(key, structuredClone(value)));
       }
     }
     await this.rows.flush();
     const spooled = spool.stage();
     const afterwards = (): void => {
-      aggregator?.committed?.();
+      for (const aggregator of stage.aggregators.values()) aggregator.committed?.();
       onSpooled(spooled.extents);
     };
-    const parts = [this.files.stage(last), rejects.stage(), parked.stage(), refusals.stage(), this.stageProgress()];
+    const counted = !this.counts.isEmpty;
+    const parts = [
+      this.files.stage(last),
+      ...rejects.stage(withResults),
+      this.counts.stage(withResults),
+      this.stageProgress(counted),
+    ];
     return [[...parts, { ...spooled, committed: afterwards }], spooled.extents];
   }
 
-  private stageProgress(): Staged {
+  private stageProgress(counted: boolean): Staged {
     const { job, store, targets } = this.options;
-    const { counts, acknowledgements } = this;
+    const { acknowledgements } = this;
     const changes = [...this.changes.values()];
     const routed = this.rows.takeRouted();
     const written = routed.map((rows, output) =>
       this.rows.isDirect(output) ? [...rows.values()].reduce((sum, count) => sum + count, 0) : 0,
     );
-    this.counts = noCounts();
     this.bytes = 0;
     this.changes.clear();
     this.acknowledgements = [];
-    const counted = counts.read + counts.refused > 0;
     return {
       changes: () => [
         ...changes,
-        ...(counted ? [addToTotals(store, counts)] : []),
         ...targets.flatMap(({ id }, output) =>
           written[output] > 0 ? [addToDelivered(store, id, written[output])] : [],
         ),
         ...updateHealth(store, { lag: job.report.lag, ...(counted && { lastCommit: new Date().toISOString() }) }),
       ],
       committed: () => {
-        addCounts(job.report.counts, counts);
         for (const [output, report] of job.report.sinks.entries()) {
           for (const [destination, rows] of routed[output]) increase(report.destinations, destination, rows);
           report.delivered += written[output];

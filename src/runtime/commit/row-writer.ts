@@ -4,7 +4,6 @@ import { addTo, increase } from "../../base/maps.ts";
 import { headerOf, isTextFile } from "../../connectors/common/file-formats.ts";
 import { isGzip } from "../../connectors/file/gzip.ts";
 import type { Converted, Piece } from "../../kernel/chunk.ts";
-import type { Field } from "../../kernel/types.ts";
 import type { Target } from "../job/target.ts";
 import type { Spool } from "../state/spool.ts";
 import type { FileAppender, FileBatch } from "./appender.ts";
@@ -26,10 +25,8 @@ interface Group {
 
 export interface RowWriterOptions {
   readonly targets: readonly Target[];
-  readonly schema: { readonly id: string; readonly fields: readonly Field[] };
   readonly spool: Spool;
-  /** Absent where the job replaces: text files then wait in the spool like all else. */
-  readonly files: FileAppender | undefined;
+  readonly files: FileAppender;
   checkOutputFile(path: string): void;
 }
 
@@ -39,7 +36,7 @@ export type Routed = Map<string, number>[];
 /** Writes each piece to its text file or to the spool, gathering small pieces by destination first. */
 export class RowWriter {
   private readonly options: RowWriterOptions;
-  /** For each target, the header of its files if it is written directly. */
+  /** For each target, the header of its files if it is written directly. A result that replaces never is. */
   private readonly headers: (string | undefined)[];
   private readonly held: Group[] = [];
   /** For each output and destination, the group that has its last rows. */
@@ -50,10 +47,10 @@ export class RowWriter {
   private routed: Routed;
 
   constructor(options: RowWriterOptions) {
-    const { targets, schema, files } = options;
+    const { targets } = options;
     this.options = options;
-    this.headers = targets.map(({ options, encoding }) =>
-      files && isTextFile(options) ? headerOf(schema.fields, encoding, options.header) : undefined,
+    this.headers = targets.map(({ table, options, encoding }) =>
+      !table.replaces && isTextFile(options) ? headerOf(table.schema, encoding, options.header) : undefined,
     );
     this.latest = targets.map(() => new Map());
     this.routed = targets.map(() => new Map());
@@ -103,7 +100,7 @@ export class RowWriter {
   }
 
   async flush(): Promise<void> {
-    const { targets, schema, spool, files, checkOutputFile } = this.options;
+    const { targets, spool, files, checkOutputFile } = this.options;
     const direct: FileBatch[] = [];
     for (const { places: wanted, parts, rows } of this.held.splice(0)) {
       const places = wanted.map(({ output, destination: name }) => {
@@ -115,12 +112,13 @@ export class RowWriter {
         return { target: target.id, destination, path };
       });
       const [{ output }] = wanted;
+      const { table, encoding } = targets[output];
       const header = this.headers[output];
       if (header !== undefined) direct.push({ path: places[0].path, name: places[0].destination, header, parts });
-      else spool.append({ places, schema: schema.id, parts, rows, isBatches: targets[output].encoding === "batch" });
+      else spool.append({ places, schema: table.schemaId, parts, rows, isBatches: encoding === "batch" });
     }
     for (const groups of this.latest) groups.clear();
-    if (direct.length > 0) await files?.write(direct);
+    if (direct.length > 0) await files.write(direct);
     this.used = this.heldPieces = 0;
   }
 

@@ -4,9 +4,9 @@ import { pause } from "../../base/retry.ts";
 import { templateText } from "../../plan/expressions/expr.ts";
 import { recordTrouble } from "../job/health.ts";
 import type { Target } from "../job/target.ts";
+import { backlogOf } from "../state/backlog.ts";
 import { hasReserve, makeReserve } from "../state/folder.ts";
-import type { RejectWriter } from "../state/reject-writer.ts";
-import type { Extent } from "../state/spool.ts";
+import { type Extent, sumOf } from "../state/spool.ts";
 import { DeliveryQueue } from "./queue.ts";
 import { publishResult } from "./result.ts";
 import type { SenderContext } from "./sender.ts";
@@ -20,24 +20,24 @@ const MAX_DESTINATIONS = 50_000;
 const PAUSE_CHECK_MS = 500;
 const PACE_CHECK_MS = 20;
 
-export function tooManyDestinations({ name, destination }: Target): string {
+export function tooManyDestinations({ label, destination }: Target): string {
   const limit = MAX_DESTINATIONS.toLocaleString("en");
-  return `sink ${name} has rows waiting for over ${limit} destinations (give ${templateText(destination)} fewer values)`;
+  return `sink ${label} has rows waiting for over ${limit} destinations (give ${templateText(destination)} fewer values)`;
 }
 
 /** All of a job's sinks, each at its own pace, and the back-pressure that they put on reading. */
 export class Dispatcher {
   readonly senders: Sender[] = [];
   private readonly context: SenderContext;
-  private readonly rejects: readonly RejectWriter[];
   private readonly reading: AbortSignal;
   private limit = 0;
+  /** The size of the results that an earlier run could not publish. */
+  private unpublishedBytes = 0;
   private readonly queues = new Map<string, DeliveryQueue>();
   private readonly changed = new Latch();
 
-  constructor(context: SenderContext, rejects: readonly RejectWriter[], reading: AbortSignal) {
+  constructor(context: SenderContext, reading: AbortSignal) {
     this.context = context;
-    this.rejects = rejects;
     this.reading = reading;
     reading.addEventListener("abort", () => this.changed.notify());
   }
@@ -72,15 +72,17 @@ export class Dispatcher {
     return !this.reading.aborted && [...this.queues.values()].some(({ isFarBehind }) => isFarBehind);
   }
 
-  /** Starts on the backlog at once. A result that replaces waits for `finish`, since a newer one is being made. */
+  /** Starts on the backlog at once. A result that replaces waits for `publish`, since a newer one is being made. */
   async open(targets: readonly Target[]): Promise<void> {
-    const { job } = this.context;
+    const { job, store } = this.context;
     for (const [index, target] of targets.entries()) {
       this.senders.push(await Sender.open(this.context, target, job.report.sinks[index]));
     }
-    if (job.replaces) return;
-    for (const sender of this.senders)
-      this.queues.set(sender.target.id, new DeliveryQueue(sender, () => this.onChange()));
+    for (const sender of this.senders) {
+      const { id, table } = sender.target;
+      if (table.replaces) this.unpublishedBytes += sumOf(backlogOf(store, id), "bytes");
+      else this.queues.set(id, new DeliveryQueue(sender, () => this.onChange()));
+    }
     this.onChange();
   }
 
@@ -115,9 +117,13 @@ export class Dispatcher {
     makeReserve(folder);
   }
 
-  /** Resolves once every sink has all its rows, or has given up. */
+  /** Resolves once every sink has its results, or has given up. */
+  async publish(): Promise<void> {
+    await Promise.all(this.senders.filter(({ target }) => target.table.replaces).map(publishResult));
+  }
+
+  /** Resolves once every sink has all the rows that are appended, or has given up. */
   async finish(): Promise<void> {
-    if (this.context.job.replaces) await Promise.all(this.senders.map(publishResult));
     for (const queue of this.queues.values()) queue.finish();
     await this.queuesDone();
   }
@@ -129,13 +135,13 @@ export class Dispatcher {
   }
 
   private get rejectBytes(): number {
-    return this.rejects.reduce((sum, { weight }) => sum + weight, 0);
+    return this.context.rejects.weight;
   }
 
   /** A result that replaces must be whole before any of it can go, so its rows do not count. */
   private get weight(): number {
     const { job, spool } = this.context;
-    return this.rejectBytes + (job.replaces ? 0 : spool.weight);
+    return this.rejectBytes + (job.appends ? Math.max(0, spool.weight - this.unpublishedBytes) : 0);
   }
 
   private async queuesDone(): Promise<void> {

@@ -16,14 +16,14 @@ export async function guardHistory(
   signal: AbortSignal,
 ): Promise<void> {
   const { target, sink, context } = sender;
-  const { table, options } = context.job;
-  if (options.replace || !eventTimeOf(table) || isNamedByRun(table, target.destination)) return;
+  const { table } = target;
+  if (context.job.options.replace || !eventTimeOf(table) || isNamedByRun(table, target.destination)) return;
   const old = results.in(context.store).get(target.id);
   const oldSince = old ? old.since : await askSink(sender, destinations, signal);
   if (!oldSince || (since !== undefined && since.slice(0, oldSince.length) <= oldSince)) return;
   if (old && !((await sink.holdsResult?.(old.destinations)) ?? true)) return;
   throw new UserError(
-    `the result in sink ${target.name} goes back to ${oldSince}, and the input ` +
+    `the result in sink ${target.label} goes back to ${oldSince}, and the input ` +
       `${since === undefined ? "gives no row" : `only to ${since}`}, so replacing it would delete history. To keep it and ` +
       "append to it, give the source `follow: true` and the aggregate a `window`, and run with `--once`. To replace it all " +
       "the same, run with `--replace`",
@@ -33,24 +33,25 @@ export async function guardHistory(
 
 /** How far back the results that are about to be replaced go, where the state knows of none, as in a new container. */
 async function askSink(
-  { target, sink, context }: Sender,
+  sender: Sender,
   destinations: readonly string[],
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { job, store } = context;
+  const { target, sink } = sender;
+  const { job, store } = sender.context;
   if (resets.in(store).has("job")) return undefined;
   const times: string[] = [];
   for (const destination of destinations) {
     const ask = async (attempt: AbortSignal): Promise<string | undefined> => sink.resultSince?.(destination, attempt);
     const time = await retry(ask, { policy: job.policy, signal, isPassing }).catch((error: unknown) => {
-      throw new UserError(`sink ${target.name}: ${messageOf(error)}`);
+      throw new UserError(`sink ${target.label}: ${messageOf(error)}`);
     });
     if (time) times.push(time);
   }
   if (times.length === 0 && (await sink.holdsResult?.(destinations))) {
-    const message =
-      "this job has no state that says how far back the old result goes: if its input was rotated since, the earlier counts are lost";
-    job.log("warn", `sink ${target.name}: ${message}`, { sink: target.name });
+    sender.warn(
+      "this job has no state that says how far back the old result goes: if its input was rotated since, the earlier counts are lost",
+    );
   }
   return times.sort().at(0);
 }

@@ -12,7 +12,7 @@ import { guardHistory, isNamedByRun } from "./history.ts";
 import { pendingRows, sealDelivery, sealedDeliveriesOf } from "./sealed.ts";
 import type { Sender } from "./sender.ts";
 
-/** Why a result may be worse than the one that it would replace. */
+/** Given its table's counts, why a result may be worse than the one that it would replace. */
 export function doubtAbout({ plan, options }: Job, { read, rejected, refused }: Counts): string | undefined {
   if (read === 0) return "no record was read";
   if (exceedsMaxRejects(plan, rejected + refused, read)) return "there were more rejects than max_rejects";
@@ -25,7 +25,6 @@ export function doubtAbout({ plan, options }: Job, { read, rejected, refused }: 
 export async function stageResult(
   sender: Sender,
   spooled: readonly Extent[],
-  schema: string,
   { doubt, history, signal }: { doubt?: string; history?: Pick<Aggregator, "earliest">; signal: AbortSignal },
 ): Promise<Staged> {
   const { target, sink, report } = sender;
@@ -40,18 +39,20 @@ export async function stageResult(
   const destinations = [...groups.keys()];
   const since = history?.earliest;
   if (history && !doubt) await guardHistory(sender, destinations, since, signal);
-  const old = isNamedByRun(job.table, target.destination) ? undefined : results.in(store).get(target.id);
+  const old = isNamedByRun(target.table, target.destination) ? undefined : results.in(store).get(target.id);
   const before = [...new Set([...(old?.destinations ?? []), ...(old?.stale ?? [])])];
 
   if (doubt && ((await sink.holdsResult?.([...destinations, ...before])) ?? true)) {
-    job.log("warn", `sink ${target.name}: the old result stays, because ${doubt}`, { sink: target.name });
+    sender.warn(`the old result stays, because ${doubt}`);
     return {
       changes: () => own.map(({ key }) => extentTable.delete(key)),
       committed: () => (spool.release(own), report.destinations.clear()),
     };
   }
   const superseded = backlogOf(store, target.id);
-  const sealed = Array.from(groups, ([destination, rows]) => sealDelivery(target, destination, schema, rows));
+  const sealed = Array.from(groups, ([destination, rows]) =>
+    sealDelivery(target, destination, target.table.schemaId, rows),
+  );
   const stale = before.filter((destination) => !groups.has(destination));
   const changes = [
     ...dropBacklog(store, target.id),

@@ -7,15 +7,14 @@ import { isPassing, SinkError } from "../../connectors/common/sink.ts";
 import { sinkType } from "../../connectors/registry.ts";
 import { messageOf } from "../../kernel/errors.ts";
 import type { Json } from "../../kernel/types.ts";
+import type { RejectFiles } from "../commit/reject-files.ts";
 import { addToDelivered, addToTotals } from "../job/health.ts";
 import type { Job } from "../job/job.ts";
 import type { SinkReport } from "../job/report.ts";
 import type { Target } from "../job/target.ts";
 import type { Pool } from "../pipeline/pool.ts";
 import { dropDelivery } from "../state/backlog.ts";
-import { schemaId } from "../state/fingerprints.ts";
 import { scratchOf } from "../state/folder.ts";
-import type { RejectWriter } from "../state/reject-writer.ts";
 import type { Spool } from "../state/spool.ts";
 import { readExtents, sumOf } from "../state/spool.ts";
 import { batchesIn, groupsOf, textIn } from "../state/spooled-rows.ts";
@@ -31,7 +30,7 @@ export interface SenderContext {
   readonly store: Store;
   readonly spool: Spool;
   readonly pool: Pool;
-  readonly refusals: RejectWriter;
+  readonly rejects: RejectFiles;
   /** Ends every attempt. */
   readonly signal: AbortSignal;
   /** The state could not be written, so nothing may go on. */
@@ -66,7 +65,7 @@ export class Sender {
     const { open } = await sinkType(options).load(options);
     const sink = await open({
       plan: job.plan,
-      table: job.table,
+      table: target.table,
       options,
       destination: target.destination,
       folder,
@@ -82,9 +81,14 @@ export class Sender {
       },
       stamp: target.stamp,
       mayRepeat: (delivery) => deliveries.in(store).has(delivery),
-      warn: (message) => job.log("warn", `sink ${target.name}: ${message}`),
+      warn: (message) => job.log("warn", `sink ${target.label}: ${message}`),
     });
     return new Sender(context, target, sink, report);
+  }
+
+  warn(message: string): void {
+    const { name, label, table } = this.target;
+    this.context.job.log("warn", `sink ${label}: ${message}`, { sink: name, table: table.shownAs });
   }
 
   write(changes: () => readonly Change[]): Promise<void> {
@@ -93,14 +97,14 @@ export class Sender {
 
   /** Appends a delivery's rows, or makes rejects of those that would hold up the rows behind them for good. */
   deliver(sealed: SealedDelivery): Promise<void> {
-    const { plan, table } = this.context.job;
+    const { plan } = this.context.job;
     return this.send([sealed], async ([delivery], signal) => {
       if (sealed.record.abandoned === undefined) {
         try {
           return await this.sink.deliver(delivery, signal);
         } catch (error) {
           // Where the spec still has that schema, it is the table that needs mending.
-          const isOutdated = sealed.record.schema !== schemaId(table.schema);
+          const isOutdated = sealed.record.schema !== this.target.table.schemaId;
           if (!(error instanceof SinkError && error.unfit && isOutdated && plan.rejects.raw)) throw error;
           await this.update(sealed, abandon(error.message));
         }
@@ -156,7 +160,7 @@ export class Sender {
     const { job, store } = this.context;
     const masked = message && job.mask(message);
     const isNew = masked !== undefined && masked !== this.report.error && masked !== this.errors.get(place);
-    if (isNew) job.log("warn", `sink ${this.target.name}: ${masked}`, { sink: this.target.name });
+    if (isNew) this.warn(masked);
     this.errors.delete(place);
     if (masked !== undefined) this.errors.set(place, masked);
     const latest = (this.report.error = masked ?? this.errors.values().next().value);
@@ -177,7 +181,7 @@ export class Sender {
     const [sealed] = group;
     const { job } = this.context;
     const message = job.mask(messageOf(error));
-    if (!(error instanceof SinkError) || error.verdict === "retry" || job.replaces)
+    if (!(error instanceof SinkError) || error.verdict === "retry" || this.target.table.replaces)
       return this.setError(place, message);
     if (error.verdict === "doubt") {
       await this.update(sealed, { doubt: { message, outcomes: error.outcomes } });
@@ -240,7 +244,9 @@ export class Sender {
     memo: Json,
     refused: readonly { row: Uint8Array; reason: string }[],
   ): Promise<void> {
-    const { job, store, refusals } = this.context;
+    const { job, store, rejects } = this.context;
+    const { table } = this.target;
+    const refusals = rejects.writerFor(table, "refused");
     const { destination, schema, refused: before = 0 } = sealed.record;
     const keepRefused = (): Change[] => {
       if (refused.length === 0) return [];
@@ -248,6 +254,7 @@ export class Sender {
         const reject = {
           time: new Date().toISOString(),
           stage: "deliver" as const,
+          table: table.shownAs,
           sink: this.target.name,
           destination,
           column: null,
@@ -256,10 +263,12 @@ export class Sender {
         };
         refusals.addWithRaw(reject, row);
       }
-      return [...refusals.syncNow(), addToTotals(store, { refused: refused.length })];
+      const accounts = table.shownAs === undefined ? ["job"] : ["job", table.id];
+      return [...refusals.syncNow(), ...accounts.map((key) => addToTotals(store, key, { refused: refused.length }))];
     };
     await this.update(sealed, { memo: structuredClone(memo), refused: before + refused.length }, keepRefused);
-    job.report.counts.refused += refused.length;
+    for (const counts of [job.report.counts, job.report.tables.get(table.name)])
+      if (counts) counts.refused += refused.length;
     this.report.refused += refused.length;
     this.report.pending -= refused.length;
   }

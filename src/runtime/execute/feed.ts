@@ -1,5 +1,6 @@
 import type { Aggregator } from "../aggregate/contract.ts";
 import type { Committer } from "../commit/committer.ts";
+import type { RejectFiles } from "../commit/reject-files.ts";
 import type { Job } from "../job/job.ts";
 import type { Target } from "../job/target.ts";
 import type { ConversionStage } from "../pipeline/stage.ts";
@@ -11,6 +12,7 @@ export interface FeedContext {
   readonly targets: readonly Target[];
   readonly stage: ConversionStage;
   readonly committer: Committer;
+  readonly rejects: RejectFiles;
   /** Aborts on a request to stop, and on a failure. */
   readonly signal: AbortSignal;
   /** Resolves once the spool can take more. */
@@ -19,8 +21,10 @@ export interface FeedContext {
 
 /** Where a session's records come from: the job's source, its rejects, or a result that was computed elsewhere. */
 export interface Feed {
-  /** Whether the job's aggregate is computed from what it pushes. */
+  /** Whether the job's aggregates are computed from what it pushes. */
   readonly aggregates: boolean;
+  /** Whether it gives the tables that replace a whole result. */
+  readonly givesResults: boolean;
   /** For a result that was computed elsewhere, once it is poured: how far back its input went, if that is known. */
   history?: Pick<Aggregator, "earliest">;
   pour(context: FeedContext): Promise<void>;

@@ -8,8 +8,8 @@ import { WORTH_WORKERS } from "../pipeline/pool.ts";
 const sizeOf = (path: string): number => attempt(() => statSync(path).size) ?? 0;
 
 /** Whether the job plainly has much to read, so that workers can start while its state is being opened. */
-export function hasLargeInput({ plan, source, options, replaces }: Job, stateFolder: string): boolean {
+export function hasLargeInput({ plan, source, options, tables }: Job, stateFolder: string): boolean {
   if (source?.type !== "file" || source.start === "end" || options.from === "now") return false;
-  if (!replaces && existsSync(stateFolder)) return false;
+  if (!tables.some(({ replaces }) => replaces) && existsSync(stateFolder)) return false;
   return [source.path].flat().some((path) => sizeOf(resolve(dirname(plan.file), path)) >= WORTH_WORKERS.bytes);
 }

@@ -5,49 +5,72 @@ import { plural } from "../../base/wording.ts";
 import { withPort } from "../../connectors/common/servers.ts";
 import { sourceType } from "../../connectors/registry.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import type { SourceSpec } from "../../plan/options.generated.ts";
+import { guardOpenWindows } from "../guards/open-windows.ts";
 import type { Job } from "../job/job.ts";
+import { sinkLabel } from "../job/table.ts";
 import type { ResolvedSink, Target } from "../job/target.ts";
 import { isOfKind, leadsTo } from "../job/target.ts";
 import { backlogOf, deliveriesOf, dropBacklog } from "../state/backlog.ts";
-import { areLevel, checkpointsIn, clearCheckpoint, copyCheckpoint, hasProgress } from "../state/checkpoints.ts";
+import { checkpointsIn, clearCheckpoint } from "../state/checkpoints.ts";
 import { hasParked } from "../state/rejects.ts";
 import { sumOf } from "../state/spool.ts";
 import type { Change, Store } from "../state/store.ts";
+import { storedTables, tableIdOf, tableNameOf } from "../state/table-names.ts";
 import type { TargetRecord } from "../state/tables.ts";
-import { deliveries, positions, results, sinkState, sourceFingerprints, targets, totals } from "../state/tables.ts";
-
-type Known = [id: string, record: TargetRecord];
+import {
+  deliveries,
+  FIRST_TABLE,
+  positions,
+  results,
+  sinkState,
+  sourceFingerprints,
+  targets,
+} from "../state/tables.ts";
+import { chooseCheckpoints, type StoredTarget } from "./choose-checkpoints.ts";
+import { identifyTables, recordTables } from "./table-ids.ts";
 
 /** Gives each sink its id and checkpoint, or refuses to start where that would be a guess. */
 export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
   const stored = [...targets.in(store)];
-  const matches = job.sinks.map((sink) => matchOf(sink, stored));
-  const absent = stored.filter((known) => !matches.includes(known));
-  const changes = [...(await settleBacklogs(job, store, absent)), ...checkSource(job, store)];
-  const { checkpoints, parked } = job.replaces
-    ? { checkpoints: job.sinks.map(() => 0), parked: new Map<number, number>() }
-    : chooseCheckpoints(job, store, matches, absent, changes);
-  for (const [id, record] of absent) {
-    const checkpoint = parked.get(record.checkpoint) ?? record.checkpoint;
+  const found = matchSinks(job, store, stored);
+  const tables = identifyTables(job, store, (table) =>
+    [...found].flatMap(([sink, [, record]]) => (sink.table === table ? tableIdOf(record) : [])),
+  );
+  const matches = job.sinks.map((sink) => ({
+    sink,
+    table: tables[job.tables.indexOf(sink.table)],
+    stored: found.get(sink),
+  }));
+  const absent = stored.filter((known) => !matches.some((match) => match.stored === known));
+  const settled = await settleBacklogs(job, store, absent);
+  await guardOpenWindows(job, store, tables);
+  const ofSource = checkSource(job, store);
+  const { checkpoints, parked, changes: moves } = chooseCheckpoints(job, store, matches, absent);
+  const changes = [...settled, ...ofSource, ...moves, ...recordTables(job, store, tables)];
+  for (const target of absent) {
+    const [id, record] = target;
+    const checkpoint = parked.get(target) ?? record.checkpoint;
     if (!record.away || checkpoint !== record.checkpoint)
       changes.push(targets.set(id, { ...record, checkpoint, away: true }));
   }
 
   let lastId = Math.max(0, ...stored.map(([id]) => Number(id)));
-  const assigned = job.sinks.map((sink, index) => {
-    const [id, old] = matches[index] ?? [String(++lastId)];
+  const assigned = matches.map((match) => {
+    const { sink, table } = match;
+    const [id, old] = match.stored ?? [String(++lastId)];
     const { name, fingerprint, kind } = sink;
-    const record = { name, fingerprint, kind, replaces: job.replaces, checkpoint: checkpoints[index] };
+    const checkpoint = checkpoints.get(match) ?? 0;
+    const owner = table.id === FIRST_TABLE ? {} : { table: table.id };
+    const record = { name, ...owner, fingerprint, kind, replaces: table.replaces, checkpoint };
     if (!isDeepStrictEqual(record, old)) changes.push(targets.set(id, record));
     if (old && !leadsTo(sink, old)) changes.push(...forgetOldPlace(store, id));
     if (old?.away && job.source && hasParked(store)) {
       job.log(
         "warn",
-        `rejects were replayed while sink ${name} was away: \`rowcast rejects --replay\` sends it those too`,
+        `rejects were replayed while sink ${sink.label} was away: \`rowcast rejects --replay\` sends it those too`,
       );
     }
-    return { ...sink, id, checkpoint: record.checkpoint };
+    return { ...sink, id, table, checkpoint };
   });
   await store.write(changes);
   return assigned;
@@ -58,22 +81,40 @@ function forgetOldPlace(store: Store, target: string): Change[] {
   return [...sinkState(target).clear(store), ...deliveriesOf(store, target).map(([id]) => deliveries.delete(id))];
 }
 
-function matchOf(sink: ResolvedSink, stored: readonly Known[]): Known | undefined {
-  return (
-    stored.find(([, record]) => leadsTo(sink, record)) ??
-    stored.find(([, record]) => record.handOver && record.name === sink.name && isOfKind(sink, record))
-  );
+/** Several tables may lead to one place, so a sink first looks among its own table's targets. */
+function matchSinks(job: Job, store: Store, stored: readonly StoredTarget[]): Map<ResolvedSink, StoredTarget> {
+  const names = storedTables(store, job.plan);
+  const isHeir = (sink: ResolvedSink, record: TargetRecord): boolean => !!record.handOver && mayInherit(sink, record);
+  const isOwn = (sink: ResolvedSink, record: TargetRecord): boolean => names.get(tableIdOf(record)) === sink.table.name;
+  const rules = [leadsTo, isHeir].flatMap((fits): (typeof isOwn)[] => [
+    (sink, record) => fits(sink, record) && isOwn(sink, record),
+    fits,
+  ]);
+  const unclaimed = new Set(stored);
+  const found = new Map<ResolvedSink, StoredTarget>();
+  for (const fits of rules) {
+    for (const sink of job.sinks.filter((each) => !found.has(each))) {
+      const target = [...unclaimed].find(([, record]) => fits(sink, record));
+      if (target && unclaimed.delete(target)) found.set(sink, target);
+    }
+  }
+  return found;
+}
+
+function mayInherit(sink: ResolvedSink, record: TargetRecord): boolean {
+  return sink.name === record.name && isOfKind(sink, record);
 }
 
 /** A result that was never published can be made again. Appended rows cannot, so they must not be left behind. */
-async function settleBacklogs(job: Job, store: Store, absent: readonly Known[]): Promise<Change[]> {
+async function settleBacklogs(job: Job, store: Store, absent: readonly StoredTarget[]): Promise<Change[]> {
   for (const [id, record] of absent) {
     const rows = record.replaces ? 0 : sumOf(backlogOf(store, id), "rows");
     if (rows === 0) continue;
-    const hasHeir = job.sinks.some((sink) => sink.name === record.name && isOfKind(sink, record));
+    const hasHeir = job.sinks.some((sink) => mayInherit(sink, record));
+    const label = sinkLabel(record.name, tableNameOf(store, record));
     await store.write([targets.set(id, { ...record, orphaned: true, handOver: undefined })]);
     throw new UserError(
-      `${plural(rows, "row")} still wait for the target that sink ${record.name} had, and no sink leads there now. ` +
+      `${plural(rows, "row")} still wait for the target that sink ${label} had, and no sink leads there now. ` +
         "Put the sink back until they are delivered, or " +
         (hasHeir ? "send them to its new target with `rowcast resolve --resend`, or " : "") +
         "drop them with `rowcast resolve --skip`",
@@ -88,8 +129,8 @@ async function settleBacklogs(job: Job, store: Store, absent: readonly Known[]):
   });
 }
 
-function checkSource({ source, replaces, options }: Job, store: Store): Change[] {
-  const identity = source && !replaces && sourceType(source).identity?.(source);
+function checkSource({ source, appends, options }: Job, store: Store): Change[] {
+  const identity = source && appends && sourceType(source).identity?.(source);
   if (!source || !identity) return [];
   const [before, now] = [sourceFingerprints.in(store).get(source.type), fingerprint(withPort(identity, source))];
   if (before === now) return [];
@@ -104,75 +145,4 @@ function checkSource({ source, replaces, options }: Job, store: Store): Change[]
       "or `--from now` to start afresh in it, or with `--from saved` if it is the same data in a new place",
     EXIT.checkFailed,
   );
-}
-
-/** Whether targets that are not equally far on can each be served by a reader of their own. */
-function canSplit({ plan, table, source }: Job): boolean {
-  const own = (plan.source?.options as SourceSpec | undefined) ?? source;
-  return !table.aggregate && own !== undefined && sourceType(own).replayable;
-}
-
-function chooseCheckpoints(
-  job: Job,
-  store: Store,
-  matches: readonly (Known | undefined)[],
-  absent: readonly Known[],
-  changes: Change[],
-): { checkpoints: number[]; parked: Map<number, number> } {
-  const parked = new Map<number, number>();
-  const appending = absent.filter(([, { replaces }]) => !replaces);
-  const known = matches.flatMap((match) => (match ? [match[1].checkpoint] : []));
-  const own = known[0] ?? (appending.find(([, { away }]) => !away) ?? appending.at(-1))?.[1].checkpoint ?? 1;
-  const newcomers = job.sinks.filter((_sink, index) => !matches[index]);
-  const behind = newcomers.length > 0 && [own, ...known].some((checkpoint) => hasProgress(store, checkpoint));
-  if (behind && totals.in(store).has("job")) requireFrom(job, newcomers);
-  else if (newcomers.length > 0 && job.options.from === undefined) refuseToRepeatResult(store, absent);
-  if (!canSplit(job)) return { checkpoints: matches.map(() => own), parked };
-
-  let lastCheckpoint = Math.max(own, ...checkpointsIn(store));
-  const newCheckpoint = behind && job.options.from === "beginning" ? ++lastCheckpoint : own;
-  const leaderOf = (checkpoint: number): number =>
-    known.find((other) => areLevel(store, other, checkpoint)) ?? checkpoint;
-  const checkpoints = matches.map((match) => (match ? leaderOf(match[1].checkpoint) : newCheckpoint));
-
-  // A target that is away keeps its place, while the others go on.
-  for (const [, { checkpoint }] of appending) {
-    if (!checkpoints.includes(checkpoint) || parked.has(checkpoint)) continue;
-    parked.set(checkpoint, ++lastCheckpoint);
-    for (const change of copyCheckpoint(store, checkpoint, lastCheckpoint)) changes.push(change);
-  }
-  const inUse = [...checkpoints, ...appending.map(([, { checkpoint }]) => checkpoint)];
-  for (const checkpoint of new Set(known)) {
-    if (!inUse.includes(checkpoint)) for (const change of clearCheckpoint(store, checkpoint)) changes.push(change);
-  }
-  return { checkpoints, parked };
-}
-
-function refuseToRepeatResult(store: Store, absent: readonly Known[]): void {
-  if (!absent.some(([id, { away }]) => !away && results.in(store).get(id)?.ofSource)) return;
-  throw new UserError(
-    "this job used to replace its result, and now appends, so its sinks would get again what they hold. Run once " +
-      "with `--from now` to add only what comes next, or empty them and run once with `--from beginning`",
-    EXIT.checkFailed,
-  );
-}
-
-function requireFrom(job: Job, newcomers: readonly ResolvedSink[]): void {
-  const { from } = job.options;
-  const names = `${newcomers.length === 1 ? "sink" : "sinks"} ${newcomers.map(({ name }) => name).join(", ")}`;
-  if (from === undefined) {
-    throw new UserError(
-      `this job has progress, and the target of ${names} is new to it. Run once with \`--from beginning\` to send ` +
-        "it everything, or with `--from now` to send it only what has not been read yet. No other target gets a row twice",
-      EXIT.checkFailed,
-    );
-  }
-  if (from !== "beginning" || canSplit(job)) return;
-  if (job.table.aggregate) {
-    throw new UserError(
-      `closed windows cannot be made again for ${names} alone. Use \`--from now\`, or \`rowcast reset\` to start over`,
-      EXIT.checkFailed,
-    );
-  }
-  job.log("warn", `this source cannot be read again, so ${names} starts with what arrives from now on`);
 }

@@ -1,39 +1,36 @@
 import { dirname } from "node:path";
-import type { SourceContext } from "../../connectors/common/source.ts";
+import type { PositionChanges, SourceContext } from "../../connectors/common/source.ts";
 import { sourceType } from "../../connectors/registry.ts";
 import type { SourceSpec } from "../../plan/options.generated.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { recordGap, recordTrouble } from "../job/health.ts";
-import type { Target } from "../job/target.ts";
+import { outputsBeside, tablesOf } from "../job/target.ts";
 import type { LineCounter } from "../pipeline/stage.ts";
-import { checkpointsIn } from "../state/checkpoints.ts";
+import type { Step } from "../pipeline/step.ts";
 import { scratchOf } from "../state/folder.ts";
 import { begun, lineCounts, positions } from "../state/tables.ts";
 import type { Feed, FeedContext } from "./feed.ts";
+import { planReadings, type Reading } from "./readings.ts";
+import { leadingTable } from "./table-ids.ts";
 
-/** Reads the job's source, once for each group of targets that have got equally far. `plans` are all that this run reads. */
+/** Reads the job's source, as often as its targets need. `plans` are all that this run reads. */
 export function readSource(plans: readonly Plan[]): Feed {
   return {
     aggregates: true,
+    givesResults: true,
     async pour(context) {
-      const { job, targets, signal } = context;
-      const { source } = job;
-      if (!source || signal.aborted) return;
-      const checkpoints = sourceType(source).replayable
-        ? new Set(targets.map(({ checkpoint }) => checkpoint))
-        : [targets[0].checkpoint];
+      const { job, store, targets, signal } = context;
+      if (!job.source || signal.aborted) return;
+      const readings = planReadings(job, store, targets, job.source);
       const ended = new AbortController();
       const end = (): void => ended.abort();
       signal.addEventListener("abort", end);
-      const readers = Array.from(checkpoints, async (checkpoint) => {
-        const served = targets.filter((target) => target.checkpoint === checkpoint || !sourceType(source).replayable);
-        await readCheckpoint({ ...context, signal: ended.signal }, source, plans, checkpoint, served).catch(
-          (error: unknown) => {
-            end();
-            throw error;
-          },
-        );
-      });
+      const readers = readings.map((reading) =>
+        pourReading({ ...context, signal: ended.signal }, plans, reading, readings).catch((error: unknown) => {
+          end();
+          throw error;
+        }),
+      );
       const outcomes = await Promise.allSettled(readers);
       signal.removeEventListener("abort", end);
       for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
@@ -41,44 +38,53 @@ export function readSource(plans: readonly Plan[]): Feed {
   };
 }
 
-async function readCheckpoint(
+async function pourReading(
   context: FeedContext,
-  source: SourceSpec,
   plans: readonly Plan[],
-  checkpoint: number,
-  served: readonly Target[],
+  reading: Reading,
+  all: readonly Reading[],
 ): Promise<void> {
   const { job, store, targets, stage, committer, signal } = context;
-  const table = positions(checkpoint, source.type);
-  const lines = job.replaces ? new Map<string, number>() : storedLines(context, checkpoint, source.type);
-  const owed = served.map(({ id }) => id);
-  const skipOutputs = targets.flatMap((target, output) => (served.includes(target) ? [] : [output]));
-  const { read } = await sourceType(source).load();
-  const begin = (): void => {
-    const mark = begun(checkpoint, source.type);
-    if (!job.replaces && mark.in(store).size === 0) committer.change(mark.set("job", true));
+  const { checkpoint, options } = reading;
+  const { type } = options;
+  const lines = checkpoint === undefined ? new Map<string, number>() : storedLines(context, checkpoint, type);
+  const leader = leadingTable(store, tablesOf(targets));
+  // What a pipe holds can be read only once, so one reading does that for all.
+  const wantPipes = all.filter(({ fromNow }) => !fromNow);
+  const [usual, piped] = [reading.served, wantPipes.flatMap(({ served }) => served)].map((owed) => ({
+    owed,
+    stage: "convert" as const,
+    isReread: !owed.some(({ table }) => table === leader),
+    skipOutputs: outputsBeside(owed, targets),
+  }));
+  const { read } = await sourceType(options).load();
+  const advance = (position: PositionChanges = {}): void => {
+    if (checkpoint === undefined) return;
+    const [mark, table] = [begun(checkpoint, type), positions(checkpoint, type)];
+    if (mark.in(store).size === 0) committer.change(mark.set("job", true));
+    for (const [key, value] of Object.entries(position)) committer.change(table.set(key, value));
   };
   let isPaused = false;
   const pausedFor = (): string | undefined => (isPaused ? job.report.trouble : undefined);
-  for await (const item of read({ ...sourceContext(context, source, plans, checkpoint), pausedFor })) {
-    const { chunk, acknowledge } = item;
-    const bytes = chunk?.bytes.length ?? 0;
-    const position = job.replaces ? {} : (item.position ?? {});
-    const routed = chunk && skipOutputs.length > 0 ? { ...chunk, context: { ...chunk.context, skipOutputs } } : chunk;
-    if (item.continues) committer.hold(true);
-    await stage.push({ chunk: routed, origin: item.origin }, lines, async (step) => {
-      await committer.take(step, owed);
-      begin();
-      for (const [key, value] of Object.entries(position)) committer.change(table.set(key, value));
+  const skipsPipes = reading !== wantPipes[0];
+  for await (const item of read({ ...sourceContext(context, plans, reading), pausedFor, skipsPipes })) {
+    const { position, acknowledge } = item;
+    const bytes = item.chunk?.bytes.length ?? 0;
+    const purpose = item.isPiped ? piped : usual;
+    const take = async (step: Step): Promise<void> => {
+      await committer.take(step, purpose);
+      advance(position);
       await committer.endStep(bytes, acknowledge);
-    });
+    };
+    if (item.continues) committer.hold(true);
+    await stage.push(item, lines, take, purpose.skipOutputs);
     if (item.continues) continue;
     committer.hold(false);
     isPaused = true;
     await context.room();
     isPaused = false;
   }
-  if (!signal.aborted) stage.pipeline.enqueue(begin);
+  if (!signal.aborted) stage.pipeline.enqueue(advance);
 }
 
 function storedLines({ store, committer }: FeedContext, checkpoint: number, type: string): LineCounter {
@@ -93,23 +99,20 @@ function storedLines({ store, committer }: FeedContext, checkpoint: number, type
 
 function sourceContext(
   { job, store, stage, signal }: FeedContext,
-  source: SourceSpec,
   plans: readonly Plan[],
-  checkpoint: number,
+  { checkpoint, options, fromNow }: Reading,
 ): SourceContext<SourceSpec> {
-  const { from } = job.options;
-  const isFresh = checkpointsIn(store).every((each) => begun(each, source.type).in(store).size === 0);
   return {
     plan: job.plan,
     plans,
-    options:
-      from === "beginning" && source.type === "file" ? { ...source, start: "beginning", pos_file: undefined } : source,
+    options,
     folder: dirname(job.plan.file),
-    position: new Map(job.replaces ? [] : positions(checkpoint, source.type).in(store)),
+    position: new Map(checkpoint === undefined ? [] : positions(checkpoint, options.type).in(store)),
+    forgetsPosition: checkpoint === undefined,
     scratch: scratchOf(store.folder),
     follow: job.follow,
     policy: job.policy,
-    fromNow: from === "now" && isFresh && !job.replaces,
+    fromNow,
     signal,
     inform: (message) => job.log("info", message),
     warn: (message) => job.log("warn", message),

@@ -1,86 +1,142 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { createConverter, resultConversion } from "../../compiler/converter/index.ts";
 import type { Converter, Reject } from "../../kernel/chunk.ts";
 import { ALL_ROWS } from "../../plan/records.ts";
 import { schemaChanges } from "../../plan/schema-changes.ts";
-import type { Step } from "../pipeline/stage.ts";
-import { schemaId } from "../state/fingerprints.ts";
-import type { StoredReject } from "../state/rejects.ts";
-import { listRejects, rawOf } from "../state/rejects.ts";
+import type { KnownTable } from "../job/table.ts";
+import { outputsBeside, tablesOf, type Target } from "../job/target.ts";
+import type { Step } from "../pipeline/step.ts";
+import type { ListedReject, StoredReject } from "../state/rejects.ts";
+import { byRecord, listRejects, rawOf } from "../state/rejects.ts";
 import { schemas } from "../state/tables.ts";
 import type { Feed, FeedContext } from "./feed.ts";
 
 /**
  * Sends each stored reject through the job again, only to the targets that lack it, and retires it in the same commit.
- * For a target that is away, it is parked.
+ * For a target that is away, it is parked. With `table`, the rejects of other tables stay as they are.
  */
-export const replayRejects: Feed = {
-  aggregates: true,
-  async pour(context) {
-    const { job, store, targets, stage, committer, signal } = context;
-    const refit = refitting(context);
-    let stuck = 0;
-    for (const { reject, expired, retire } of listRejects(store.folder, store, job.plan.rejects)) {
-      if (signal.aborted) break;
-      const raw = rawOf(reject);
-      const away = reject.replay.targets.filter((id) => !targets.some((target) => target.id === id));
-      const finish = (parks: boolean): Promise<void> => {
-        if (parks && away.length > 0) committer.parkReject({ ...reject, replay: { ...reject.replay, targets: away } });
-        committer.change(retire);
-        return committer.endStep(raw?.length ?? 0);
-      };
-      if (!expired && raw && away.length < reject.replay.targets.length)
-        await replay(context, reject, raw, refit, finish);
-      else {
-        const stays = !expired && (!raw || away.length === 0);
-        if (stays) stuck++;
-        stage.pipeline.enqueue(() => (stays && committer.keepReject(reject), finish(!expired && !stays)));
-        await nextTurn();
+export function replayRejects(table: string | undefined): Feed {
+  return {
+    aggregates: true,
+    givesResults: false,
+    async pour(context) {
+      const { job, store, signal } = context;
+      const replay = new Replay(context, table);
+      for (const rejects of byRecord(listRejects(store.folder, store, job.plan.rejects))) {
+        if (signal.aborted) break;
+        // These go with their result, which the next run makes anew.
+        if (rejects[0].kind === "whole") continue;
+        for (const alike of readAlike(rejects)) await replay.take(alike);
+        await context.room();
       }
-      await context.room();
-    }
-    if (stuck > 0) job.log("warn", `${stuck} of the rejects stay: their raw record was not kept, or no sink lacks it`);
-  },
-};
-
-async function replay(
-  { targets, stage, committer }: FeedContext,
-  reject: StoredReject,
-  raw: Buffer,
-  refit: Refit,
-  finish: (parks: boolean) => Promise<void>,
-): Promise<void> {
-  const { targets: owed, schema = "", context: stored } = reject.replay;
-  const skipOutputs = targets.flatMap(({ id }, output) => (owed.includes(id) ? [] : [output]));
-  const context = { ...stored, skipOutputs };
-  const take = async (step: Step): Promise<void> => {
-    const { source, line, offset } = reject;
-    const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
-    await committer.take({ ...step, rejects }, owed, reject.stage);
-    // All targets share one window, which must count a record once.
-    const isInWindow = stage.aggregator !== undefined && reject.stage === "convert";
-    await finish(rejects.length === 0 && !isInWindow);
+      if (replay.stuck > 0) {
+        job.log("warn", `${replay.stuck} of the rejects stay: their raw record was not kept, or no sink lacks it`);
+      }
+    },
   };
-  // An input that is forgotten at once holds no window open.
-  const origin = { id: "replay", name: reject.source ?? "rejects", forget: true };
-  if (reject.stage === "convert") return stage.push({ chunk: { bytes: raw, context }, origin }, new Map(), take);
-  const row = Buffer.concat([raw, Buffer.from("\n")]);
-  stage.pipeline.enqueue(async () => {
-    if (reject.stage === "result") return take(stage.convertResult(row, context));
-    const output = targets.findIndex(({ id }) => id === owed[0]);
-    const fitted = refit(row, schema);
-    if ("reason" in fitted) committer.keepRefusal({ ...reject, column: fitted.column, reason: fitted.reason });
-    else committer.rows.resend(output, reject.destination ?? "", fitted.schema, fitted.row);
-    await finish(true);
-  });
-  await stage.pipeline.drain();
+}
+
+/** Cuts a record's rejects into runs that one conversion serves. One that came late is not read as the others are. */
+function readAlike(rejects: readonly ListedReject[]): ListedReject[][] {
+  const runs: ListedReject[][] = [];
+  for (const each of rejects) {
+    const last = runs.at(-1);
+    if (last && isDeepStrictEqual(last[0].reject.replay.context, each.reject.replay.context)) last.push(each);
+    else runs.push([each]);
+  }
+  return runs;
+}
+
+class Replay {
+  stuck = 0;
+  private readonly refits: Map<KnownTable, Refit>;
+
+  constructor(
+    private readonly context: FeedContext,
+    private readonly table: string | undefined,
+  ) {
+    this.refits = new Map(tablesOf(context.targets).map((table) => [table, refitting(context, table)]));
+  }
+
+  /** Takes rejects of one record or row. */
+  async take(listed: readonly ListedReject[]): Promise<void> {
+    const { job, stage, committer, rejects: files } = this.context;
+    const [{ reject: first, expired, kind }] = listed;
+    const raw = rawOf(first);
+    const rejects = expired ? [] : listed.map(({ reject }) => reject);
+    const chosen = rejects.filter(({ table = job.plan.name }) => table === (this.table ?? table));
+    const stuck = chosen.filter(({ replay }) => !raw || replay.targets.length === 0);
+    const due = chosen.filter((reject) => !stuck.includes(reject));
+    const owed = due.flatMap((reject) => this.owedBy(reject));
+    this.stuck += stuck.length;
+    const finish = (settled: readonly KnownTable[]): Promise<void> => {
+      const left = due.filter((reject) => !this.owedBy(reject).some(({ table }) => settled.includes(table)));
+      files.parked.addOfRecord(left.flatMap((reject) => this.forAbsent(reject)));
+      (kind === "parked" ? files.parked : files.records).addOfRecord(rejects.filter((reject) => !due.includes(reject)));
+      committer.change(listed[listed.length - 1].retire);
+      return committer.endStep(raw?.length ?? 0);
+    };
+    if (raw && owed.length > 0) return this.send(first, raw, owed, finish);
+    stage.pipeline.enqueue(() => finish([]));
+    await nextTurn();
+  }
+
+  /** `finish` is given the tables for which nothing is to be parked. */
+  private async send(
+    reject: StoredReject,
+    raw: Buffer,
+    owed: readonly Target[],
+    finish: (settled: readonly KnownTable[]) => Promise<void>,
+  ): Promise<void> {
+    const { targets, stage, committer, rejects: files } = this.context;
+    const { schema = "", context: stored } = reject.replay;
+    const skipOutputs = outputsBeside(owed, targets);
+    const context = { ...stored, skipOutputs };
+    const take = async (step: Step): Promise<void> => {
+      const { source, line, offset } = reject;
+      const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
+      await committer.take({ ...step, rejects }, { owed, stage: reject.stage });
+      // All of a table's targets share one window, which must count a record once.
+      const isSettled = ({ index, aggregate }: KnownTable): boolean =>
+        rejects.some(({ table }) => table === index) || (aggregate !== undefined && reject.stage === "convert");
+      await finish(tablesOf(owed).filter(isSettled));
+    };
+    // An input that is forgotten at once holds no window open.
+    const origin = { id: "replay", name: reject.source ?? "rejects", forget: true };
+    if (reject.stage === "convert") {
+      return stage.push({ chunk: { bytes: raw, context }, origin }, new Map(), take, skipOutputs);
+    }
+    const row = Buffer.concat([raw, Buffer.from("\n")]);
+    const [{ table }] = owed;
+    stage.pipeline.enqueue(async () => {
+      if (reject.stage === "result") return take(stage.convertResult(table.index, row, context));
+      const fitted = (this.refits.get(table) as Refit)(row, schema);
+      if ("reason" in fitted) {
+        committer.counts.addRefused(table);
+        files.records.add({ ...reject, column: fitted.column, reason: fitted.reason });
+      } else committer.rows.resend(targets.indexOf(owed[0]), reject.destination ?? "", fitted.schema, fitted.row);
+      await finish([]);
+    });
+    await stage.pipeline.drain();
+  }
+
+  private owedBy({ replay }: StoredReject): Target[] {
+    return this.context.targets.filter(({ id, table }) => !table.replaces && replay.targets.includes(id));
+  }
+
+  /** What is left of a reject for the targets that are away, if any is. */
+  private forAbsent(reject: StoredReject): StoredReject[] {
+    const present = this.owedBy(reject).map(({ id }) => id);
+    const targets = reject.replay.targets.filter((id) => !present.includes(id));
+    return targets.length > 0 ? [{ ...reject, replay: { ...reject.replay, targets } }] : [];
+  }
 }
 
 type Refit = (row: Buffer, schema: string) => { row: Uint8Array; schema: string } | Reject;
 
 /** A refused row is sent as it was, unless a column's type has changed since: no table could take both. */
-function refitting({ job: { plan, table, env }, store }: FeedContext): Refit {
-  const current = schemaId(table.schema);
+function refitting({ job: { plan, env }, store }: FeedContext, table: KnownTable): Refit {
   const retyped = [...schemas.in(store)].flatMap(([id, fields]) =>
     schemaChanges(fields, table.schema).some(({ kind }) => kind === "type" || kind === "mode") ? id : [],
   );
@@ -89,6 +145,6 @@ function refitting({ job: { plan, table, env }, store }: FeedContext): Refit {
     if (!retyped.includes(schema)) return { row, schema };
     converter ??= createConverter(resultConversion(plan, table), [ALL_ROWS], env);
     const { bytes, rejects } = converter.convert({ bytes: row, context: {} });
-    return rejects[0] ?? { row: bytes, schema: current };
+    return rejects[0] ?? { row: bytes, schema: table.schemaId };
   };
 }

@@ -5,22 +5,21 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { UserError } from "../../kernel/errors.ts";
 import type { CommitterOptions } from "../commit/committer.ts";
 import { Committer } from "../commit/committer.ts";
+import { RejectFiles } from "../commit/reject-files.ts";
 import { Dispatcher, tooManyDestinations } from "../delivery/dispatcher.ts";
 import { doubtAbout, stageResult } from "../delivery/result.ts";
 import { guardAgainstLostState } from "../guards/lost-state.ts";
 import { guardAgainstOwnOutput } from "../guards/own-output.ts";
 import { recordTrouble } from "../job/health.ts";
 import type { Job } from "../job/job.ts";
-import { replacesResult } from "../job/job.ts";
-import type { Target } from "../job/target.ts";
+import { tablesOf, type Target } from "../job/target.ts";
 import type { Pool } from "../pipeline/pool.ts";
 import { ConversionStage } from "../pipeline/stage.ts";
-import { schemaId } from "../state/fingerprints.ts";
 import { scratchOf } from "../state/folder.ts";
-import { RejectWriter } from "../state/reject-writer.ts";
-import { Spool } from "../state/spool.ts";
+import { type Extent, Spool } from "../state/spool.ts";
+import type { Staged } from "../state/staged.ts";
 import type { Store } from "../state/store.ts";
-import { aggregateState, schemas, totals } from "../state/tables.ts";
+import { aggregateState, schemas, windowsFolder } from "../state/tables.ts";
 import type { Feed } from "./feed.ts";
 import type { Restarts } from "./restarts.ts";
 import { explainFailure } from "./restarts.ts";
@@ -47,27 +46,25 @@ export class Session {
     targets: readonly Target[],
     private readonly pool: Pool,
   ) {
-    // A backfill with --input makes a whole result too, but the live job's rejects are not its to drop.
-    const mode = replacesResult(job.table) ? "replace" : job.source ? "append" : "replay";
-    const [rejects, parked, refusals] = (["records", "parked", "refused"] as const).map(
-      (kind) => new RejectWriter(store, kind, job.plan.rejects, mode),
-    );
+    const rejects = new RejectFiles(job, store);
     const spool = new Spool(store);
-    this.parts = { job, store, targets, spool, rejects, parked, refusals, schema: schemaId(job.table.schema) };
+    this.parts = { job, store, targets, spool, rejects };
     const onFailure = (error: unknown): void => this.fail(error);
-    const context = { job, store, spool, pool, refusals, signal: this.delivering.signal, onFailure };
-    this.dispatcher = new Dispatcher(context, [rejects, parked, refusals], this.reading.signal);
+    const context = { job, store, spool, pool, rejects, signal: this.delivering.signal, onFailure };
+    this.dispatcher = new Dispatcher(context, this.reading.signal);
     setMaxListeners(0, this.reading.signal, this.delivering.signal);
   }
 
   async run(feed: Feed, restarts: Restarts): Promise<void> {
-    const { job, store, targets, spool, schema } = this.parts;
+    const { job, store, targets, spool } = this.parts;
     const { signal } = job.options;
     const stop = (): void => this.stop();
     signal?.addEventListener("abort", stop);
     if (signal?.aborted) stop();
     try {
-      if (!schemas.in(store).has(schema)) store.note([schemas.set(schema, job.table.schema)]);
+      for (const { schemaId, schema } of job.tables) {
+        if (!schemas.in(store).has(schemaId)) store.note([schemas.set(schemaId, schema)]);
+      }
       await this.dispatcher.open(targets);
       await guardAgainstLostState(job, store, this.dispatcher.senders, this.reading.signal);
       await this.dispatcher.awaitDisk();
@@ -75,6 +72,7 @@ export class Session {
       // Its sinks would try for ever, and the failure would never be told.
       if (inputFailure && job.follow) this.stop();
       await this.dispatcher.finish();
+      if (feed.givesResults && !inputFailure) await this.dispatcher.publish();
       this.failure ??= inputFailure;
     } catch (error) {
       this.fail(error);
@@ -101,7 +99,7 @@ export class Session {
 
   /** Returns the feed's own failure, after which what it gave before is still committed and delivered. */
   private async takeInput(feed: Feed): Promise<Failure | undefined> {
-    const { job, store, targets } = this.parts;
+    const { job, store, targets, rejects } = this.parts;
     const { signal } = this.reading;
     const checkOutputFile = await guardAgainstOwnOutput(job);
     const stage = (this.stage = await this.openStage(feed));
@@ -119,7 +117,7 @@ export class Session {
     const pour = async (): Promise<void> => {
       // Or else each run would add a little to a spool that is full.
       if (!job.follow) await room();
-      await feed.pour({ job, store, targets, stage, committer, signal, room });
+      await feed.pour({ job, store, targets, stage, committer, rejects, signal, room });
     };
     try {
       const inputFailure = await pour().then(
@@ -130,9 +128,13 @@ export class Session {
       await stage.pipeline.drain();
       if (this.failure) throw this.failure.error;
       stage.warnAboutColumns();
-      if (!job.replaces) await committer.commitNow(true);
-      else if (inputFailure) throw inputFailure.error;
-      else await this.commitResult(stage, committer, stage.aggregator ?? feed.history);
+      if (job.appends) await committer.commitNow(true);
+      if (feed.givesResults && job.tables.some(({ replaces }) => replaces)) {
+        // Whatever becomes of the results, the rows that were appended arrive.
+        await this.dispatcher.finish();
+        if (inputFailure) throw inputFailure.error;
+        await this.commitResults(stage, committer, feed);
+      }
       return inputFailure;
     } finally {
       clearInterval(clock);
@@ -143,18 +145,21 @@ export class Session {
 
   private openStage(feed: Feed): Promise<ConversionStage> {
     const { job, store, targets } = this.parts;
-    const { plan, table, env, replaces } = job;
+    const { plan, env } = job;
     const scratch = join(scratchOf(store.folder), "aggregate");
-    const aggregate = {
-      appends: !replaces,
-      state: new Map(replaces ? [] : aggregateState.in(store)),
-      folder: replaces ? undefined : join(store.folder, "windows"),
-      scratch: () => (mkdirSync(scratch, { recursive: true, mode: 0o700 }), scratch),
-    };
+    const aggregates = tablesOf(targets)
+      .filter(({ aggregate }) => aggregate && feed.aggregates)
+      .map(({ id, index, replaces }) => ({
+        table: index,
+        appends: !replaces,
+        state: new Map(replaces ? [] : aggregateState(id).in(store)),
+        folder: replaces ? undefined : join(store.folder, windowsFolder(id)),
+        scratch: () => (mkdirSync(scratch, { recursive: true, mode: 0o700 }), scratch),
+      }));
     return ConversionStage.open({
       plan,
-      table,
-      outputs: targets.map(({ encoding, where, destination, nameRule }) => ({
+      outputs: targets.map(({ table, encoding, where, destination, nameRule }) => ({
+        table: table.name,
         encoding,
         where,
         destination,
@@ -162,7 +167,7 @@ export class Session {
       })),
       env,
       pool: this.pool,
-      aggregate: table.aggregate && feed.aggregates ? aggregate : undefined,
+      aggregates,
       warn: (message) => job.log("warn", message),
       onFailure: (error) => this.fail(error),
     });
@@ -171,7 +176,7 @@ export class Session {
   private async room(committer: Committer): Promise<void> {
     await this.dispatcher.keepPace();
     if (!this.crowded(committer) && !this.dispatcher.isFull) return;
-    if (this.parts.job.replaces) this.throwIfCrowded(committer);
+    if (!this.parts.job.appends) this.throwIfCrowded(committer);
     else {
       await committer.commitNow(false);
       await this.dispatcher.awaitSpool();
@@ -190,22 +195,30 @@ export class Session {
     if (target) throw new UserError(`${tooManyDestinations(target)}, so the old result stays`);
   }
 
-  private async commitResult(stage: ConversionStage, committer: Committer, history: Feed["history"]): Promise<void> {
-    const { job, schema } = this.parts;
+  /** The results of all the tables that replace go into one commit. */
+  private async commitResults(stage: ConversionStage, committer: Committer, feed: Feed): Promise<void> {
+    const { job, targets } = this.parts;
     const throwIfStopped = async (): Promise<void> => {
       // Lets a signal in.
       await nextTurn();
       if (this.reading.signal.aborted) throw new UserError("stopped before the result was whole, so the old one stays");
     };
-    await throwIfStopped();
-    await committer.takeResult(await stage.result(), () => throwIfStopped().then(() => this.throwIfCrowded(committer)));
-    const counts = { ...committer.uncommitted };
-    const { senders } = this.dispatcher;
-    const checks = { doubt: doubtAbout(job, counts), history, signal: this.reading.signal };
-    await committer.commitNow(true, async (spooled) => [
-      ...(await Promise.all(senders.map((sender) => stageResult(sender, spooled, schema, checks)))),
-      { changes: () => (replacesResult(job.table) ? [totals.set("job", counts)] : []) },
-    ]);
+    const betweenBlocks = (): Promise<void> => throwIfStopped().then(() => this.throwIfCrowded(committer));
+    const stagers: ((spooled: readonly Extent[]) => Promise<Staged>)[] = [];
+    committer.hold(true);
+    for (const table of tablesOf(targets).filter(({ replaces }) => replaces)) {
+      await throwIfStopped();
+      await committer.takeResult(table, await stage.result(table.index), betweenBlocks);
+      const checks = {
+        doubt: doubtAbout(job, committer.counts.of(table)),
+        history: stage.aggregators.get(table.index) ?? feed.history,
+        signal: this.reading.signal,
+      };
+      for (const sender of this.dispatcher.senders) {
+        if (sender.target.table === table) stagers.push((spooled) => stageResult(sender, spooled, checks));
+      }
+    }
+    await committer.commitNow(true, (spooled) => Promise.all(stagers.map((stager) => stager(spooled))));
   }
 
   private stop(): void {

@@ -59,7 +59,7 @@ async function runSession(job: Job, store: Store, feed: Feed, pool: Pool, restar
   await new Session(job, store, targets, pool).run(feed, restarts);
   await recover(job, store);
   store.note(updateHealth(store, { lastError: undefined }));
-  await mentionOpenWindows(job, store);
+  await mentionOpenWindows(job, store, targets);
 }
 
 /** Leaves on disk only what the last commit names. */

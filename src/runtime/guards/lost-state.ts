@@ -16,39 +16,39 @@ const PATIENCE = { giveUpAfterMs: 2000, deadlineMs: 10_000 };
 export async function guardAgainstLostState(
   job: Job,
   store: Store,
-  senders: readonly Sender[],
+  all: readonly Sender[],
   signal: AbortSignal,
 ): Promise<void> {
   const { source, options } = job;
-  if (!source || !sourceType(source).replayable || job.replaces || options.local || options.from) return;
+  if (!source || !sourceType(source).replayable || !job.appends || options.local || options.from) return;
   const hasRead =
     totals.in(store).has("job") || checkpointsIn(store).some((checkpoint) => hasProgress(store, checkpoint));
   if (hasRead || resets.in(store).has("job")) return;
+  const senders = all.filter(({ target }) => !target.table.replaces);
   const places = await Promise.all(senders.map((sender) => findOwnRows(job, sender, signal)));
-  const found = senders.flatMap(({ target }, index) => (places[index] ? { target, place: places[index] } : []));
-  const proof = found.find(({ target }) => !isTextFile(target.options));
+  const found = senders.flatMap((sender, index) => (places[index] ? { sender, place: places[index] } : []));
+  const proof = found.find(({ sender }) => !isTextFile(sender.target.options));
   if (proof) {
     throw new UserError(
-      `sink ${proof.target.name} holds rows of this job in ${proof.place}, but there is no state in ${store.folder} ` +
+      `sink ${proof.sender.target.label} holds rows of this job in ${proof.place}, but there is no state in ${store.folder} ` +
         "to say which. Restore the state or name it with `--state`. Or run once with `--from now` to add only what " +
         "comes next, or with `--from beginning` if none of this input has been sent, as on a second host",
       EXIT.checkFailed,
     );
   }
-  for (const { target, place } of found) {
-    const message = `${place} has rows already, and this job has no state: if they are its own, they will be there twice`;
-    job.log("warn", `sink ${target.name}: ${message}`, { sink: target.name });
+  for (const { sender, place } of found) {
+    sender.warn(`${place} has rows already, and this job has no state: if they are its own, they will be there twice`);
   }
 }
 
-async function findOwnRows(job: Job, { sink, target }: Sender, signal: AbortSignal): Promise<string | undefined> {
+async function findOwnRows(job: Job, sender: Sender, signal: AbortSignal): Promise<string | undefined> {
   const giveUpAfterMs = Math.min(job.policy.giveUpAfterMs, PATIENCE.giveUpAfterMs);
   const policy = { ...job.policy, ...PATIENCE, giveUpAfterMs };
   try {
-    return await retry(async (attempt) => sink.findOwnRows?.(attempt), { policy, signal, isPassing });
+    return await retry(async (attempt) => sender.sink.findOwnRows?.(attempt), { policy, signal, isPassing });
   } catch (error) {
     const message = `this job has no state, and cannot tell whether it has sent rows there before: ${messageOf(error)}`;
-    if (!signal.aborted) job.log("warn", `sink ${target.name}: ${message}`, { sink: target.name });
+    if (!signal.aborted) sender.warn(message);
     return undefined;
   }
 }

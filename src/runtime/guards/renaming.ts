@@ -15,17 +15,19 @@ import { identities, targets, totals } from "../state/tables.ts";
 
 /** State goes by a job's name, and the name by its file's. A renamed job would thus send every row again. */
 export function guardAgainstRenaming(job: Job, store: Store): void {
-  const { plan, table, options, source, sinks } = job;
-  if (!source || job.replaces || options.local || !sourceType(source).replayable) return;
+  const { plan, options, source, sinks } = job;
+  if (!source || !job.appends || options.local || !sourceType(source).replayable) return;
   const root = stateRoot(plan, options.state);
-  const reads = versioned([plan.source?.options, meaningOf(table.where)]);
-  const own = { name: plan.name, spec: relative(root, plan.file), reads };
-  const spellings = [reads, readsInFormat1(plan.source, table.where)];
-  const places = sinks.filter((sink) => sink.options.type !== "stdout");
+  const wheres = job.tables.flatMap(({ replaces, where }) => (replaces ? [] : [where]));
+  const reads = wheres.map((where) => versioned([plan.source?.options, meaningOf(where)]));
+  const own = { name: plan.name, spec: relative(root, plan.file), reads: reads.join(" ") };
+  const spellings = [...reads, ...wheres.map((where) => readsInFormat1(plan.source, where))];
+  const places = sinks.filter((sink) => sink.options.type !== "stdout" && !sink.table.replaces);
   const isFirstRun = targets.in(store).size === 0 && options.from === undefined;
   for (const state of isFirstRun ? stoppedJobsIn(dirname(store.folder)) : []) {
     const other = identities.in(state).get("job");
-    if (!other || !spellings.includes(other.reads) || !totals.in(state).has("job")) continue;
+    if (!other || !other.reads.split(" ").some((read) => spellings.includes(read)) || !totals.in(state).has("job"))
+      continue;
     const hasLostItsSpec = other.spec === own.spec || !existsSync(resolve(root, other.spec));
     const sharesTarget = [...targets.in(state).values()].some((each) => places.some((sink) => leadsTo(sink, each)));
     if (!hasLostItsSpec || !sharesTarget) continue;

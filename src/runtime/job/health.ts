@@ -33,8 +33,9 @@ export function recordTrouble(job: Job, store: Store, message: string | null): v
   store.mention(updateHealth(store, { trouble: trouble === undefined ? undefined : incident(trouble) }));
 }
 
-export function addToTotals(store: Store, counts: Partial<Counts>): Change {
-  return totals.set("job", addCounts({ ...(totals.in(store).get("job") ?? noCounts()) }, counts));
+/** `key` is "job", or a table's id. */
+export function addToTotals(store: Store, key: string, counts: Partial<Counts>): Change {
+  return totals.set(key, addCounts({ ...(totals.in(store).get(key) ?? noCounts()) }, counts));
 }
 
 export function addToDelivered(store: Store, target: string, rows: number): Change {

@@ -7,12 +7,12 @@ import { resolveOptions } from "../../connectors/resolve-options.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import type { SourceSpec } from "../../plan/options.generated.ts";
-import type { CheckedPlan, CheckedTable, Plan, Table } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import type { CheckedPlan, Plan } from "../../plan/plan.ts";
 import { noCounts } from "../state/counts.ts";
 import type { StateOptions } from "../state/places.ts";
 import { masking } from "./masking.ts";
 import type { JobReport } from "./report.ts";
+import { type JobTable, tablesToRun } from "./table.ts";
 import type { ResolvedSink } from "./target.ts";
 import { resolveSinks } from "./target.ts";
 
@@ -44,15 +44,16 @@ export interface RunOptions extends StateOptions {
 /** One job, with everything fixed that the spec, the options and the environment decide. */
 export interface Job {
   readonly plan: Plan;
-  readonly table: Table;
+  readonly tables: readonly JobTable[];
   readonly options: RunOptions;
   readonly env: Env;
   /** Absent where the records come from elsewhere, as in a replay. */
   readonly source: SourceSpec | undefined;
+  /** One for each sink and table. */
   readonly sinks: readonly ResolvedSink[];
   readonly follow: boolean;
-  /** Whether each run makes a whole result that replaces the last. */
-  readonly replaces: boolean;
+  /** Whether any table goes on from a checkpoint. */
+  readonly appends: boolean;
   readonly policy: RetryPolicy;
   readonly report: JobReport;
   /** Makes text fit for logs and `status`. */
@@ -60,38 +61,36 @@ export interface Job {
   log(level: Level, message: string, fields?: LogEntry["fields"]): void;
 }
 
-/** An aggregate of files that stand in for the source has an end, and so a whole result, even if the source has none. */
-export function replacesResult({ write, aggregate }: CheckedTable, hasInput = false): boolean {
-  return write.kind === "replace" || (hasInput && aggregate !== undefined);
-}
-
 /** Fails on whatever is missing before anything is read or written. */
 export function prepareJob(compiled: CheckedPlan, options: RunOptions, log: Log, readsSource: boolean): Job {
   const env = options.env ?? process.env;
   const plan = bindPlan(compiled, env);
   if (plan.sinks.length === 0) throw new UserError(`${plan.name} has no \`sinks\` to run into`, EXIT.checkFailed);
-  const table = onlyTable(plan);
-  const replaces = replacesResult(table, options.input !== undefined);
-  const source = readsSource ? sourceOf(plan, options, env, replaces) : undefined;
-  const sinks = resolveSinks(plan, table, { ...options, env, replaces });
+  const tables = tablesToRun(plan, options.input !== undefined);
+  const appends = tables.some(({ replaces }) => !replaces);
+  const source = readsSource ? sourceOf(plan, options, env, !appends) : undefined;
+  const sinks = tables.flatMap((table) => resolveSinks(plan, table, { ...options, env }));
   const secrets = [...(source?.secrets ?? []), ...sinks.flatMap((sink) => sink.secrets)];
   const mask = masking(plan, secrets);
   const follow = readsSource && !options.once && !options.input && plan.source?.follows === true;
   return {
     plan,
-    table,
+    tables,
     options,
     env,
     source: source?.options,
     sinks,
     follow,
-    replaces,
+    appends,
     policy: policyOf(follow, options.retryFor),
     report: {
       name: plan.name,
       counts: noCounts(),
-      sinks: sinks.map(({ name, options: { type } }) => ({
+      reread: noCounts(),
+      tables: new Map(tables.flatMap(({ shownAs }) => (shownAs === undefined ? [] : [[shownAs, noCounts()]]))),
+      sinks: sinks.map(({ name, table, options: { type } }) => ({
         name,
+        table: table.shownAs,
         type,
         destinations: new Map(),
         delivered: 0,
@@ -112,9 +111,9 @@ function sourceOf(
   plan: Plan,
   { input }: RunOptions,
   env: Env,
-  replaces: boolean,
+  snapshot: boolean,
 ): { options: SourceSpec; secrets: readonly string[] } {
-  if (input) return { options: standIn(plan, input, replaces), secrets: [] };
+  if (input) return { options: standIn(plan, input, snapshot), secrets: [] };
   const written = plan.source?.options;
   if (!written) throw new UserError(`${plan.name} has no \`source\`: add one, or give --input`, EXIT.checkFailed);
   if (written.type === "bigquery") {
@@ -124,7 +123,7 @@ function sourceOf(
     );
   }
   const { options, secrets } = resolveOptions("source", written, plan, env);
-  return { options: replaces && options.type === "file" ? { ...options, snapshot: true } : options, secrets };
+  return { options: snapshot && options.type === "file" ? { ...options, snapshot } : options, secrets };
 }
 
 /** A shorter or longer patience scales the waits down with it, and never up. */

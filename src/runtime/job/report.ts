@@ -1,9 +1,12 @@
 import type { ExitStatus } from "../../kernel/errors.ts";
 import type { Counts } from "../state/counts.ts";
 
+/** Of one sink and one table. */
 export interface SinkReport {
   readonly type: string;
   readonly name: string;
+  /** Only where the spec has `tables`. */
+  readonly table?: string;
   /** The rows that this run committed for each destination. */
   readonly destinations: Map<string, number>;
   /** The rows that arrived during this run, an earlier run's backlog included. */
@@ -20,6 +23,10 @@ export interface JobReport {
   readonly name: string;
   /** Of what is committed. */
   readonly counts: Counts;
+  /** Of the records that were read again, for tables that were behind or are made from the whole input. */
+  readonly reread: Counts;
+  /** By name. Empty unless the spec has `tables`. */
+  readonly tables: ReadonlyMap<string, Counts>;
   readonly sinks: readonly SinkReport[];
   /** Records and bytes that were converted, committed or not. */
   readonly seen: { records: number; bytes: number };

@@ -1,28 +1,34 @@
 import { plural } from "../../base/wording.ts";
 import type { ExitStatus } from "../../kernel/errors.ts";
 import { EXIT } from "../../kernel/errors.ts";
-import type { Plan, SinkPlan } from "../../plan/plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { hashesInput } from "../../plan/queries.ts";
-import { exceedsMaxRejects } from "../state/counts.ts";
+import { describeCounts, exceedsMaxRejects } from "../state/counts.ts";
 import { trialFiles, trialWarehouse } from "../state/places.ts";
 import type { State } from "../state/store.ts";
 import { aggregateState } from "../state/tables.ts";
 import type { Job } from "./job.ts";
 import type { SinkReport } from "./report.ts";
+import { sinkLabel } from "./table.ts";
+import { type ResolvedSink, tablesOf, type Target } from "./target.ts";
 
 const DESTINATIONS_SHOWN = 40;
 
 /** Says what a job did, and returns the status that it earned. `failed` is the status of the error that ended it. */
 export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
   const { plan, report, follow, options } = job;
-  const { read, kept, filtered, rejected, refused, guarded = 0 } = report.counts;
+  const { counts, reread, tables } = report;
+  const { guarded = 0 } = counts;
+  const read = counts.read + reread.read;
   const moved = report.sinks.some(({ delivered, pending }) => delivered + pending > 0);
   const stopped = options.signal?.aborted === true;
   if (failed === undefined || read > 0 || moved) {
-    const nothingNew = read === 0 && job.source && !job.replaces && !stopped ? "nothing new: " : "";
-    const message = `${nothingNew}read ${read}, kept ${kept}, filtered ${filtered}, rejected ${rejected}`;
-    job.log("info", message, { event: "summary", ...report.counts });
-    for (const [index, sink] of report.sinks.entries()) describeSink(job, sink, mayName(plan, plan.sinks[index]));
+    const isIdle = read === 0 && job.source && !job.tables.some(({ replaces }) => replaces) && !stopped;
+    job.log("info", `${isIdle ? "nothing new: " : ""}${describeCounts(counts)}`, { event: "summary", ...counts });
+    for (const [table, own] of tables) {
+      job.log("info", `table ${table}: ${describeCounts(own)}`, { event: "table", table, ...own });
+    }
+    for (const [index, sink] of report.sinks.entries()) describeSink(job, sink, mayName(plan, job.sinks[index]));
     if (guarded > 0) {
       const what = `${plural(guarded, "cell")} guarded with a leading apostrophe, since a spreadsheet would take such text for a formula`;
       job.log("warn", `${what}. For the text as it is, give the sink \`spreadsheet: false\``, {
@@ -36,12 +42,20 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
   if (failed !== undefined) return failed;
 
   const stuck = report.sinks.filter(({ error, pending }) => error !== undefined || pending > 0);
-  for (const { name, pending, error = "stopped before they were delivered" } of stuck) {
-    job.log(follow ? "warn" : "error", `sink ${name} keeps ${plural(pending, "row")} for the next run: ${error}`);
+  for (const { name, table, pending, error = "stopped before they were delivered" } of stuck) {
+    job.log(
+      follow ? "warn" : "error",
+      `sink ${sinkLabel(name, table)} keeps ${plural(pending, "row")} for the next run: ${error}`,
+    );
   }
   if (stopped && !follow) job.log("warn", "stopped before the end. The next run goes on from here");
-  const rejects = rejected + refused;
-  const tooMany = !follow && exceedsMaxRejects(plan, rejects, read);
+  const rejects = (tables.size > 0 ? [...tables.values()] : [counts]).reduce(
+    (sum, { rejected, refused }) => sum + rejected + refused,
+    0,
+  );
+  const tooMany =
+    !follow &&
+    [counts, reread].some(({ read, rejected, refused }) => exceedsMaxRejects(plan, rejected + refused, read));
   if (rejects > 0) {
     const advice = `${plural(rejects, "reject")}${tooMany ? ", more than max_rejects" : ""}: see \`rowcast rejects\``;
     job.log(tooMany ? "error" : "warn", advice);
@@ -50,20 +64,23 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
   return tooMany ? EXIT.tooManyRejects : EXIT.done;
 }
 
-export async function mentionOpenWindows(job: Job, state: State): Promise<void> {
-  if (job.replaces || !job.table.aggregate) return;
-  const { openSince } = await import("../aggregate/window-state.ts");
-  const since = openSince(aggregateState.in(state));
-  if (since)
-    job.log("info", `the windows from ${since} on are still open. Their rows are saved, and come once they close`);
+export async function mentionOpenWindows(job: Job, state: State, targets: readonly Target[]): Promise<void> {
+  for (const { id, shownAs } of tablesOf(targets).filter(({ aggregate, replaces }) => aggregate && !replaces)) {
+    const { openSince } = await import("../aggregate/window-state.ts");
+    const since = openSince(aggregateState(id).in(state));
+    const windows = shownAs === undefined ? "windows" : `windows of table ${shownAs}`;
+    if (since)
+      job.log("info", `the ${windows} from ${since} on are still open. Their rows are saved, and come once they close`);
+  }
 }
 
 /** A destination that is named after a column's text quotes input. */
-function mayName(plan: Plan, { destination }: SinkPlan): boolean {
+function mayName(plan: Plan, { destination }: ResolvedSink): boolean {
   return !hashesInput(plan) || destination.every((part) => part.kind !== "column");
 }
 
-function describeSink(job: Job, { name, destinations, delivered, refused, pending }: SinkReport, names: boolean): void {
+function describeSink(job: Job, report: SinkReport, names: boolean): void {
+  const { name, table, destinations, delivered, refused, pending } = report;
   if (destinations.size + delivered + refused + pending === 0) return;
   const named = [...destinations]
     .filter(([destination]) => names && destination !== "")
@@ -73,10 +90,13 @@ function describeSink(job: Job, { name, destinations, delivered, refused, pendin
     .map(([destination, rows]) => `${destination}: ${plural(rows, "row")}`);
   if (named.length > lines.length) lines.push(`and ${named.length - lines.length} more`);
   const rest = `${refused > 0 ? `, ${refused} refused` : ""}${pending > 0 ? `, ${pending} waiting` : ""}`;
-  const message = [`sink ${name}: ${plural(delivered, "row")} delivered${rest}`, ...lines].join("\n  ");
+  const message = [`sink ${sinkLabel(name, table)}: ${plural(delivered, "row")} delivered${rest}`, ...lines].join(
+    "\n  ",
+  );
   job.log("info", message, {
     event: "sink",
     sink: name,
+    table,
     delivered,
     refused,
     pending,

@@ -8,15 +8,19 @@ import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
 import { text as plain, type Template, templateText } from "../../plan/expressions/expr.ts";
-import type { Plan, SinkPlan, Table } from "../../plan/plan.ts";
+import type { Plan, SinkPlan } from "../../plan/plan.ts";
 import { sinksOf } from "../../plan/queries.ts";
 import { versioned } from "../state/fingerprints.ts";
 import { kindInFormat1 } from "../state/format-1.ts";
 import type { StateOptions } from "../state/places.ts";
 import { trialFiles, trialWarehouse } from "../state/places.ts";
+import { type JobTable, type KnownTable, sinkLabel } from "./table.ts";
 
-/** A sink with its variables filled in, and redirected if the run is a trial. */
-export interface ResolvedSink extends SinkPlan {
+/** A sink of one table, with its variables filled in, and redirected if the run is a trial. */
+export interface ResolvedSink extends Omit<SinkPlan, "table"> {
+  readonly table: JobTable;
+  /** What messages call it. */
+  readonly label: string;
   /** Where relative paths start. */
   readonly folder: string;
   /** Turns the destination that the converter gave into the one that the sink gets. */
@@ -35,12 +39,21 @@ export interface ResolvedSink extends SinkPlan {
 /** A sink that the state knows, under an id that outlives renaming. */
 export interface Target extends ResolvedSink {
   readonly id: string;
+  readonly table: KnownTable;
   readonly checkpoint: number;
+}
+
+export function tablesOf(targets: readonly Target[]): KnownTable[] {
+  return [...new Set(targets.map(({ table }) => table))];
+}
+
+/** The outputs to skip, so that only these targets are served. */
+export function outputsBeside(served: readonly Target[], targets: readonly Target[]): number[] {
+  return targets.flatMap((target, output) => (served.includes(target) ? [] : output));
 }
 
 interface Setting extends StateOptions {
   readonly env: Env;
-  readonly replaces: boolean;
 }
 
 type Placement = Pick<ResolvedSink, "options" | "folder" | "locate" | "secrets">;
@@ -53,11 +66,11 @@ export function isOfKind(sink: ResolvedSink, stored: { kind: string }): boolean 
   return stored.kind === sink.kind || stored.kind === sink.inFormat1.kind;
 }
 
-export function resolveSinks(plan: Plan, table: Table, setting: Setting): ResolvedSink[] {
+export function resolveSinks(plan: Plan, table: JobTable, setting: Setting): ResolvedSink[] {
   const seen: string[] = [];
   return sinksOf(plan, table).map((written) => {
     const sink =
-      written.options.type === "stdout" && setting.replaces && showsRanking(table)
+      written.options.type === "stdout" && table.replaces && showsRanking(table)
         ? { ...written, encoding: "batch" as const, options: { ...written.options, format: "ndjson" as const } }
         : written;
     const placement = (setting.local ? placeInTrial(plan, sink, setting) : undefined) ?? place(plan, sink, setting.env);
@@ -65,8 +78,8 @@ export function resolveSinks(plan: Plan, table: Table, setting: Setting): Resolv
     const { options } = placement;
     const format = "format" in options && options.format;
     const identity = setting.local || withPort(sinkType(options).identity?.(options), options);
-    const kind = versioned([sink.options.type, format, templateText(destination), setting.replaces]);
-    const oldKind = kindInFormat1(sink.options.type, format, destination, setting.replaces);
+    const kind = versioned([sink.options.type, format, templateText(destination), table.replaces]);
+    const oldKind = kindInFormat1(sink.options.type, format, destination, table.replaces);
     const prints = {
       kind,
       fingerprint: numbered(versioned([kind, identity]), seen),
@@ -79,7 +92,8 @@ export function resolveSinks(plan: Plan, table: Table, setting: Setting): Resolv
       plan.name,
       destination.map((part) => (part.kind === "text" ? part.text : "*")).join(""),
     ]);
-    return { ...sink, ...placement, destination, flushIntervalMs, stamp, ...prints };
+    const label = sinkLabel(sink.name, table.shownAs);
+    return { ...sink, ...placement, table, label, destination, flushIntervalMs, stamp, ...prints };
   });
 }
 
@@ -118,7 +132,7 @@ function placeInTrial(plan: Plan, sink: SinkPlan, { state }: Setting): Placement
   const { options } = sink;
   if (trial === "warehouse") {
     // Tables of one name in two warehouses must not become one table with every row twice.
-    const prefix = firstAlike === sink ? "" : `${sink.name}_`;
+    const prefix = firstAlike?.index === sink.index ? "" : `${sink.name}_`;
     const redirected = { type: "duckdb", database: trialWarehouse(plan, state), table: "" } as const;
     return { options: redirected, folder, secrets: [], locate: (table) => prefix + table };
   }

@@ -1,6 +1,6 @@
 import type { Converter } from "../../kernel/chunk.ts";
 import type { Output } from "../../plan/plan.ts";
-import type { LocatedReject, Step } from "./stage.ts";
+import type { LocatedReject, Step } from "./step.ts";
 
 const [LINE_FEED, QUOTE] = [0x0a, 0x22];
 
@@ -39,7 +39,8 @@ function rejectsBefore(
   while (low < high) {
     const middle = (low + high) >> 1;
     const before = bytes.subarray(0, rejects[middle].raw.byteOffset - bytes.byteOffset);
-    if ((converter ??= create()).convert({ bytes: before, context }).kept < rows) low = middle + 1;
+    const { pieces } = (converter ??= create()).convert({ bytes: before, context });
+    if ((pieces[0]?.rows ?? 0) < rows) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -26,7 +26,7 @@ const USUAL_BYTES = INBOX_BYTES;
 
 const MAIN_INBOXES = inboxesIn(heap.buffer);
 
-/** The chunk's bytes are there only if it has rejects or a partial. Both arguments are valid until it resolves. */
+/** The chunk's bytes are there only with `needsChunk`. Both arguments are valid until it resolves. */
 export type Take = (processed: Processed, chunk: Chunk) => void | Promise<void>;
 
 function naming(input: string | undefined, error: unknown): unknown {
@@ -63,7 +63,7 @@ export class Pipeline {
   }
 
   static async open(pool: Pool, setup: ProcessorSetup, onFailure: (error: unknown) => void): Promise<Pipeline> {
-    const pipeline = new Pipeline(pool, setup, await createProcessor(setup, 0), onFailure);
+    const pipeline = new Pipeline(pool, setup, await createProcessor(setup), onFailure);
     if (pool.eager) await pipeline.startWorkers();
     return pipeline;
   }
@@ -125,10 +125,12 @@ export class Pipeline {
     this.throwIfFailed();
   }
 
-  counters(): AskCounter[] {
+  counters(aggregate: number): AskCounter[] {
     const { job, local } = this;
-    const remote = this.workers.map((worker) => (question: unknown) => worker.request({ job, kind: "ask", question }));
-    return [async (question) => local.answer(question), ...remote];
+    const remote = this.workers.map(
+      (worker) => (question: unknown) => worker.request({ job, kind: "ask", aggregate, question }),
+    );
+    return [async (question) => local.answer(aggregate, question), ...remote];
   }
 
   /** Drops what is still queued. */
@@ -202,14 +204,14 @@ export class Pipeline {
     const processed = this.local.process(chunk, buffer);
     if (bytes.length >= MIN_SHARED_BYTES) this.localMs += performance.now() - started;
     if (this.localMs >= WORTH_WORKERS.ms) void this.startWorkers();
-    if (processed.rejects.length === 0 && processed.partial === undefined) return [processed, chunk];
+    if (!processed.needsChunk) return [processed, chunk];
     return [processed, { bytes: bytes.length <= buffer.length ? copyInto(buffer, bytes) : copyOf(bytes), context }];
   }
 
   /** The main thread goes on alone until each worker is ready. */
   private startWorkers(): Promise<void> {
-    const open = async (worker: Thread, index: number): Promise<void> => {
-      await worker.open(this.job, this.setup, index + 1);
+    const open = async (worker: Thread): Promise<void> => {
+      await worker.open(this.job, this.setup);
       this.workers.push(worker);
     };
     this.starting ??= this.pool

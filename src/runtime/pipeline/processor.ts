@@ -1,45 +1,71 @@
 import { createConverter } from "../../compiler/converter/index.ts";
 import type { Chunk, Converted } from "../../kernel/chunk.ts";
 import type { Env } from "../../kernel/types.ts";
-import type { Output, Plan, Table } from "../../plan/plan.ts";
+import type { Output, Plan } from "../../plan/plan.ts";
+import type { Counter } from "../aggregate/contract.ts";
+import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
 
 /** All that a thread needs to do one job's work. It crosses threads by structured clone. */
 export interface ProcessorSetup {
   readonly plan: Plan;
-  readonly table: Table;
   readonly outputs: readonly Output[];
   readonly env: Env;
-  /** Present where chunks are counted into an aggregate, and not written to the outputs. */
-  readonly aggregate?: { readonly shared: unknown };
+  /** The tables whose rows are counted, and not written to their outputs, by their place in the plan. */
+  readonly aggregates: readonly { readonly table: number; readonly input: Output; readonly shared: unknown }[];
 }
 
 export interface Processed extends Converted {
-  partial?: unknown;
+  /** For each aggregate. */
+  readonly partials: readonly unknown[];
+  /** Whether the chunk's own bytes are still needed, for the rejects that it has or may yet get. */
+  readonly needsChunk: boolean;
 }
 
 export interface Processor {
-  /** Puts the rows in `buffer` if they fit. With rejects, the buffer's first bytes are left for the chunk's own. */
+  /** Puts the rows in `buffer` if they fit. With `needsChunk`, the buffer's first bytes are left for the chunk's own. */
   process(chunk: Chunk, buffer: Uint8Array): Processed;
-  answer(question: unknown): unknown;
+  answer(aggregate: number, question: unknown): unknown;
 }
 
-export async function createProcessor(setup: ProcessorSetup, thread: number): Promise<Processor> {
-  const { plan, table, outputs, env, aggregate } = setup;
-  if (aggregate) {
+/** One converter serves all tables. Its outputs are those of the tables of rows, and then each aggregate's input. */
+export async function createProcessor({ plan, outputs, env, aggregates }: ProcessorSetup): Promise<Processor> {
+  const direct = plan.tables.flatMap((table) => (table.aggregate ? [] : outputsOf(plan, outputs, table)));
+  const own = [...direct.map((output) => outputs[output]), ...aggregates.map(({ input }) => input)];
+  const serves = [
+    ...direct.map((output) => [output]),
+    ...aggregates.map(({ table }) => outputsOf(plan, outputs, plan.tables[table])),
+  ];
+  const converter = createConverter(plan, own, env);
+  const counters: Counter[] = [];
+  for (const [index, { table, shared }] of aggregates.entries()) {
     const { createCounter } = await import("../aggregate/counter.ts");
-    const counter = await createCounter({ plan, table, env, shared: aggregate.shared, thread });
-    return {
-      process: (chunk) => ({ ...counter.count(chunk), bytes: new Uint8Array(), pieces: [] }),
-      answer: (question) => counter.answer(question),
-    };
+    const trackOrigins = (): (() => Int32Array) => converter.trackOrigins(direct.length + index);
+    counters.push(await createCounter({ plan, table: plan.tables[table], env, shared, trackOrigins }));
   }
-  const converter = createConverter(plan, outputs, env);
+  const keepsRows = counters.some((counter) => counter.keepsRows);
+  // Rows that are all counted at once, from one piece, need not leave the heap.
+  const countsInPlace = direct.length === 0 && counters.length === 1 && !keepsRows;
   return {
-    process: (chunk, buffer) =>
-      converter.convert(chunk, (size, rejects) => {
-        const start = rejects.length > 0 ? Math.ceil(chunk.bytes.length / 64) * 64 : 0;
-        return start + size <= buffer.length ? buffer.subarray(start, start + size) : Buffer.allocUnsafeSlow(size);
-      }),
-    answer: () => undefined,
+    process({ bytes: input, context }, buffer) {
+      const converted = converter.convert(
+        { bytes: input, context: withOwnNumbers(context, serves) },
+        (size, rejects) => {
+          if (countsInPlace) return undefined;
+          const start = keepsRows || rejects.length > 0 ? Math.ceil(input.length / 64) * 64 : 0;
+          return start + size <= buffer.length ? buffer.subarray(start, start + size) : Buffer.allocUnsafeSlow(size);
+        },
+      );
+      const { bytes, pieces, rejects } = converted;
+      const partials = counters.map((counter, index) =>
+        counter.count({ bytes, pieces: pieces.filter(({ output }) => output === direct.length + index) }),
+      );
+      return {
+        ...withStageNumbers(converted, direct),
+        bytes: countsInPlace ? new Uint8Array() : bytes,
+        partials,
+        needsChunk: keepsRows || rejects.length > 0,
+      };
+    },
+    answer: (aggregate, question) => counters[aggregate].answer(question),
   };
 }

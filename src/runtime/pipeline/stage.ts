@@ -2,42 +2,29 @@ import { increase } from "../../base/maps.ts";
 import { plural } from "../../base/wording.ts";
 import { createConverter, resultConversion } from "../../compiler/converter/index.ts";
 import type { SourceItem } from "../../connectors/common/source.ts";
-import { needsUnpacking, rawRecord, unpacked } from "../../connectors/sql/packed-json.ts";
-import type { Chunk, ChunkContext, Converted, Converter, Reject } from "../../kernel/chunk.ts";
+import { needsUnpacking, unpacked } from "../../connectors/sql/packed-json.ts";
+import type { Chunk, ChunkContext, Converter, Reject } from "../../kernel/chunk.ts";
 import type { Env } from "../../kernel/types.ts";
-import type { Output, Plan, Table } from "../../plan/plan.ts";
+import type { Output, Plan } from "../../plan/plan.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "../aggregate/contract.ts";
-import type { Counts } from "../state/counts.ts";
+import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
 import { Pipeline } from "./pipeline.ts";
 import type { Pool } from "./pool.ts";
-import type { Processed } from "./processor.ts";
+import type { Processed, ProcessorSetup } from "./processor.ts";
+import { EMPTY_STEP, locate, type Step, stepOf } from "./step.ts";
 
-export interface LocatedReject extends Pick<Reject, "column" | "reason" | "writtenTo" | "context"> {
-  /** Valid only while its step is being taken. */
-  readonly raw: Uint8Array;
-  readonly source?: string;
-  /** From 1. */
-  readonly line?: number;
-  readonly offset?: number;
-}
-
-/** What one chunk came to. Its bytes are valid only while it is being taken. */
-export interface Step extends Pick<Converted, "bytes" | "pieces"> {
-  readonly counts: Partial<Counts>;
-  /** Can be gone through once. */
-  readonly rejects: Iterable<LocatedReject>;
-  /** The records that it came from, whose bytes are there only if it has rejects. */
-  readonly chunk?: Chunk;
+/** Here and below, a table goes by its place in the plan. */
+export interface StageAggregate extends Pick<AggregatorContext, "appends" | "state" | "folder" | "scratch"> {
+  readonly table: number;
 }
 
 export interface StageOptions {
   readonly plan: Plan;
-  readonly table: Table;
   readonly outputs: readonly Output[];
   readonly env: Env;
   readonly pool: Pool;
-  /** Given where the job's aggregate is to be computed here. */
-  readonly aggregate?: Pick<AggregatorContext, "appends" | "state" | "folder" | "scratch">;
+  /** Those that are to be computed here. */
+  readonly aggregates: readonly StageAggregate[];
   warn(message: string): void;
   onFailure(error: unknown): void;
 }
@@ -49,99 +36,94 @@ export interface LineCounter {
   delete(id: string): unknown;
 }
 
-const EMPTY_STEP: Step = { bytes: new Uint8Array(), pieces: [], counts: {}, rejects: [] };
 /** By then a column that no record had is unlikely to be merely rare. */
 const RECORDS_BEFORE_WARNING = 10_000;
-
-/** One at a time, since a chunk of short, bad lines has hundreds of thousands. */
-function* locate(
-  rejects: readonly Reject[],
-  chunk: Chunk,
-  origin?: SourceItem["origin"],
-  linesBefore = 0,
-): Iterable<LocatedReject> {
-  // A decoded chunk's bytes are not the input's.
-  const chunkOffset = chunk.context.decodedFrom ? undefined : origin?.offset;
-  for (const { start, end, line, column, reason, writtenTo, context } of rejects) {
-    const raw = rawRecord(chunk, start, end);
-    const offset = chunkOffset === undefined ? undefined : chunkOffset + start;
-    yield {
-      source: origin?.name,
-      line: origin && linesBefore + line + 1,
-      offset,
-      column,
-      reason,
-      raw,
-      writtenTo,
-      context,
-    };
-  }
-}
 
 /** Records in, rows and rejects out, in order and with no state: the part that `run` and `convert` share. */
 export class ConversionStage {
   readonly pipeline: Pipeline;
-  readonly aggregator: Aggregator | undefined;
+  /** By table, in the order of the options. */
+  readonly aggregators: ReadonlyMap<number, Aggregator>;
   private readonly options: StageOptions;
-  private resultConverter: Converter | undefined;
+  private readonly resultConverters: Converter[] = [];
   private parsed = 0;
   private absent: readonly string[] | undefined;
   private readonly nulled = new Map<string, number>();
 
-  private constructor(options: StageOptions, pipeline: Pipeline, aggregator: Aggregator | undefined) {
+  private constructor(options: StageOptions, pipeline: Pipeline, aggregators: ReadonlyMap<number, Aggregator>) {
     this.options = options;
     this.pipeline = pipeline;
-    this.aggregator = aggregator;
+    this.aggregators = aggregators;
   }
 
   static async open(options: StageOptions): Promise<ConversionStage> {
-    const { plan, table, outputs, env, pool, aggregate, warn } = options;
-    let aggregator: Aggregator | undefined;
-    if (aggregate) {
-      const { createAggregator } = await import("../aggregate/aggregator.ts");
-      aggregator = await createAggregator({ plan, table, env, threads: pool.size, warn, ...aggregate });
-    }
-    const setup = { plan, table, outputs, env: { ...env }, aggregate: aggregator && { shared: aggregator.shared } };
+    const { plan, outputs, env, pool, warn } = options;
+    const aggregators = new Map<number, Aggregator>();
+    const aggregates: ProcessorSetup["aggregates"][number][] = [];
+    const common = { plan, env, threads: pool.size, aggregates: options.aggregates.length, warn };
     try {
-      return new ConversionStage(options, await Pipeline.open(pool, setup, options.onFailure), aggregator);
+      for (const { table, ...storage } of options.aggregates) {
+        const { createAggregator } = await import("../aggregate/aggregator.ts");
+        const { inputOf } = await import("../aggregate/shape.ts");
+        const aggregator = await createAggregator({ ...common, ...storage, table: plan.tables[table] });
+        aggregators.set(table, aggregator);
+        aggregates.push({ table, input: inputOf(plan.tables[table]), shared: aggregator.shared });
+      }
+      const pipeline = await Pipeline.open(pool, { plan, outputs, env: { ...env }, aggregates }, options.onFailure);
+      return new ConversionStage(options, pipeline, aggregators);
     } catch (error) {
-      await aggregator?.close();
+      for (const aggregator of aggregators.values()) await aggregator.close();
       throw error;
     }
   }
 
   /** Resolves once the item's bytes are no longer needed. `take` is called later, in input order. */
-  async push(item: SourceItem, lines: LineCounter, take: (step: Step) => void | Promise<void>): Promise<void> {
-    const { origin } = item;
+  async push(
+    { chunk, origin }: SourceItem,
+    lines: LineCounter,
+    take: (step: Step) => void | Promise<void>,
+    skipOutputs: number[] = [],
+  ): Promise<void> {
     const { plan, outputs } = this.options;
-    const chunk = item.chunk && needsUnpacking(item.chunk, plan, outputs) ? unpacked(item.chunk) : item.chunk;
     const finish = (processed?: Processed, kept?: Chunk): void | Promise<void> => {
       const linesBefore = (origin && !origin.restarts ? (lines.get(origin.id) ?? 0) : 0) + (origin?.skippedLines ?? 0);
-      const step = processed && kept ? this.stepOf(processed, kept, origin, linesBefore) : EMPTY_STEP;
-      if (origin?.forget) {
-        lines.delete(origin.id);
-        this.aggregator?.forget(origin.id);
-      } else if (origin && (processed || origin.skippedLines))
+      const late = this.absorb(processed, origin, skipOutputs);
+      const step = processed && kept ? stepOf(processed, late, kept, origin, linesBefore) : EMPTY_STEP;
+      if (processed) this.noteColumns(processed);
+      if (origin?.forget) lines.delete(origin.id);
+      else if (origin && (processed || origin.skippedLines))
         lines.set(origin.id, linesBefore + (processed?.lines ?? 0));
       return take(step);
     };
-    if (chunk) await this.pipeline.push(chunk, origin?.name, finish);
-    else this.pipeline.enqueue(finish);
+    if (!chunk) return this.pipeline.enqueue(finish);
+    const { bytes, context } = needsUnpacking(chunk, plan, outputs) ? unpacked(chunk) : chunk;
+    const routed = { bytes, context: skipOutputs.length > 0 ? { ...context, skipOutputs } : context };
+    await this.pipeline.push(routed, origin?.name, finish);
   }
 
-  /** The aggregate's whole result, once all input is in. */
-  async result(): Promise<ResultRows> {
+  /** A table's whole result, once all input is in. Only one may be read at a time. */
+  async result(table: number): Promise<ResultRows> {
     await this.pipeline.drain();
-    return this.aggregator?.finish(this.pipeline.counters()) ?? [];
+    const counters = this.pipeline.counters([...this.aggregators.keys()].indexOf(table));
+    return this.aggregators.get(table)?.finish(counters) ?? [];
   }
 
   /** Encodes and routes rows of an aggregate's result, given as NDJSON. */
-  convertResult(rows: Uint8Array, context: ChunkContext = {}): Step {
-    const { plan, table, outputs, env } = this.options;
-    this.resultConverter ??= createConverter(resultConversion(plan, table), outputs, env);
-    const { bytes, pieces, rejects, guarded } = this.resultConverter.convert({ bytes: rows, context });
-    const counts = { refused: rejects.length, guarded };
-    return { bytes, pieces, counts, rejects: locate(rejects, { bytes: rows, context }) };
+  convertResult(table: number, rows: Uint8Array, context: ChunkContext = {}): Step {
+    const { plan, outputs, env } = this.options;
+    const numbers = outputsOf(plan, outputs, plan.tables[table]);
+    const converter = (this.resultConverters[table] ??= createConverter(
+      resultConversion(plan, plan.tables[table]),
+      numbers.map((output) => ({ ...outputs[output], table: undefined })),
+      env,
+    ));
+    const serves = numbers.map((output) => [output]);
+    const chunk = { bytes: rows, context: withOwnNumbers(context, serves) };
+    const { bytes, pieces, rejects, guarded } = withStageNumbers(converter.convert(chunk), numbers);
+    for (const reject of rejects) reject.table = table;
+    const refused = rejects.length;
+    const tables = new Map([[table, { refused }]]);
+    return { bytes, pieces, counts: { refused, guarded }, tables, rejects: locate(rejects, chunk) };
   }
 
   /** Says, once, which columns no record had and which values were dropped. */
@@ -155,7 +137,7 @@ export class ConversionStage {
 
   async close(): Promise<void> {
     await this.pipeline.close();
-    await this.aggregator?.close();
+    for (const aggregator of this.aggregators.values()) await aggregator.close();
   }
 
   private warnAboutAbsent(): void {
@@ -165,17 +147,22 @@ export class ConversionStage {
     this.absent = [];
   }
 
-  private stepOf(processed: Processed, chunk: Chunk, origin: SourceItem["origin"], linesBefore: number): Step {
-    const { read, kept, filtered, guarded, bytes, pieces } = processed;
-    const late = this.aggregator?.absorb(processed.partial, chunk, origin) ?? [];
-    const all = late.length > 0 ? [...processed.rejects, ...late].sort((a, b) => a.start - b.start) : processed.rejects;
-    const rejects = locate(all, chunk, origin, linesBefore);
+  /** Shows an item to the aggregates that it is meant for, and returns the records that came too late for them. */
+  private absorb(processed: Processed | undefined, origin: SourceItem["origin"], skipOutputs: number[]): Reject[] {
+    const { plan, outputs } = this.options;
+    return [...this.aggregators].flatMap(([table, aggregator], index) => {
+      if (outputsOf(plan, outputs, plan.tables[table]).every((output) => skipOutputs.includes(output))) return [];
+      const late = processed ? aggregator.absorb(processed.partials[index], origin) : [];
+      if (origin?.forget) aggregator.forget(origin.id);
+      return late.map((reject) => ({ ...reject, table }));
+    });
+  }
+
+  private noteColumns({ kept, filtered, absent, nulled }: Processed): void {
     this.parsed += kept + filtered;
     // Each thread knows only the chunks that it was given.
-    this.absent = this.absent?.filter((name) => processed.absent.includes(name)) ?? processed.absent;
-    for (const [column, count] of processed.nulled) increase(this.nulled, column, count);
+    this.absent = this.absent?.filter((name) => absent.includes(name)) ?? absent;
+    for (const [column, count] of nulled) increase(this.nulled, column, count);
     if (this.options.plan.source?.follows && this.parsed >= RECORDS_BEFORE_WARNING) this.warnAboutAbsent();
-    const counts = { read, kept: kept - late.length, filtered, rejected: all.length, guarded };
-    return { bytes, pieces, rejects, counts, chunk };
   }
 }

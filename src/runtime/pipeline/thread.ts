@@ -13,7 +13,7 @@ export type Request = JobRequest | { readonly kind: "encode"; readonly task: Enc
 type JobRequest = { readonly job: number } &
   /** Answered with the thread's heap. */
   (
-    | { readonly kind: "open"; readonly setup: ProcessorSetup; readonly thread: number }
+    | { readonly kind: "open"; readonly setup: ProcessorSetup }
     /** The chunk's bytes lie in an inbox of that heap, from `at` on, or else at the start of the buffer that takes the rows. */
     | {
         readonly kind: "process";
@@ -22,7 +22,7 @@ type JobRequest = { readonly job: number } &
         readonly at?: number;
         readonly buffer: Uint8Array;
       }
-    | { readonly kind: "ask"; readonly question: unknown }
+    | { readonly kind: "ask"; readonly aggregate: number; readonly question: unknown }
     | { readonly kind: "close" }
   );
 
@@ -64,8 +64,8 @@ export class Thread {
     return this.waiting.length;
   }
 
-  async open(job: number, setup: ProcessorSetup, thread: number): Promise<void> {
-    const heap = (await this.request({ job, kind: "open", setup, thread })) as SharedArrayBuffer;
+  async open(job: number, setup: ProcessorSetup): Promise<void> {
+    const heap = (await this.request({ job, kind: "open", setup })) as SharedArrayBuffer;
     if (this.inboxes.length === 0) this.inboxes = inboxesIn(heap);
   }
 

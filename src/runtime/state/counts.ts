@@ -21,6 +21,10 @@ export function addCounts(sum: Counts, more: Partial<Counts>): Counts {
   return sum;
 }
 
+export function describeCounts({ read, kept, filtered, rejected }: Counts): string {
+  return `read ${read}, kept ${kept}, filtered ${filtered}, rejected ${rejected}`;
+}
+
 export function exceedsMaxRejects({ maxRejects }: Pick<Plan, "maxRejects">, rejects: number, read: number): boolean {
   return maxRejects.kind === "count" ? rejects > maxRejects.limit : rejects * 100 > maxRejects.limit * read;
 }

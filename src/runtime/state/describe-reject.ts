@@ -5,8 +5,9 @@ interface Placed {
   readonly reason: string;
 }
 
-/** A reject as `file:line: reason`. */
-export function describeReject({ source, line, column, reason }: Placed): string {
+/** A reject as `file:line: reason`, or with its table as `file:line: table name: reason`. */
+export function describeReject({ source, line, column, reason }: Placed, table?: string): string {
   const place = source === undefined ? "" : `${source}${line === undefined ? "" : `:${line}`}: `;
-  return `${place}${column === null || reason.includes(`"${column}"`) ? "" : `${column}: `}${reason}`;
+  const owner = table === undefined ? "" : `table ${table}: `;
+  return `${place}${owner}${column === null || reason.includes(`"${column}"`) ? "" : `${column}: `}${reason}`;
 }

@@ -4,8 +4,8 @@ import { syncPath, withFile, writeAll } from "../../base/disk.ts";
 import { longCheckedLine } from "./checked-line.ts";
 import { damaged } from "./journal.ts";
 import { RejectBatch } from "./reject-lines.ts";
-import type { RejectPolicy, StoredReject } from "./rejects.ts";
-import { isExpired, rawFields, rawKeyFor, rejectsFolder } from "./rejects.ts";
+import type { RejectKind, RejectPolicy, StoredReject } from "./rejects.ts";
+import { isExpired, kindOf, rawFields, rawKeyFor, rejectsFolder } from "./rejects.ts";
 import type { Staged } from "./staged.ts";
 import type { Change, Store } from "./store.ts";
 import type { RejectSegment } from "./tables.ts";
@@ -13,9 +13,6 @@ import { rejectSegments } from "./tables.ts";
 
 const DAY_MS = 86_400_000;
 const BUFFER_BYTES = 256 << 10;
-
-/** Records and refused rows commit at different times, so each kind has files of its own. */
-type Kind = "records" | "refused" | "parked";
 
 /** `append` goes on in the last run's file. A `replay` is still reading the old files, and `replace` drops them. */
 type Mode = "append" | "replay" | "replace";
@@ -37,7 +34,7 @@ export class RejectWriter {
   /** The bytes on disk that count against the spool's limit. A replay makes room, so none do. */
   weight = 0;
   private readonly store: Store;
-  private readonly kind: Kind;
+  private readonly kind: RejectKind;
   private readonly policy: RejectPolicy;
   private readonly mode: Mode;
   private readonly folder: string;
@@ -46,7 +43,7 @@ export class RejectWriter {
   private batch = new RejectBatch();
   private readonly grown = new Map<string, RejectSegment>();
 
-  constructor(store: Store, kind: Kind, policy: RejectPolicy, mode: Mode) {
+  constructor(store: Store, kind: RejectKind, policy: RejectPolicy, mode: Mode) {
     this.store = store;
     this.kind = kind;
     this.policy = policy;
@@ -64,6 +61,13 @@ export class RejectWriter {
     this.count(reject);
     this.batch.add(reject);
     if (this.batch.length >= BUFFER_BYTES) this.flush();
+  }
+
+  /** Adds some of the rejects that one record had. */
+  addOfRecord(rejects: readonly StoredReject[]): void {
+    for (const [index, reject] of rejects.entries()) {
+      this.add({ ...reject, replay: { ...reject.replay, twin: index > 0 || undefined } });
+    }
   }
 
   /** Adds a reject with its record, which may be too long to make a string of. */
@@ -85,7 +89,8 @@ export class RejectWriter {
       this.current = { name: `${++this.serial}.${this.kind}`, segment };
     }
     const { segment } = this.current;
-    this.current.segment = { ...segment, count: segment.count + 1, newest: Math.max(segment.newest, time) };
+    const twins = reject.replay.twin ? (segment.twins ?? 0) + 1 : segment.twins;
+    this.current.segment = { ...segment, count: segment.count + 1, twins, newest: Math.max(segment.newest, time) };
   }
 
   /** What was added since the last call, and the removal of what has expired or is replaced. */
@@ -114,7 +119,7 @@ export class RejectWriter {
   }
 
   private segments(): [string, RejectSegment][] {
-    return [...rejectSegments.in(this.store)].filter(([name]) => name.endsWith(this.kind));
+    return [...rejectSegments.in(this.store)].filter(([name]) => kindOf(name) === this.kind);
   }
 
   private take(): { unsynced: string[]; changes: Change[] } {

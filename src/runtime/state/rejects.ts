@@ -9,8 +9,9 @@ import { checkedRecords } from "./checked-line.ts";
 import { damaged } from "./journal.ts";
 import { rejectsIn } from "./reject-lines.ts";
 import type { Change, State } from "./store.ts";
+import { tableNameOf } from "./table-names.ts";
 import type { RejectSegment } from "./tables.ts";
-import { rejectSegments } from "./tables.ts";
+import { rejectSegments, targets } from "./tables.ts";
 
 export type RejectPolicy = Plan["rejects"];
 
@@ -18,6 +19,8 @@ export interface StoredReject {
   readonly time: string;
   /** `convert`: a record from the source. `result`: an aggregate's row. `deliver`: a row that a service refused. */
   readonly stage: "convert" | "result" | "deliver";
+  /** Only where the spec has `tables`. */
+  readonly table?: string;
   readonly source?: string;
   readonly line?: number;
   readonly offset?: number;
@@ -28,9 +31,26 @@ export interface StoredReject {
   readonly raw?: string;
   /** In place of `raw`, for bytes that are not text. */
   readonly raw_base64?: string;
-  /** The targets that lack the row, and what it takes to read or send it again. */
-  readonly replay: { readonly targets: readonly string[]; readonly context?: ChunkContext; readonly schema?: string };
+  readonly replay: {
+    /** The targets that lack the row. */
+    readonly targets: readonly string[];
+    /** What it takes to read it, or to send it, again. */
+    readonly context?: ChunkContext;
+    readonly schema?: string;
+    /** The reject before it is of the same record, for another table. */
+    readonly twin?: true;
+  };
 }
+
+/**
+ * Each kind is committed at its own times, and so has files of its own.
+ * - `records`, and `refused` rows.
+ * - `parked`: owed only to targets that are away. Nothing but a replay looks at them.
+ * - `whole`: those of the tables that replace, which go with their result.
+ */
+export type RejectKind = "records" | "refused" | "parked" | "whole";
+
+export const kindOf = (segment: string): RejectKind => segment.slice(segment.indexOf(".") + 1) as RejectKind;
 
 const LONG_BYTES = 1 << 20;
 
@@ -57,24 +77,32 @@ export function isExpired(time: number, { keepMs = Infinity }: RejectPolicy): bo
   return time + keepMs < Date.now();
 }
 
-/** A parked reject is owed only to targets that are away. Nothing but a replay looks at it. */
-const isParked = (segment: string): boolean => segment.endsWith("parked");
-
 export function hasParked(state: State): boolean {
-  return [...rejectSegments.in(state).keys()].some(isParked);
+  return [...rejectSegments.in(state).keys()].some((name) => kindOf(name) === "parked");
 }
 
-export function countRejects(state: State, policy: RejectPolicy): number {
-  const live = [...rejectSegments.in(state)].filter(
-    ([name, { newest }]) => !isParked(name) && !isExpired(newest, policy),
-  );
-  return live.reduce((sum, [, { count }]) => sum + count, 0);
+export const LISTED_KINDS: readonly RejectKind[] = ["records", "refused", "whole"];
+
+/** A record that several tables rejected has a reject for each. */
+export function countRejects(
+  state: State,
+  policy: RejectPolicy,
+  kinds = LISTED_KINDS,
+): { rejects: number; records: number } {
+  const sums = { rejects: 0, records: 0 };
+  for (const [name, { newest, count, twins = 0 }] of rejectSegments.in(state)) {
+    if (!kinds.includes(kindOf(name)) || isExpired(newest, policy)) continue;
+    sums.rejects += count;
+    sums.records += count - twins;
+  }
+  return sums;
 }
 
 export interface ListedReject {
+  /** With the name that its table has now. */
   readonly reject: StoredReject;
   readonly expired: boolean;
-  readonly parked: boolean;
+  readonly kind: RejectKind;
   /** Removes it, along with those before it in its file. */
   readonly retire: Change;
 }
@@ -82,15 +110,32 @@ export interface ListedReject {
 /** The rejects that are committed when it is called. */
 export function listRejects(jobFolder: string, state: State, policy: RejectPolicy): Iterable<ListedReject> {
   const segments = [...rejectSegments.in(state)];
+  const tables = new Map(Array.from(targets.in(state), ([id, target]) => [id, tableNameOf(state, target)]));
   return (function* () {
     for (const [name, segment] of segments) {
-      let { count } = segment;
-      for (const [reject, rest] of readSegment(join(rejectsFolder(jobFolder), name), segment)) {
-        const retire = rejectSegments.set(name, --count === 0 ? null : { ...segment, ...rest, count });
-        yield { reject, expired: isExpired(Date.parse(reject.time), policy), parked: isParked(name), retire };
+      let { count, twins } = segment;
+      for (const [stored, rest] of readSegment(join(rejectsFolder(jobFolder), name), segment)) {
+        if (stored.replay.twin && twins) twins--;
+        const retire = rejectSegments.set(name, --count === 0 ? null : { ...segment, ...rest, count, twins });
+        const table = tables.get(stored.replay.targets[0]) ?? stored.table;
+        const reject = table === stored.table ? stored : { ...stored, table };
+        yield { reject, expired: isExpired(Date.parse(reject.time), policy), kind: kindOf(name), retire };
       }
     }
   })();
+}
+
+/** Gathers the rejects of each record. */
+export function* byRecord(listed: Iterable<ListedReject>): Iterable<ListedReject[]> {
+  let group: ListedReject[] = [];
+  for (const each of listed) {
+    if (group.length > 0 && !(each.reject.replay.twin && each.kind === group[0].kind)) {
+      yield group;
+      group = [];
+    }
+    group.push(each);
+  }
+  if (group.length > 0) yield group;
 }
 
 function* readSegment(

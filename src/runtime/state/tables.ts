@@ -4,9 +4,23 @@ import type { Field, Json } from "../../kernel/types.ts";
 import type { Counts } from "./counts.ts";
 import { Table } from "./store.ts";
 
+/** The id of a job's first table. A spec without `tables` has no other, and the state then never names it. */
+export const FIRST_TABLE = "1";
+
+/** By id. */
+export interface TableRecord {
+  /** Its name when it last ran. */
+  readonly name: string;
+  /** Set when a run refused to start because nothing could finish its open windows. */
+  readonly stranded?: boolean;
+}
+export const tableRecords = new Table<TableRecord>("tables");
+
 export interface TargetRecord {
   /** The sink's name when it last ran. */
   readonly name: string;
+  /** The id of the table whose rows it gets. Default: `FIRST_TABLE`. */
+  readonly table?: string;
   /** A hash of where the rows go. */
   readonly fingerprint: string;
   /** A hash of the sink's type, format and destination template. Only a target that shares it can take the backlog. */
@@ -28,7 +42,7 @@ export interface JobIdentity {
   readonly name: string;
   /** Its spec file, from the state folder. */
   readonly spec: string;
-  /** A hash of its source and its `where`. */
+  /** For each table, a hash of the source and its `where`, with spaces between. */
   readonly reads: string;
 }
 export const identities = new Table<JobIdentity>("identity");
@@ -48,7 +62,11 @@ export const begun = (checkpoint: number, source: string): Table<true> =>
 export const lineCounts = (checkpoint: number, source: string): Table<number> =>
   new Table(`${checkpointPrefix(checkpoint)}${source}/lines`);
 
-export const aggregateState = new Table<Json>("aggregate");
+const ofTable = (name: string, table: string): string => (table === FIRST_TABLE ? name : `${name}-${table}`);
+export const aggregateState = (table: string): Table<Json> => new Table(ofTable("aggregate", table));
+/** The folder, in the job's, of the files that `aggregateState` names. */
+export const windowsFolder = (table: string): string => ofTable("windows", table);
+
 export const schemas = new Table<readonly Field[]>("schemas");
 
 /** Whole rows in the spool, by `segment:offset`, and `:n` after that for each further target that shares them. A tuple, since a backlog has very many. */
@@ -121,12 +139,14 @@ export interface RejectSegment {
   readonly skip?: number;
   readonly end: number;
   readonly count: number;
+  /** How many of them are of the same record as the one before. */
+  readonly twins?: number;
   readonly oldest: number;
   readonly newest: number;
 }
 export const rejectSegments = new Table<RejectSegment>("rejects");
 
-/** Under "job": the counts of all runs, or of the last one where results replace. */
+/** Under "job", and each of `tables` under its id: the counts of all runs, or of the last one where results replace. */
 export const totals = new Table<Counts>("totals");
 /** By target. */
 export const deliveredRows = new Table<number>("delivered");

@@ -3,6 +3,7 @@ import { createConverter } from "../../../src/compiler/converter/index.ts";
 import { createAggregator } from "../../../src/runtime/aggregate/aggregator.ts";
 import { createCounter } from "../../../src/runtime/aggregate/counter.ts";
 import { openAggregation } from "../../../src/runtime/aggregate/index.ts";
+import { inputOf } from "../../../src/runtime/aggregate/shape.ts";
 import { planOf } from "../../support/plan.ts";
 
 /** An aggregation that has counted the chunks, each a list of lines. */
@@ -55,6 +56,7 @@ export function cut(random, items, parts) {
 export function windowsOf(spec, folder, state = new Map(), env = {}) {
   const plan = bindPlan(planOf(spec), env);
   const warnings = [];
+  const converter = createConverter(plan, [inputOf(plan.tables[0])], env);
   const opened = Promise.all([
     createAggregator({
       plan,
@@ -64,16 +66,17 @@ export function windowsOf(spec, folder, state = new Map(), env = {}) {
       folder,
       state,
       threads: 1,
+      aggregates: 1,
       warn: (message) => warnings.push(message),
     }),
-    createCounter({ plan, table: plan.tables[0], env }),
+    createCounter({ plan, table: plan.tables[0], env, trackOrigins: () => converter.trackOrigins(0) }),
   ]);
   return opened.then(([windows, counter]) => ({
     warnings,
     close: () => windows.close(),
     add(records, id = "log") {
       const chunk = { bytes: Buffer.from(`${records.join("\n")}\n`), context: {} };
-      const late = windows.absorb(counter.count(chunk).partial, chunk, { id });
+      const late = windows.absorb(counter.count(converter.convert(chunk)), { id });
       return late.map(({ line }) => records[line]);
     },
     async commit({ lost = false, now = undefined } = {}) {

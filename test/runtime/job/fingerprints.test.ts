@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { meaningOf, schemaId, versioned } from "../../../src/runtime/state/fingerprints.ts";
 import { State } from "../../../src/runtime/state/store.ts";
-import { aggregateState, identities, schemas, targets } from "../../../src/runtime/state/tables.ts";
+import { aggregateState, FIRST_TABLE, identities, schemas, targets } from "../../../src/runtime/state/tables.ts";
 import { jsonLines, rowcast, workspace } from "../../support/cli.ts";
 import { tableOf } from "../../support/plan.ts";
 
@@ -33,7 +33,7 @@ describe("state in format 1", () => {
     const { run, add, path, state } = releasedProject();
     add("2024-01-01T00:00:03Z", 3);
     expect(await run("windows")).toMatchObject({ status: 0 });
-    expect(JSON.stringify(aggregateState.in(state("windows")).get("windows"))).not.toContain("kind");
+    expect(JSON.stringify(aggregateState(FIRST_TABLE).in(state("windows")).get("windows"))).not.toContain("kind");
     add("2024-01-02T00:00:00Z", 4);
     await run("windows");
     expect(jsonLines(readFileSync(path("windows.jsonl"), "utf8"))).toMatchObject([
