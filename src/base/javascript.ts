@@ -39,7 +39,7 @@ function enclosed(open: string, items: readonly string[], close: string): string
   return line.length <= MAX_LINE ? line : `${open.trim()}\n${indented(items.join(",\n"))},\n${close.trim()}`;
 }
 
-export function join(codes: readonly Code[], separator: "\n" | ", " | " && " | " || " | " + "): Code {
+export function join(codes: readonly Code[], separator: "\n" | ", " | " && " | " || " | " + " | " ?? "): Code {
   return new Code(codes.map((code) => code.text).join(separator));
 }
 

@@ -30,11 +30,15 @@ export function isFixed(text: string | undefined): text is string {
   return text !== undefined && !/\$[<{]/.test(text);
 }
 
-export function withJobName(text: string, job: { name: string }): string {
+export function withPlaceholder(text: string, body: string, value: string): string {
   const parts = tokenize(text).map((token) =>
-    token.kind === "placeholder" && token.body === "job.name" ? job.name : text.slice(token.start, token.end),
+    token.kind === "placeholder" && token.body === body ? value : text.slice(token.start, token.end),
   );
   return parts.join("");
+}
+
+export function withJobName(text: string, job: { name: string }): string {
+  return withPlaceholder(text, "job.name", job.name);
 }
 
 /** The name, unless it has a placeholder. */

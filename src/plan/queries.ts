@@ -1,12 +1,43 @@
+import { EXIT, UserError } from "../kernel/errors.ts";
 import { type Setting } from "../kernel/settings/settings.ts";
-import { calls, columnsIn } from "./expressions/expr.ts";
+import { calls, columnsIn, type Expr, nodesIn } from "./expressions/expr.ts";
 import type { SinkSpec } from "./options.generated.ts";
-import type { Aggregate, CheckedPlan, CheckedTable, Column, Conversion, Plan, SinkPlan, Table } from "./plan.ts";
+import type {
+  Aggregate,
+  CheckedPlan,
+  CheckedTable,
+  Column,
+  Conversion,
+  Plan,
+  SinkPlan,
+  Table,
+  TableRows,
+} from "./plan.ts";
 
 /** A spec gives one table. This marks each place that relies on it. */
 export function onlyTable<One>({ name, tables }: { readonly name: string; readonly tables: readonly One[] }): One {
   if (tables.length !== 1) throw new Error(`${name} has ${tables.length} tables`);
   return tables[0];
+}
+
+/** Whether its spec has no `tables`, or none that could be told from the job. */
+export function isOneTable({ name, tables }: Pick<Conversion, "name" | "tables">): boolean {
+  return tables.length === 1 && tables[0].name === name;
+}
+
+/** The table that a user has picked, who need not where there is only one. `how` says how to pick. */
+export function tableNamed<One extends { readonly name: string }>(
+  job: { readonly name: string; readonly tables: readonly One[] },
+  name: string | undefined,
+  how = "--table",
+): One {
+  const table = job.tables.find((one) => one.name === name || (name === undefined && job.tables.length === 1));
+  if (table) return table;
+  const fault = name === undefined ? "has several tables" : `has no table ${JSON.stringify(name)}`;
+  throw new UserError(
+    `${job.name} ${fault}: pick one of ${job.tables.map((one) => one.name).join(", ")} with ${how}`,
+    EXIT.usage,
+  );
 }
 
 export function sinksOf<Late>({ sinks }: Plan<Late>, table: { readonly name: string }): SinkPlan<Late>[] {
@@ -28,8 +59,15 @@ export function usedColumns<Late extends Setting>(
     ...measures.flatMap((measure) => ("column" in measure ? measure.column : [])),
     ...measures.flatMap((measure) => columnsIn(measure.where)),
   ].filter((name) => name !== explode?.as);
-  const names = new Set([...afterExplode, explode?.field, ...columnsIn(table.where)]);
-  return table.columns.filter(({ name, mode }) => names.has(name) || mode === "required");
+  const conditions = [table.where, ...(table.checks ?? []).map(({ condition }) => condition)];
+  const required = table.columns.filter(({ mode }) => mode === "required").map(({ name }) => name);
+  const names = new Set([...afterExplode, explode?.field, ...conditions.flatMap(columnsIn), ...required]);
+  const computed = new Map(table.columns.filter(isComputed).map((column) => [column.name, column]));
+  for (const name of names) {
+    const column = computed.get(name ?? "");
+    for (const used of column ? columnsUsedBy(column) : []) names.add(used);
+  }
+  return table.columns.filter(({ name }) => names.has(name));
 }
 
 /** The type of what an aggregate calls `name`, which may be the exploded piece. */
@@ -43,6 +81,19 @@ export function typeIn(table: CheckedTable, name: string): Column["type"] {
 /** The columns that a column's expression names, and those that its fields' do. */
 export function columnsUsedBy({ expr, fields = [] }: Column): string[] {
   return [...columnsIn(expr), ...fields.flatMap(columnsUsedBy)];
+}
+
+export const isComputed = ({ expr }: Column): boolean => nodesIn(expr, "computed").length > 0;
+
+/** All that a table computes for each row. */
+export function expressionsOf({ columns, where, checks = [], aggregate }: TableRows): Expr[] {
+  const ofColumn = ({ expr, fields = [] }: Column): Expr[] => [expr, ...fields.flatMap(ofColumn)];
+  const conditions = [
+    where,
+    ...checks.map(({ condition }) => condition),
+    ...(aggregate?.measures ?? []).map((measure) => measure.where),
+  ];
+  return [...columns.flatMap(ofColumn), ...conditions.filter((condition) => !!condition)];
 }
 
 /** Whether the job hides any of its input behind `hmac`: in a column, a record's field or an aggregate's pieces. */

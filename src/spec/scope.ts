@@ -1,20 +1,38 @@
 import { quote } from "../base/wording.ts";
 import type { Field } from "../kernel/types.ts";
+import type { Lookup } from "../plan/lookups.ts";
 import { suggest } from "./diagnostics/near.ts";
 import type { Site } from "./site.ts";
 
 /** What a source can say about a record besides its content. */
 export type SourceFact = "source.path" | "source.tag" | "source.time";
 
-/** What conditions and templates can name at some stage of a job. */
+/** What `$<job.name>` and `$<table.name>` give. */
+export interface Names {
+  readonly name: string;
+  readonly table?: string;
+}
+
+/** What expressions, conditions and templates can name at some stage of a job. */
 export interface Scope {
-  readonly job: { readonly name: string; readonly timezone: string };
+  readonly job: Names & { readonly timezone: string };
   readonly columns: ReadonlyMap<string, Field>;
   /** Whether a name that is missing may be so because of a mistake that is reported already. */
   readonly excuses: (name: string) => boolean;
   readonly facts: readonly SourceFact[];
   /** Whose columns these are, for messages. */
-  readonly owner: "the job" | "the aggregate's result";
+  readonly owner: string;
+  /** Whether they are those of an aggregate's result. */
+  readonly isResult?: true;
+  /** Whether columns that are declared here read the element of an `unnest`, or a record column. */
+  readonly readsElement?: boolean;
+  readonly isNested?: true;
+  /** What every record has, if the format tells. `joint` stands between the keys in a name. */
+  readonly fields?: { readonly names: readonly string[]; has(name: string, joint?: string): boolean };
+  /** Whether each record is a JSON object as it stands. */
+  readonly isJson?: boolean;
+  readonly lookups?: readonly Lookup[];
+  readonly excusesLookup?: (name: string) => boolean;
 }
 
 export function byName<Item extends Field>(fields: readonly Item[]): Map<string, Item> {
@@ -28,7 +46,7 @@ export function findColumn(scope: Scope, name: string, site: Site, user: string)
   const isPath = /[.[]/.test(name);
   const near = suggest(name, scope.columns.keys());
   const declare = `declare a column for it${isPath ? ' with "from"' : ""}; "output: false" keeps it out of the rows`;
-  const help = near?.startsWith("did") || scope.owner !== "the job" ? near : declare;
+  const help = near?.startsWith("did") || scope.isResult ? near : declare;
   return site.report("unknown-column", `${user} ${quote(name)}, which is not a column of ${scope.owner}`, help);
 }
 

@@ -1,6 +1,7 @@
 import type { Code } from "./diagnostics/codes.ts";
 import { type Finding, isError, MAX_FINDINGS, tooMany } from "./diagnostics/diagnostic.ts";
 import type { Place } from "./diagnostics/spec-file.ts";
+import { placeIn } from "./yaml/offsets.ts";
 import { entriesOf, itemsOf, type Node } from "./yaml/parse.ts";
 
 export class TooManyMistakes extends Error {}
@@ -43,7 +44,7 @@ export class Site {
 
   /** A range of this text value. */
   within(start: number, end: number): Site {
-    return new Site(this.ledger, this.node, this.parent, () => this.node && rangeOf(this.node, start, end));
+    return new Site(this.ledger, this.node, this.parent, () => this.node && placeIn(this.node, start, end));
   }
 
   /** Whether a mistake that is reported already may explain what is, or is not, found here. */
@@ -82,15 +83,6 @@ function stepInto(site: Site, step: string | number): Site {
   if (typeof step === "string") return new Site(site.ledger, entriesOf(site.node)?.get(step), site);
   const items = itemsOf(site.node);
   return items ? new Site(site.ledger, items[step], site) : site;
-}
-
-function rangeOf(node: Node, start: number, end: number): Place | undefined {
-  const { file, text = "" } = node;
-  const written = file.text.slice(node.start, node.end);
-  // Escapes and folded lines shift the offsets, and then the text itself is the best guide.
-  const shift = written.indexOf(text);
-  const found = shift >= 0 ? shift + start : written.indexOf(text.slice(start, end));
-  return found < 0 ? undefined : { file, start: node.start + found, end: node.start + found + end - start };
 }
 
 /** An option that may be one item or a list, as a list. */

@@ -15,7 +15,7 @@ import {
 } from "../plan/expressions/expr.ts";
 import { tokenize, variableOf } from "../plan/placeholders.ts";
 import { nearest } from "./diagnostics/near.ts";
-import { findColumn, hasType, type Scope, type SourceFact } from "./scope.ts";
+import { findColumn, hasType, type Names, type Scope, type SourceFact } from "./scope.ts";
 import type { Site } from "./site.ts";
 
 const FACTS: readonly string[] = ["source.path", "source.tag", "source.time"] satisfies SourceFact[];
@@ -25,7 +25,7 @@ const STRFTIME = /^([^(]+)\.strftime(?:\(\s*(?:'([^']*)'|"([^"]*)")?\s*\))?$/;
 function readParts(
   text: string,
   site: Site,
-  jobName: string,
+  job: Names,
   other: (body: string, site: Site) => Expr | undefined,
 ): Template {
   site.ledger.filled.add(site.node);
@@ -46,7 +46,8 @@ function readParts(
       const opening = text.slice(token.start, token.start + 2);
       here.report("bad-template", `this "${opening}" is never closed`, 'write "$$" for a plain "$"');
     } else if (name !== undefined) parts.push(variable(name));
-    else if (token.body === "job.name") addText(jobName);
+    else if (token.body === "job.name") addText(job.name);
+    else if (token.body === "table.name" && job.table !== undefined) addText(job.table);
     else {
       const part = other(token.body, here);
       if (part) parts.push(part);
@@ -56,8 +57,8 @@ function readParts(
 }
 
 /** Text that is the same for every row. */
-export function readLiteral(text: string, site: Site, jobName: string): Template {
-  return readParts(text, site, jobName, (body, here) => {
+export function readLiteral(text: string, site: Site, job: Names): Template {
+  return readParts(text, site, job, (body, here) => {
     const help = /^[A-Z_][A-Z\d_]*$/.test(body)
       ? `did you mean $<env.${body}>?`
       : 'only $<env.NAME> and $<job.name> work here; write "$$" for a plain "$"';
@@ -67,7 +68,7 @@ export function readLiteral(text: string, site: Site, jobName: string): Template
 
 /** Text that may use a row's values. */
 export function readTemplate(text: string, site: Site, scope: Scope): Template {
-  return readParts(text, site, scope.job.name, (body, here) => readRowPart(body, here, scope));
+  return readParts(text, site, scope.job, (body, here) => readRowPart(body, here, scope));
 }
 
 function timeFormatFault(pattern: string): string | undefined {
@@ -85,17 +86,21 @@ function readRowPart(body: string, site: Site, scope: Scope): Expr | undefined {
   const spelt = (value: Expr): Expr => (strftime === undefined ? value : call("strftime", value, plain(strftime)));
 
   if (name === "ingest_time" && !scope.columns.has(name)) return spelt(context(name));
+  if (body === "unnest.index")
+    return scope.readsElement
+      ? context(body)
+      : site.report("bad-template", 'only the columns of a table with "unnest" have $<unnest.index>');
   if (FACTS.includes(name)) {
     const kind = name as SourceFact;
     if (!scope.facts.includes(kind)) {
-      const holder = scope.owner === "the job" ? "this source's records have" : "an aggregate's result has";
+      const holder = scope.isResult ? "an aggregate's result has" : "this source's records have";
       return site.report("bad-template", `${holder} no $<${kind}>`);
     }
     if (kind === "source.time") return spelt(context(kind));
     return timed ? site.report("type-mismatch", `strftime cannot use $<${kind}>, which is text`) : context(kind);
   }
   if (!/^\w+$/.test(name)) {
-    const near = nearest(name, [...FACTS, "job.name"]);
+    const near = nearest(name, [...FACTS, "job.name", "table.name", "unnest.index"]);
     const forms = "write $<column>, $<column.strftime('%Y%m%d')>, $<env.NAME>, $<job.name> or $<source.path>";
     return site.report("bad-template", `${quote(body)} is not a placeholder`, near ? `did you mean "${near}"?` : forms);
   }

@@ -1,5 +1,5 @@
 import { isSetting, type Setting } from "../kernel/settings/settings.ts";
-import type { Path } from "../kernel/types.ts";
+import { spellPath } from "../kernel/syntax/path-syntax.ts";
 import { definitionOf } from "../plan/expressions/calls.ts";
 import { argsOf, type Expr, isConnective, nodesIn, readsOf, templateText } from "../plan/expressions/expr.ts";
 
@@ -8,21 +8,18 @@ export function spellOption<Value>(value: Value | Setting, spell: (value: Value)
   return isSetting(value) ? value.text : spell(value);
 }
 
-export function spellPath(path: Path): string {
-  const steps = path.map((step, index) => {
-    if (step.kind !== "key") return step.kind === "each" ? "[*]" : `[${step.index}]`;
-    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `["${step.key.replace(/["\\]|(?<=\$)[<{]/g, "\\$&")}"]`;
-    return index === 0 ? step.key : `.${step.key}`;
-  });
-  return steps.join("");
-}
-
 /** An expression in words. Of a stage, such as a transform, it says only what that adds to its first operand. */
 export function spell(expr: Expr): string {
   switch (expr.kind) {
     case "null":
     case "element":
+    case "zone":
       return expr.kind;
+    case "remainder":
+      return "the members that no other column reads";
+    case "computed":
+    case "part":
+      return expr.text;
     case "text":
     case "env":
     case "context":
@@ -32,9 +29,11 @@ export function spell(expr: Expr): string {
     case "pattern":
       return `/${spellOption(expr.pattern, ({ source }) => source)}/`;
     case "path":
-      return spellOption(expr.path, spellPath);
+      return spellOption(expr.path, spellPath) || "@";
     case "field":
     case "column":
+    case "member":
+    case "lookup":
       return expr.name;
     case "convert":
     case "each":
@@ -79,7 +78,7 @@ export function spellLineage(expr: Expr, separator: string): string[] {
 function spellOrigin(expr: Expr, separator: string): string {
   if (isStage(expr)) return spellOrigin(argsOf(expr)[0], separator);
   if (expr.kind === "field" && expr.name.includes(separator)) return `${expr.name} (flattened name)`;
-  if (readsOf(expr).length > 0) return spell(expr);
+  if (readsOf(expr).length > 0 || expr.kind === "computed" || expr.kind === "remainder") return spell(expr);
   return `the value ${expr.kind === "null" ? "null" : JSON.stringify(spell(expr))}`;
 }
 

@@ -4,7 +4,7 @@ import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env, Field, ScalarType } from "../../kernel/types.ts";
 import { parseLiteral } from "../../kernel/values/literal.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
-import { type Call, columnsIn, type Expr, isConnective, isConstant, nodesIn } from "../../plan/expressions/expr.ts";
+import { type Call, columnsIn, type Expr, isConnective, isLiteral, nodesIn } from "../../plan/expressions/expr.ts";
 
 /** A value in a query. */
 export interface Operand {
@@ -44,7 +44,7 @@ export class Literals {
 
 /** `leaf` writes what depends on where the expression stands: a column, a field or an element. */
 export function valueSql(expr: Expr, leaf: (node: Expr) => Sql, literals: Literals): Sql {
-  if (isConstant(expr)) return literals.of(expr);
+  if (isLiteral(expr)) return literals.of(expr);
   // The checker and `readColumn` see to it that the table has the value in its type already.
   if (expr.kind === "convert") return valueSql(expr.args[0], leaf, literals);
   if (expr.kind !== "call") return leaf(expr);

@@ -3,6 +3,7 @@ import { type Setting } from "../../kernel/settings/settings.ts";
 import type { Field } from "../../kernel/types.ts";
 import { SCALAR_TYPES } from "../../kernel/types.ts";
 import { parseDuration, parseSize, parseWindowSize } from "../../kernel/units.ts";
+import { columnsIn, type Expr, nodesIn } from "../../plan/expressions/expr.ts";
 import type { AggregateSpec } from "../../plan/options.generated.ts";
 import type { Aggregate } from "../../plan/plan.ts";
 import { byName, findColumn, findTyped, type Scope } from "../../spec/scope.ts";
@@ -35,6 +36,8 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
     return type ? { name, type, mode: "nullable", ...(description !== undefined && { description }) } : [];
   });
   const measures = readMeasures(spec.measures, site.at("measures"), pieces);
+  for (const { measure } of measures)
+    if (exploded) checkPieceTest(measure.where, exploded.piece.name, site.at("measures", measure.name, "where"));
   if (keys.length === 0 && !entriesOf(site.at("measures").node)?.size && !site.at("group_by").excused) {
     site.at("measures").report("missing-key", 'an aggregate needs "measures" or "group_by"');
   }
@@ -65,6 +68,9 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
       !!site.at("measures", name).node,
     facts: [],
     owner: "the aggregate's result",
+    isResult: true,
+    lookups: rows.lookups,
+    excusesLookup: rows.excusesLookup,
   };
   const having = readWhere(spec.having, site.at("having"), result);
   const { memory } = spec;
@@ -88,6 +94,16 @@ export function readAggregate(spec: AggregateSpec, site: Site, rows: Scope, foll
     field === groups[0] && spec.total !== undefined ? { ...field, type: "string" } : field,
   );
   return { aggregate, schema, scope: { ...result, columns: byName(schema) } };
+}
+
+/** A piece is tested apart from its row, of which it knows only the outcomes of other tests. */
+function checkPieceTest(where: Expr | undefined, piece: string, site: Site): void {
+  for (const test of nodesIn(where, "computed")) {
+    const names = nodesIn(test, "column", "field", "lookup").map(({ name }) => name);
+    if (!columnsIn(test).includes(piece) || names.every((name) => name === piece)) continue;
+    const message = `a test of the piece ${quote(piece)} cannot also use ${quote(names.find((name) => name !== piece) as string)}`;
+    site.report("conflicting-options", message, 'join separate tests with AND, or under "any"');
+  }
 }
 
 function readWindow(

@@ -69,7 +69,7 @@ function readColumn(declaration: Declaration, scope: Scope): Column {
     conflict("on_error", `${quote(name)} is required, so a bad value cannot become null`);
   }
   const expr = readExpr(declaration, scope);
-  const fields = declaration.fields?.map((child) => readColumn(child, scope));
+  const fields = declaration.fields?.map((child) => readColumn(child, { ...scope, isNested: true }));
   if (fields?.length && options.output !== false && !fields.some(({ output }) => output)) {
     declaration.nameSite.report("no-columns", `the record ${quote(name)} has no field that is written`);
   }
@@ -82,10 +82,11 @@ function readExpr(declaration: Declaration, scope: Scope): Expr {
   const { name, type, mode, options, site } = declaration;
   const origin = readOrigin(declaration, scope);
   const markers = listOf(options.null_if).map((marker, index) =>
-    concat(readLiteral(marker, site.at("null_if", index), scope.job.name)),
+    concat(readLiteral(marker, site.at("null_if", index), scope.job)),
   );
   const nulled = (value: Expr): Expr => (markers.length > 0 ? call("nullIf", value, ...markers) : value);
-  const input = nulled(mode === "repeated" ? element("raw") : origin);
+  const isList = mode === "repeated" && !declaration.computed;
+  const input = nulled(isList ? element("raw") : origin);
   const transformed = readTransforms(input, options.transform, site.at("transform"));
   if (transformed.kind === "call" && transformed.name === "hmac" && type !== "string") {
     site
@@ -95,15 +96,14 @@ function readExpr(declaration: Declaration, scope: Scope): Expr {
   const formats = readFormats(declaration).map((format) => option(format));
   const value = convert(type, [transformed === input ? input : nulled(transformed), ...formats], options.on_error);
   const fallback = options.default === undefined ? undefined : readDefault(options.default, declaration, scope);
-  if (mode === "repeated")
-    return each(fallback ? call("orDefault", origin, fallback) : origin, value, options.on_error);
+  if (isList) return each(fallback ? call("orDefault", origin, fallback) : origin, value, options.on_error);
   // A default is written as a finished value, so the column's formats and transforms do not apply to it.
   return fallback ? call("orDefault", value, convert(type, [fallback])) : value;
 }
 
 function readDefault(written: string, declaration: Declaration, { job }: Scope): Expr {
   const site = declaration.site.at("default");
-  const literal = readLiteral(written, site, job.name);
+  const literal = readLiteral(written, site, job);
   checkConstant(literal, written, site, declaration, job.timezone);
   return concat(literal);
 }
@@ -131,19 +131,26 @@ function readFormats(declaration: Declaration): readonly (string | Setting)[] {
 }
 
 function readOrigin(declaration: Declaration, scope: Scope): Expr {
-  const { options, site } = declaration;
+  const { options, site, computed } = declaration;
+  if (computed) return computed;
+  const start = scope.readsElement && !scope.isNested ? ({ ofElement: true } as const) : undefined;
+  if (options.remainder) {
+    checkRemainder(declaration, scope);
+    return { kind: "remainder", type: "raw", ...start };
+  }
   if (options.value !== undefined) {
     forbid(options, site, ["from"], 'cannot stand beside "value"');
     return readValue(declaration, site.at("value"), scope);
   }
-  if (options.from === undefined) return { kind: "field", type: "raw", name: declaration.name };
+  if (options.from === undefined) return { kind: "field", type: "raw", name: declaration.name, ...start };
   const paths = listOf(options.from).flatMap((written, index): Expr[] => {
     const here = site.at("from", index);
     // The converter has code for each `[*]`, so a path that has one must be known in full.
     if (written.includes("[*]") && forbidVariable(written, here, "from")) return [];
     const setting = settingAt("path", written, here);
-    if (setting) return [path(setting)];
-    const steps = readPath(written, here);
+    if (setting) return [{ ...path(setting), ...start }];
+    const [anchor = ""] = (start && /^(?:[$@]\.|[$@](?=\[)|@$)/.exec(written)) ?? [];
+    const steps = readPath(written.slice(anchor.length), here, anchor.length);
     if (declaration.mode !== "repeated" && steps?.some(({ kind }) => kind === "each")) {
       here.report(
         "type-mismatch",
@@ -151,9 +158,19 @@ function readOrigin(declaration: Declaration, scope: Scope): Expr {
         'add "repeated: true"',
       );
     }
-    return steps ? [path(steps)] : [];
+    return steps ? [{ ...path(steps), ...(!anchor.startsWith("$") && start) }] : [];
   });
   return paths.length === 1 ? paths[0] : call("coalesce", ...paths);
+}
+
+function checkRemainder(declaration: Declaration, scope: Scope): void {
+  const { name, type, mode, options, site } = declaration;
+  forbid(options, site, ["from", "value"], 'cannot stand beside "remainder"');
+  const here = site.at("remainder").key;
+  if (type !== "json" || mode === "repeated")
+    here.report("type-mismatch", `a remainder is json, but ${quote(name)} is ${describeType(declaration)}`);
+  if (!scope.isJson && !scope.readsElement && !scope.isNested)
+    here.report("conflicting-options", "only records in the json format, and a database's rows, have a remainder");
 }
 
 function readValue(declaration: Declaration, site: Site, scope: Scope): Expr {

@@ -3,7 +3,8 @@ import { quote } from "../../base/wording.ts";
 import { readBigQuerySchema } from "../../connectors/bigquery/schema-file.ts";
 import { messageOf } from "../../kernel/errors.ts";
 import type { Field } from "../../kernel/types.ts";
-import type { ColumnSpec, FieldsSpec, Spec } from "../../plan/options.generated.ts";
+import type { Expr } from "../../plan/expressions/expr.ts";
+import type { ColumnSpec, FieldsSpec, TableSpec } from "../../plan/options.generated.ts";
 import { MAX_SCHEMA_FILE_BYTES, openFile, type ReadFile } from "../../spec/diagnostics/spec-file.ts";
 import { namesAt, type Site } from "../../spec/site.ts";
 import { entriesOf } from "../../spec/yaml/parse.ts";
@@ -16,17 +17,23 @@ export interface Declaration extends Field {
   /** Where its options are. */
   readonly site: Site;
   readonly nameSite: Site;
+  /** Its `type` is only a stand-in, until that of its `expr` is known. */
+  readonly isInferred?: boolean;
+  /** Its `expr`, once that is checked. */
+  readonly computed?: Expr;
+}
+
+export interface Declared {
+  readonly declarations: Declaration[];
+  /** Whether a column may be missing by a mistake. */
+  readonly excuses: (name: string) => boolean;
 }
 
 const MAX_DESCRIPTION_LENGTH = 1024;
 const MAX_NESTING = 15;
 
-/** The job's columns, in the spec's order. `excuses` tells which may be missing by a mistake. */
-export function declareColumns(
-  spec: Spec,
-  root: Site,
-  read: ReadFile,
-): { declarations: Declaration[]; excuses: (name: string) => boolean } {
+/** The columns of a job or a table, in the spec's order. */
+export function declareColumns(spec: TableSpec, root: Site, read: ReadFile): Declared {
   const imported = spec.schema_file === undefined ? [] : importSchema(spec.schema_file, root.at("schema_file"), read);
   const { refined, added } = declareFields(
     spec.fields,
@@ -80,7 +87,9 @@ function declareFields(
     const options = typeof written === "string" ? { type: written } : (written ?? {});
     const here = written === undefined ? importSite : site.at(name);
     const nameSite = written === undefined ? importSite : here.key;
-    const type = options.type ?? base?.type ?? (options.fields && "record");
+    const isComputed = options.expr !== undefined;
+    const given = options.type ?? base?.type ?? (options.remainder ? "json" : undefined);
+    const type = given ?? (isComputed ? "string" : options.fields && "record");
     if (!type) {
       if (!importFailed) here.at("type").report("missing-key", `the column ${quote(name)} needs a "type"`);
       return [];
@@ -94,7 +103,7 @@ function declareFields(
       const inner = declareFields(options.fields, here.at("fields"), base?.fields ?? [], importSite, depth + 1);
       fields = [...inner.refined, ...inner.added];
       checkNames(fields);
-      if (!base && !entriesOf(here.at("fields").node)?.size) {
+      if (!base && !isComputed && !entriesOf(here.at("fields").node)?.size) {
         const help = 'to keep a whole object as it is, use the type "json"';
         here.at("fields").report("missing-key", `the record ${quote(name)} needs "fields"`, help);
       }
@@ -114,7 +123,18 @@ function declareFields(
       here.at("required").key.report("conflicting-options", message, "a repeated column is never null");
     }
     const mode = repeated ? "repeated" : required ? "required" : "nullable";
-    return { name, type, mode, description, fields, attributes: base?.attributes, options, site: here, nameSite };
+    return {
+      name,
+      type,
+      mode,
+      description,
+      fields,
+      attributes: base?.attributes,
+      options,
+      site: here,
+      nameSite,
+      isInferred: isComputed && !given,
+    };
   };
   const refined = imported.flatMap((field) => declare(field.name, field));
   return { refined, added: [...pending.keys()].flatMap((name) => declare(name, undefined)) };

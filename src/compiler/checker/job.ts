@@ -1,30 +1,26 @@
-import { parse } from "node:path";
+import { dirname, parse } from "node:path";
 import { quote } from "../../base/wording.ts";
 import { valueFault } from "../../kernel/syntax/names.ts";
 import { isKnownZone } from "../../kernel/time/zone.ts";
-import type { Field } from "../../kernel/types.ts";
 import { parseDuration } from "../../kernel/units.ts";
 import type { Spec } from "../../plan/options.generated.ts";
-import type { CheckedPlan, CheckedTable, Column } from "../../plan/plan.ts";
+import type { CheckedPlan } from "../../plan/plan.ts";
 import { isError } from "../../spec/diagnostics/diagnostic.ts";
 import { nearest } from "../../spec/diagnostics/near.ts";
 import type { ReadFile } from "../../spec/diagnostics/spec-file.ts";
-import { byName, type Scope } from "../../spec/scope.ts";
+import type { Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
 import { checkStraySyntax, forbidVariable } from "../../spec/stray-syntax.ts";
 import { sqlFaults } from "../aggregate-sql/faults.ts";
-import { readAggregate } from "./aggregate.ts";
-import { readColumns, schemaOf } from "./columns.ts";
-import { declareColumns } from "./declarations.ts";
+import { readLookups } from "./lookups.ts";
 import { readUnit } from "./options.ts";
 import { readText, settingAt } from "./settings.ts";
 import { readSinks } from "./sinks.ts";
 import { readSource } from "./source.ts";
-import { checkRetiredFields, checkSupply, withExpectations } from "./supply.ts";
+import { checkRetiredFields, checkSupply, fieldsOf, withExpectations } from "./supply.ts";
+import { checkWidth, readTables } from "./tables.ts";
 import { readTests } from "./tests.ts";
-import { readWhere } from "./where.ts";
 
-const MAX_COLUMNS = 10_000;
 const MAX_NAME_BYTES = 200;
 
 /** The plan is fit to use only if nothing was reported. */
@@ -39,41 +35,46 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   const { source, facts } = reading;
   const follows = source?.follows ?? false;
 
-  const { declarations, excuses } = declareColumns(spec, root, read);
-  const rows: Scope = { job, columns: byName(declarations), excuses, facts, owner: "the job" };
-  const declared = readColumns(declarations, rows);
-  const where = readWhere(spec.where, root.at("where"), rows);
-  const result = spec.aggregate && readAggregate(spec.aggregate, root.at("aggregate"), rows, follows);
-  // A row with no time belongs to no window, so its record is rejected.
-  const columns = declared.map((column): Column =>
-    column.name === result?.aggregate.window?.field ? { ...column, mode: "required" } : column,
-  );
-  const schema = result?.schema ?? schemaOf(columns);
-  const replaces = !follows && (!!result || (source?.options.type === "file" && source.options.snapshot));
-  const table: CheckedTable = {
-    name: job.name,
-    ...(spec.description !== undefined && { description: spec.description }),
-    columns,
-    ...(where && { where }),
-    ...(result && { aggregate: result.aggregate }),
-    schema,
-    write: { kind: replaces ? "replace" : "append" },
+  const separator = spec.flatten ? readText(spec.flatten.separator, root.at("flatten", "separator")) : "_";
+  const lookups = readLookups(spec.lookups, root.at("lookups"), { job, read, folder: dirname(file) });
+  const scope: Scope = {
+    job,
+    columns: new Map(),
+    excuses: () => false,
+    facts,
+    owner: "the job",
+    fields: fieldsOf({ ...reading, separator }),
+    isJson: reading.format.kind === "json",
+    lookups,
+    excusesLookup: (name) => root.at("lookups", name).excused,
   };
+  const isSnapshot = source?.options.type === "file" && !!source.options.snapshot;
+  const checked = readTables(spec, root, { scope, follows, isSnapshot, read });
+  const tables = checked.map(({ table }) => table);
+  const sinks = readSinks(
+    spec.sinks ?? [],
+    root.at("sinks"),
+    checked.map(({ scope, table }) => ({ scope, table, follows })),
+    root.at("tables"),
+  );
   const conversion = {
     name: job.name,
     timezone: lateZone ?? job.timezone,
-    format: withExpectations(reading, columns),
+    format: withExpectations(reading, tables),
     parse: reading.parse,
-    separator: spec.flatten ? readText(spec.flatten.separator, root.at("flatten", "separator")) : "_",
-    tables: [table],
+    separator,
+    tables,
+    ...(lookups.length > 0 && { lookups }),
   };
-  checkSupply(conversion, columns, declarations, root.at("source"));
-  if (source?.options.type === "twitter") checkRetiredFields(conversion, columns, declarations);
-
-  const scope = result?.scope ?? (root.at("aggregate").node ? { ...rows, excuses: () => true } : rows);
-  const sinks = readSinks(spec.sinks ?? [], root.at("sinks"), { scope, table, follows });
-  const onlyRaw = sinks.length > 0 && sinks.every(({ encoding }) => encoding === "raw");
-  if (!onlyRaw) checkWidth(schema, root);
+  for (const one of checked) {
+    const { table, declarations, site } = one;
+    checkSupply(conversion, table.columns, declarations, root.at("source"));
+    if (source?.options.type === "twitter") checkRetiredFields(conversion, table.columns, declarations);
+    const own = sinks.filter((sink) => sink.table === table.name);
+    if (own.length === 0 || own.some(({ encoding }) => encoding !== "raw")) checkWidth(one);
+    if (own.length === 0 && sinks.length > 0 && !root.ledger.findings.some(isError))
+      site.key.report("unused-table", `no sink gets the table ${quote(table.name)}`, `add it to a sink's "tables"`);
+  }
 
   const keep = spec.rejects?.keep;
   const keepSite = root.at("rejects", "keep");
@@ -82,7 +83,11 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   const plan: CheckedPlan = {
     file,
     sinks,
-    tests: readTests(spec.tests ?? [], root.at("tests")),
+    tests: readTests(
+      spec.tests ?? [],
+      root.at("tests"),
+      tables.map(({ name }) => name),
+    ),
     maxRejects: readMaxRejects(spec.max_rejects, root.at("max_rejects")),
     rejects: { raw: spec.rejects?.raw ?? true, ...(keepMs !== undefined && { keepMs }) },
     ...conversion,
@@ -91,7 +96,10 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   if (root.ledger.findings.some(isError)) return plan;
   checkStraySyntax(root);
   if (source?.options.type === "bigquery") {
-    for (const { path, message, help } of sqlFaults(plan, table)) root.at(...path).report("not-in-sql", message, help);
+    for (const { table, site } of checked) {
+      for (const { path, message, help } of sqlFaults(plan, table))
+        (site.at(...path).node ? site : root).at(...path).report("not-in-sql", message, help);
+    }
   }
   return plan;
 }
@@ -119,22 +127,6 @@ function readZone(name: string, site: Site): string {
     : "use an IANA name such as Asia/Tokyo, or Etc/GMT-9 for a fixed +09:00";
   site.report("unknown-zone", `${quote(name)} is not a time zone`, help);
   return "UTC";
-}
-
-function checkWidth(schema: readonly Field[], root: Site): void {
-  const count = (fields: readonly Field[]): number =>
-    fields.reduce((sum, field) => sum + 1 + count(field.fields ?? []), 0);
-  const width = count(schema);
-  if (width > MAX_COLUMNS)
-    root.report("table-limit", `the table has ${width} columns, but BigQuery allows ${MAX_COLUMNS}`);
-  // Another mistake may have cost the job its columns.
-  if (width === 0 && !root.ledger.findings.some(isError)) {
-    root.report(
-      "no-columns",
-      "the job has no columns to write",
-      'declare some with "fields", or with "field_string" and the like',
-    );
-  }
 }
 
 function readMaxRejects(text: string, site: Site): CheckedPlan["maxRejects"] {

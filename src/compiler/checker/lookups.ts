@@ -147,7 +147,7 @@ function readTable(
   const implied: Column = { name: key, type: "string", mode: "nullable", expr, output: false };
   const columns = own ? declared : [...declared, implied];
   if (!written) return undefined;
-  const format = withExpectations({ format: written, parse: [] }, columns);
+  const format = withExpectations({ format: written, parse: [] }, [{ name: "", columns }]);
   const sites = [...declarations, { ...implied, options: {}, site: site.at("key"), nameSite: site.at("key") }];
   checkSupply(
     { name: "", timezone: "UTC", format, parse: [], separator: "_", tables: [] },

@@ -4,13 +4,14 @@ import { fixedText } from "../../plan/expressions/expr.ts";
 import { tokenize, variableOf } from "../../plan/placeholders.ts";
 import type { Option } from "../../spec/options/option.ts";
 import { mapText } from "../../spec/options/walk.ts";
+import type { Names } from "../../spec/scope.ts";
 import { urlSecrets } from "../../spec/secrets.ts";
 import type { Site } from "../../spec/site.ts";
 import { forbidVariable } from "../../spec/stray-syntax.ts";
 import { readLiteral, readSecret } from "../../spec/templates.ts";
 
 /** The checks that follow from the role of each text option in a source or sink. */
-export function checkOptions(options: object, declaration: Option, owner: Site, jobName: string): void {
+export function checkOptions(options: object, declaration: Option, owner: Site, job: Names): void {
   mapText(options, declaration, (text, form, path) => {
     const role = form["x-role"];
     if ((role === undefined || role === "template") && !/\$|^~/.test(text)) return text;
@@ -21,7 +22,7 @@ export function checkOptions(options: object, declaration: Option, owner: Site, 
     if (role === "secret") readSecret(text, site, key);
     else if (role === "verbatim") forbidVariable(text, site, key);
     else if (role !== "url" || checkUrl(text, site, key)) {
-      const fixed = fixedText(readLiteral(text, site, jobName));
+      const fixed = fixedText(readLiteral(text, site, job));
       if (fixed !== undefined && role === "duration") readUnit(parseDuration, fixed, site);
       if (fixed !== undefined && role === "size") readUnit(parseSize, fixed, site);
     }

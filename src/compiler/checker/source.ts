@@ -33,7 +33,7 @@ const COMMON_ENCODINGS = [
 export function readSource(spec: Spec, site: Site, jobName: string): CheckedSource {
   const options = spec.source;
   if (!options) return { format: JSON_FORMAT, parse: [], facts: ["source.path", "source.tag", "source.time"] };
-  checkOptions(options, anySource, site, jobName);
+  checkOptions(options, anySource, site, { name: jobName });
   const encoding = "encoding" in options && options.encoding && readEncoding(options.encoding, site.at("encoding"));
   const { follows, facts = [], format } = sourceType(options).check(options, site, spec);
   const parse = Object.entries(options.parse ?? {}).map(([field, inner]) => ({
@@ -49,7 +49,7 @@ export function readSource(spec: Spec, site: Site, jobName: string): CheckedSour
   };
 }
 
-function readEncoding(label: string, site: Site): string | Setting {
+export function readEncoding(label: string, site: Site): string | Setting {
   const setting = settingAt("encoding", label, site);
   if (setting) return setting;
   try {

@@ -1,8 +1,8 @@
 import { anySink, anySource } from "../../connectors/registry.ts";
-import { aggregate } from "../../spec/options/aggregate.ts";
-import { shorthands } from "../../spec/options/columns.ts";
+import { lookups } from "../../spec/options/lookups.ts";
 import type { Option } from "../../spec/options/option.ts";
-import { duration, flag, group, list, map, ref, text } from "../../spec/options/option.ts";
+import { duration, either, flag, group, list, map, ref, text } from "../../spec/options/option.ts";
+import { rowOptions } from "../../spec/options/table.ts";
 import { tests } from "../../spec/options/tests.ts";
 
 /** The one declaration of the spec language: validation, types, editor help and the reference all come from it. */
@@ -19,16 +19,18 @@ export const job: Option = group("A Rowcast job: a source, typed columns, a filt
     ...anySource,
     description: "Where records come from. Without one, records are JSON and the job cannot `run`.",
   },
-  ...shorthands,
-  fields: ref("FieldsSpec", "Columns, each as `name: type` or `name: {type, …}`."),
-  schema_file: text(
-    "Take columns from a BigQuery schema in JSON. An entry in `fields` can add options to one of them.",
-  ),
+  ...rowOptions,
   flatten: group("How nested paths become column names.", {
     separator: text("Joins the keys of a path.", { default: "_" }),
   }),
-  where: ref("WhereSpec", "Keep only the rows that match."),
-  aggregate,
+  lookups,
+  tables: {
+    ...map(
+      either(undefined, ref("TableSpec"), { type: "null" }),
+      "Tables by name, all fed by one read of the source. Default: one, named after the job.",
+    ),
+    minProperties: 1,
+  },
   sinks: list(anySink, "Where rows go."),
   max_rejects: {
     type: ["string", "integer"],

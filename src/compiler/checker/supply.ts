@@ -1,28 +1,37 @@
 import { quote } from "../../base/wording.ts";
 import { RETIRED_FIELDS } from "../../kernel/formats/twitter-v2.ts";
 import { derive, ifKnown, isSetting, type Setting } from "../../kernel/settings/settings.ts";
-import { lackIn } from "../../kernel/settings/supply.ts";
+import { type Lack, lackIn } from "../../kernel/settings/supply.ts";
 import type { Format } from "../../kernel/types.ts";
-import { nodesIn, readsOf } from "../../plan/expressions/expr.ts";
-import type { Column, Conversion, FormatPlan } from "../../plan/plan.ts";
+import { type Expr, nodesIn, path, readsOf } from "../../plan/expressions/expr.ts";
+import type { Column, Conversion, FormatPlan, TableRows } from "../../plan/plan.ts";
+import { isComputed } from "../../plan/queries.ts";
 import { suggest } from "../../spec/diagnostics/near.ts";
+import type { Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
 import type { Declaration } from "./declarations.ts";
 
-/** The fields that a column reads from a record that has no nesting. */
-function fieldsReadBy({ expr }: Column): (string | Setting)[] {
-  return readsOf(expr).map((read) => (read.kind === "field" ? read.name : derive("flatName", read.path)));
+/** The fields that an expression reads from a record that has no nesting. */
+function fieldsIn(expr: Expr | undefined): (string | Setting)[] {
+  const reads = readsOf(expr).filter(({ ofElement }) => !ofElement);
+  return reads.map((read) => (read.kind === "field" ? read.name : derive("flatName", read.path)));
 }
 
+/** A computed column's fields are checked with its expression. */
+const fieldsReadBy = (column: Column): (string | Setting)[] => (isComputed(column) ? [] : fieldsIn(column.expr));
 const isReadByName = ({ expr }: Column): boolean => nodesIn(expr, "field").length > 0;
 
 /** Tells a CSV format which fields the job reads, so that it can find its header under a title. */
 export function withExpectations(
   { format, parse }: Pick<Conversion, "format" | "parse">,
-  columns: readonly Column[],
+  tables: readonly TableRows[],
 ): FormatPlan {
   if (format.kind !== "csv" && format.kind !== "tsv") return format;
-  return { ...format, expects: [...new Set([...columns.flatMap(fieldsReadBy), ...parse.map(({ field }) => field)])] };
+  const fields = tables.flatMap(({ columns, unnest }) => [
+    ...columns.flatMap(({ expr }) => fieldsIn(expr)),
+    ...fieldsIn(unnest && path(unnest)),
+  ]);
+  return { ...format, expects: [...new Set([...fields, ...parse.map(({ field }) => field)])] };
 }
 
 /** The options of a format that name its fields, unless one of them waits for the environment. */
@@ -40,6 +49,21 @@ function namingPart(format: FormatPlan): Format | undefined {
   }
 }
 
+function lackOf({ format, parse }: Pick<Conversion, "format" | "parse">): Lack | undefined {
+  return lackIn({
+    format: namingPart(format),
+    parse: parse.map((layer) => ({ ...layer, format: namingPart(layer.format) })),
+  });
+}
+
+/** The fields that expressions may name without a column. */
+export function fieldsOf(reading: Pick<Conversion, "format" | "parse" | "separator">): Scope["fields"] {
+  const lack = lackOf(reading);
+  const separator = isSetting(reading.separator) ? "_" : reading.separator;
+  // No field has a NUL for its name, so all that there are come back.
+  return lack && { names: lack("\0", separator) ?? [], has: (name, joint = separator) => !lack(name, joint) };
+}
+
 /** Where a format's fields are known, reports each column that it could never fill. */
 export function checkSupply(
   { format, parse, separator }: Conversion,
@@ -47,10 +71,7 @@ export function checkSupply(
   declarations: readonly Declaration[],
   source: Site,
 ): void {
-  const lack = lackIn({
-    format: namingPart(format),
-    parse: parse.map((layer) => ({ ...layer, format: namingPart(layer.format) })),
-  });
+  const lack = lackOf({ format, parse });
   // A `parse` that failed validation may have been meant to supply anything.
   if (!lack || (source.at("parse").node && source.at("parse", "").excused)) return;
 
@@ -65,7 +86,7 @@ export function checkSupply(
   columns.forEach((column, index) => {
     const { site, nameSite } = declarations[index];
     if (!isReadByName(column)) fieldsReadBy(column).forEach((name, at) => check(name, ".", site.at("from", at)));
-    else if (!site.at("from").excused) check(column.name, separator, nameSite);
+    else if (fieldsReadBy(column).length > 0 && !site.at("from").excused) check(column.name, separator, nameSite);
   });
 }
 

@@ -1,22 +1,54 @@
 import type { Field } from "../../kernel/types.ts";
 import { call, concat, definitionOf } from "../../plan/expressions/calls.ts";
 import { column, connect, convert, type Expr, type FunctionName, not, pattern } from "../../plan/expressions/expr.ts";
+import { sqlTypeName } from "../../plan/expressions/types.ts";
 import type { WhereSpec } from "../../plan/options.generated.ts";
 import { findColumn, hasType, type Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
 import { checkConstant, readLiteral } from "../../spec/templates.ts";
+import { coerce, type Operand } from "../expressions/calls.ts";
+import { parseWritten, typeWritten } from "../expressions/checker.ts";
+import type { Syntax } from "../expressions/parser.ts";
+import { coercionCost } from "../expressions/signatures.ts";
 import { readPattern } from "./patterns.ts";
 
 export function readWhere(spec: WhereSpec | undefined, site: Site, scope: Scope): Expr | undefined {
-  return spec && connect("all", readEntries(spec, site, scope));
+  return spec === undefined ? undefined : connect("all", readEntries(spec, site, scope));
+}
+
+/** Unlike a `where`, it tells null from false. */
+export function readCheck(spec: WhereSpec, site: Site, scope: Scope): Expr | undefined {
+  if (typeof spec !== "string") return readWhere(spec, site, scope);
+  const written = parseWritten(spec, site);
+  return written && typeWritten(written, scope, asCondition);
+}
+
+function asCondition(value: Operand): Expr | undefined {
+  if (coercionCost(value.expr, { type: "boolean" }) < Infinity) return coerce(value, { type: "boolean" });
+  return value.site.report(
+    "type-mismatch",
+    `a condition must be true or false, but this is ${sqlTypeName(value.expr)}`,
+  );
+}
+
+/** Each side of an AND stands alone, so that it can drop a row whatever becomes of the other. */
+function readExpression(source: string, site: Site, scope: Scope): Expr[] {
+  const written = parseWritten(source, site);
+  const sides = (syntax: Syntax): Syntax[] =>
+    syntax.kind === "operator" && syntax.name === "and" ? syntax.args.flatMap(sides) : [syntax];
+  return written
+    ? sides(written.syntax).flatMap((syntax) => typeWritten({ ...written, syntax }, scope, asCondition) ?? [])
+    : [];
 }
 
 function readEntries(spec: WhereSpec, site: Site, scope: Scope): Expr[] {
+  if (typeof spec === "string") return readExpression(spec, site, scope);
   return Object.entries(spec).flatMap(([key, value]): Expr | [] => {
     const here = site.at(key);
     const nested = (inner: unknown, at: Site): Expr => connect("all", readEntries(inner as WhereSpec, at, scope));
     if (key === "not") return not(nested(value, here));
     if (key === "any" || key === "all") {
+      if (typeof value === "string") return nested(value, here);
       if (!Array.isArray(value)) return connect(key, readEntries(value as WhereSpec, here, scope));
       return connect(
         key,
@@ -46,7 +78,7 @@ function readTest(key: string, operand: unknown, site: Site, field: Field, scope
   if (!hasType(tested, site.key, `the test "${key}"`, definitionOf(name).takes ?? [])) return undefined;
 
   const constant = (text: string, at: Site): Expr => {
-    const literal = readLiteral(text, at, scope.job.name);
+    const literal = readLiteral(text, at, scope.job);
     checkConstant(literal, text, at, field, scope.job.timezone);
     return convert(field.type, [concat(literal)]);
   };

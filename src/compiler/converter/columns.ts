@@ -1,30 +1,34 @@
 import { type Code, join, js, list } from "../../base/javascript.ts";
-import type { Wanted } from "../../kernel/json/key-tree.ts";
 import { NULL } from "../../kernel/memory/slots.ts";
 import { isSetting, type Setting } from "../../kernel/settings/settings.ts";
 import type { Path } from "../../kernel/types.ts";
 import { NUMERIC_DIGITS } from "../../kernel/values/literal.ts";
 import { concat, definitionOf, transformsOf } from "../../plan/expressions/calls.ts";
 import type { Transform } from "../../plan/expressions/definition.ts";
-import { type Expr, isConstant, type Node, nodesIn, type OnError } from "../../plan/expressions/expr.ts";
+import { type Expr, isLiteral, type Node, nodesIn, type OnError, readsOf } from "../../plan/expressions/expr.ts";
 import type { Column } from "../../plan/plan.ts";
-import type { Scope } from "./scope.ts";
+import type { Placed, Scope, WantedCode } from "./scope.ts";
+import { putCode, valueCode } from "./values.ts";
 import { objectWriter } from "./writers.ts";
 
-export type WantedCode = Omit<Wanted, "slot" | "path"> & { readonly slot: Code; readonly path?: Path | Setting };
-
-/** One column being generated. `label` is its dotted name, and `wanted` collects what its parser must locate. */
-interface Site {
+/** One column being generated. `label` is its dotted name. */
+interface Site extends Placed {
   readonly scope: Scope;
-  readonly column: Column;
-  readonly slot: Code;
   readonly label: string;
+  /** Collects what must be located in the record column, or else the element, that it stands in. */
   readonly wanted: WantedCode[];
-  readonly needs?: Needs;
+  readonly isMember?: true;
+  readonly siblings: readonly Column[];
+  readonly needs: NeedsOf;
 }
 
-/** What is wanted of a number or a time: its canonical text, its value for a batch, or both. Default: its text. */
-export type Needs = "text" | "value" | "both";
+/** What is wanted of a number or a time, by its label: its canonical text, its value, or both. */
+export type NeedsOf = (label: string) => "text" | "value" | "both";
+
+const needsAt = ({ column, label, needs }: Site): ReturnType<NeedsOf> =>
+  column.mode === "repeated" ? "text" : needs(label);
+const wantedFor = (site: Site, ofElement?: true): WantedCode[] =>
+  site.isMember || ofElement ? site.wanted : site.scope.wanted;
 
 const all = (steps: readonly Code[]): Code => (steps.length === 1 ? steps[0] : js`(${join(steps, " && ")})`);
 const hasValue = ({ scope }: Site, slot: Code): Code => js`${scope.kernel("slots")}[${slot}] > ${NULL}`;
@@ -39,15 +43,19 @@ export function columnCode(site: Site): Code {
 
 /** The steps that leave an expression's value in the site's slot. */
 function fill(site: Site, expr: Expr): Code[] {
-  const { scope, slot, label, wanted } = site;
+  const { scope, slot, label } = site;
   switch (expr.kind) {
     case "null":
       return [scope.call("setText", slot, null)];
     case "field":
     case "path":
       // The parser puts it there.
-      wanted.push({ slot, column: label, ...(expr.kind === "field" ? { name: expr.name } : { path: expr.path }) });
+      wantedFor(site, expr.ofElement).push(wantedOf(expr, slot, label));
       return [];
+    case "remainder":
+      return [remainderCode(site, expr)];
+    case "computed":
+      return [computedCode(site, expr, true)];
     case "element":
       return [];
     case "convert":
@@ -55,7 +63,7 @@ function fill(site: Site, expr: Expr): Code[] {
     case "each":
       return [listCode(site, expr)];
   }
-  if (expr.kind === "text" || (expr.kind === "call" && expr.name === "concat" && isConstant(expr)))
+  if (expr.kind === "text" || (expr.kind === "call" && expr.name === "concat" && isLiteral(expr)))
     return [scope.call("setBytes", slot, scope.bytes(scope.text(expr)))];
   const { input, steps } = transformsOf(expr);
   if (steps.length > 0) return [...fill(site, input), scope.call("applyTransform", slot, transformCode(scope, steps))];
@@ -70,6 +78,34 @@ function fill(site: Site, expr: Expr): Code[] {
   });
 }
 
+function wantedOf(read: Node<"field" | "path">, slot: Code, column: string): WantedCode {
+  return { slot, column, ...(read.kind === "field" ? { name: read.name } : { path: read.path }) };
+}
+
+function computedCode(site: Site, expr: Expr, spells: boolean): Code {
+  const { scope, slot, label, wanted } = site;
+  return putCode(scope, expr, slot, valueCode(scope, label, expr, wanted), spells);
+}
+
+function remainderCode(site: Site, { ofElement }: Node<"remainder">): Code {
+  const { scope, slot, label, siblings, isMember } = site;
+  const reads = siblings
+    .flatMap(({ expr }) => readsOf(expr))
+    .filter((read) => isMember || read.ofElement === ofElement);
+  const spare = scope.newSlot(`${label}.read`);
+  const others = reads.map((read) => {
+    const [head] = read.kind === "path" ? splitAtEach(read.path) : [];
+    return wantedOf(read.kind === "path" && head ? { ...read, path: head } : read, spare, label);
+  });
+  const parsed = isMember || ofElement ? [] : scope.conversion.parse;
+  for (const { field } of parsed)
+    others.push({ slot: spare, column: label, path: field.split(".").map((key) => ({ kind: "key", key })) });
+  if (isMember || ofElement) site.wanted.push({ slot, column: label, path: [] });
+  else scope.keepsRemainder = true;
+  const whole = isMember || ofElement ? [] : [scope.call("setRecord", slot)];
+  return all([...whole, scope.call("toRemainder", slot, keyTree(scope, others))]);
+}
+
 /** `step`, with what follows when the kernel refuses the value in `slot`. */
 function orFail({ scope, label }: Site, onError: OnError, step: Code, slot: Code): Code {
   if (onError === "set_null") return js`(${step} || ${scope.call("setNull", slot, label, js`nulled`)})`;
@@ -78,6 +114,9 @@ function orFail({ scope, label }: Site, onError: OnError, step: Code, slot: Code
 
 /** Converts one value: the column's own, or an element of its list. */
 function convertCode(site: Site, { type, args: [value, ...options], onError }: Node<"convert">): Code {
+  // A computed value has its type already, and only a schema file's limits are left to test.
+  if (value.kind === "computed" && (!site.column.attributes || value.repeated || type === "record"))
+    return orFail(site, onError, computedCode(site, value, needsAt(site) !== "value"), site.slot);
   const formats = options.flatMap((format) => nodesIn(format, "option").map(({ text }) => text));
   const converted = orFail(site, onError, all([...fill(site, value), ...typeSteps(site, formats)]), site.slot);
   if (type !== "record") return converted;
@@ -103,7 +142,9 @@ const SIMPLE_TYPES = {
 const FLOAT_STEPS = { text: ["toFloat"], value: ["readFloat"], both: ["toFloat", "readFloat"] } as const;
 const TIME_STEPS = { text: ["toTime"], value: ["readTime"], both: ["toTime", "keepTime"] } as const;
 
-function typeSteps({ scope, column, slot, needs = "text" }: Site, formats: readonly (string | Setting)[]): Code[] {
+function typeSteps(site: Site, formats: readonly (string | Setting)[]): Code[] {
+  const { scope, column, slot } = site;
+  const needs = needsAt(site);
   const { type, attributes: { maxLength, precision, scale = 0 } = {} } = column;
   switch (type) {
     case "string":
@@ -132,24 +173,31 @@ function typeSteps({ scope, column, slot, needs = "text" }: Site, formats: reado
   }
 }
 
-function keyTree(scope: Scope, wanted: readonly WantedCode[]): Code {
+export function keyTree(scope: Scope, wanted: readonly WantedCode[]): Code {
   return scope.constant("keys", scope.call("buildKeyTree", wanted, scope.conversion.separator));
 }
 
-function recordCode({ scope, column, slot, label }: Site): Code {
+function recordCode({ scope, column, slot, label, members, needs }: Site): Code {
   const wanted: WantedCode[] = [];
-  const fields = (column.fields ?? []).map((field) => ({
-    column: field,
-    slot: scope.newSlot(`${label}.${field.name}`),
-  }));
   const check = (step: Code): Code => js`if (!${step}) return false;`;
-  const statements = fields.map((field) =>
-    check(columnCode({ ...field, scope, label: `${label}.${field.column.name}`, wanted })),
+  const siblings = column.fields ?? [];
+  const statements = members.map((member) =>
+    check(
+      columnCode({
+        ...member,
+        scope,
+        label: `${label}.${member.column.name}`,
+        wanted,
+        isMember: true,
+        siblings,
+        needs,
+      }),
+    ),
   );
   const convert = scope.procedure("record", js`()`, statements, [js`return true;`], (part) => check(js`${part}()`));
   const write = objectWriter(
     scope,
-    fields.filter((field) => field.column.output),
+    members.filter((member) => member.column.output),
   );
   return scope.call("toRecord", slot, keyTree(scope, wanted), convert, write);
 }

@@ -1,7 +1,7 @@
 import { type Code, join, js } from "../../base/javascript.ts";
-import { definitionOf } from "../../plan/expressions/calls.ts";
-import { columnsIn, type Expr, isConnective } from "../../plan/expressions/expr.ts";
+import { columnsIn, type Expr, isConnective, nodesIn } from "../../plan/expressions/expr.ts";
 import type { Scope } from "./scope.ts";
+import { valueCode } from "./values.ts";
 
 /** With `ifFailed`, a test of a column that failed, or is made from one, counts towards that outcome of the whole. */
 export function conditionCode(scope: Scope, condition: Expr, ifFailed?: boolean): Code {
@@ -12,15 +12,22 @@ export function conditionCode(scope: Scope, condition: Expr, ifFailed?: boolean)
     if (parts.length === 0) return js`${condition.kind === "all"}`;
     return js`(${join(parts, condition.kind === "all" ? " && " : " || ")})`;
   }
-  const test = testCode(scope, condition);
+  const test = testCode(scope, condition, ifFailed ?? false);
   if (ifFailed === undefined) return test;
-  const failed = scope.call("anyFailed", scope.constant("columns", js`${scope.inWorkingOrder(columnsIn(condition))}`));
-  return js`(${failed} ? ${ifFailed} : ${test})`;
+  const fields = nodesIn(condition, "field").map(({ name }) => name);
+  const reads = scope.constant("columns", js`${[...scope.inWorkingOrder(columnsIn(condition)), ...fields]}`);
+  return js`(${scope.call("anyFailed", reads)} ? ${ifFailed} : ${test})`;
 }
 
-function testCode(scope: Scope, condition: Expr): Code {
-  const test = condition.kind === "call" && definitionOf(condition.name).test;
-  if (!test) throw new Error(`a ${condition.kind} is no test`);
-  const [subject, ...operands] = condition.args;
-  return test(scope.slotOf(subject), operands, scope, subject);
+/** Only what is written in GoogleSQL can raise an error, which rejects the record and gives `ifRaised`. */
+function testCode(scope: Scope, test: Expr, ifRaised: boolean): Code {
+  const value = valueCode(scope, "test", test);
+  if (test.kind !== "computed") return js`${value} === true`;
+  return scope.call("holds", value, test.text, scope.quotesValues, ifRaised);
+}
+
+/** A statement that rejects the row for which a rule is false. */
+export function checkCode(scope: Scope, name: string, condition: Expr): Code {
+  const value = condition.kind === "computed" ? valueCode(scope, "check", condition) : conditionCode(scope, condition);
+  return js`${scope.call("enforce", name, value, scope.quotesValues)};`;
 }

@@ -30,17 +30,18 @@ const memberColumn = (field: Field): Column => columnOf(field, path([{ kind: "ke
 
 /** Reads our own NDJSON rows back, so that they can be filtered, routed and encoded anew with no second parser. */
 export function schemaConversion(
-  job: Pick<Conversion, "name" | "timezone">,
+  job: Pick<Conversion, "name" | "timezone" | "lookups"> & Partial<Pick<Conversion, "separator">>,
   schema: readonly Field[],
   where?: Expr,
 ): Conversion {
-  const { name, timezone } = job;
+  const { name, timezone, lookups, separator = "_" } = job;
   return {
     name,
     timezone,
     format: { kind: "json" },
     parse: [],
-    separator: "_",
+    separator,
+    lookups,
     tables: [{ name, columns: schema.map(memberColumn), where }],
   };
 }

@@ -40,7 +40,7 @@ export function withLookups(scope: Scope, converter: Code): Code {
 /** The text of `(kernel, env) => LookupFile[]`. */
 export function lookupFilesSource(job: Conversion): string {
   const scope = new Scope(schemaConversion(job, []));
-  return factoryOf(scope, list((job.lookups ?? []).map((lookup) => fileCode(scope, job, lookup))));
+  return factoryOf(scope, list((job.lookups ?? []).map((lookup) => fileCode(scope, job, lookup)))).text;
 }
 
 function fileCode(scope: Scope, job: Conversion, lookup: Lookup): Code {
@@ -72,13 +72,9 @@ function tableConversion(
 
 /** A database has too many records to convert them all, so each is converted when it is found, as a `record` column. */
 function maxMindCode(scope: Scope, { name, fields }: Lookup, file: Code): Code {
-  const slot = scope.newSlot(name);
   const expr = convert<never>("record", [element("raw")]);
   const column: Column = { name, type: "record", mode: "nullable", fields, expr, output: true };
-  return scope.call(
-    "maxMindFinder",
-    file,
-    slot,
-    js`() => ${columnCode({ scope, column, slot, label: name, wanted: [] })}`,
-  );
+  const placed = scope.place(column, name);
+  const code = columnCode({ ...placed, scope, label: name, wanted: [], siblings: [], needs: () => "text" });
+  return scope.call("maxMindFinder", file, placed.slot, js`() => ${code}`);
 }

@@ -26,5 +26,6 @@ export function generatePieceTests(
   const tests = list(conditions.map((condition) => testFunction(scope, condition)));
   const flags = columns.map((index) => ({ column: index, slot: scope.column(flagName(index)).slot }));
   const { slot } = scope.column(piece.name);
-  return factoryOf(scope, js`{ slot: ${slot}, flags: ${flags}, usesPatterns: ${scope.usesPatterns}, tests: ${tests} }`);
+  return factoryOf(scope, js`{ slot: ${slot}, flags: ${flags}, usesPatterns: ${scope.usesPatterns}, tests: ${tests} }`)
+    .text;
 }

@@ -1,41 +1,80 @@
 import { type Code, identifier, indent, isCode, join, js, list } from "../../base/javascript.ts";
-import type * as Kernel from "../../kernel/api/index.ts";
-import { NULL } from "../../kernel/memory/slots.ts";
+import * as Kernel from "../../kernel/api/index.ts";
+import type { Wanted } from "../../kernel/json/key-tree.ts";
 import type { ContextValue } from "../../kernel/run/program.ts";
-import { hasSettings } from "../../kernel/settings/settings.ts";
+import { hasSettings, type Setting } from "../../kernel/settings/settings.ts";
+import type { Path } from "../../kernel/types.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
 import { type JsWriter } from "../../plan/expressions/definition.ts";
-import { columnsIn, type Expr, isConstant, nodesIn, type Template } from "../../plan/expressions/expr.ts";
+import { type Expr, isLiteral, type Node, nodesIn, type Template } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, TableRows } from "../../plan/plan.ts";
-import { columnsUsedBy, onlyTable, quotesInput } from "../../plan/queries.ts";
+import { columnsUsedBy, isComputed, quotesInput } from "../../plan/queries.ts";
 
 /** V8 does not optimise a very long function, so wide jobs get several. */
 const STATEMENTS_PER_FUNCTION = 48;
 
+/** A column and its slot, and likewise the columns inside it. */
 export interface Placed {
   readonly column: Column;
   readonly slot: Code;
+  readonly members: readonly Placed[];
 }
+
+export type WantedCode = Omit<Wanted, "slot" | "path"> & { readonly slot: Code; readonly path?: Path | Setting };
 
 /** What the generated code for one job declares: its slots, constants and functions. */
 export class Scope implements JsWriter {
   readonly kernelNames = new Set<string>();
   readonly declarations: Code[] = [];
   readonly contextSlots: Partial<Record<ContextValue, Code>> = {};
-  readonly table: TableRows;
+  /** What the parser must locate in a record. */
+  readonly wanted: WantedCode[] = [];
   readonly quotesValues: boolean;
   usesPatterns = false;
+  keepsRemainder = false;
+  /** Takes `$<unnest.index>`. */
+  indexSlot: Code | undefined;
   /** For use after the declarations. */
   readonly slotsEnd = js`columnSlots.end`;
   private readonly stems = new Map<string, number>();
   private readonly declared = new Map<string, Code>();
-  private readonly columns = new Map<string, Placed>();
+  private readonly fieldSlots = new Map<string, Code>();
+  private columns = new Map<string, Placed>();
+  private temporaries: Code[] = [];
 
-  constructor(readonly conversion: Conversion) {
-    this.table = onlyTable(conversion);
+  /** `table` is the one whose code is being written. */
+  constructor(
+    readonly conversion: Conversion,
+    public table: TableRows = conversion.tables[0],
+  ) {
     this.quotesValues = quotesInput(conversion);
     this.declarations.push(js`const columnSlots = new ${this.call("ColumnSlots")};`);
-    for (const column of this.table.columns) this.columns.set(column.name, { column, slot: this.newSlot(column.name) });
+    this.turnTo(table, []);
+  }
+
+  /** Goes on with another table, whose `shared` columns keep their slots. */
+  turnTo(table: TableRows, shared: readonly string[]): void {
+    const kept = new Map(shared.map((name) => [name, this.column(name)]));
+    this.table = table;
+    this.columns = new Map(
+      table.columns.map((column) => [column.name, kept.get(column.name) ?? this.place(column, column.name)]),
+    );
+  }
+
+  place(column: Column, label: string): Placed {
+    const slot = this.newSlot(label);
+    const fields = isComputed(column) ? [] : (column.fields ?? []);
+    return { column, slot, members: fields.map((field) => this.place(field, `${label}.${field.name}`)) };
+  }
+
+  /** Where the parser puts a field that expressions name. With `inner`, it is a field of an element or a record column. */
+  fieldSlot(name: string, inner?: WantedCode[]): Code {
+    let slot = inner ? undefined : this.fieldSlots.get(name);
+    if (slot) return slot;
+    slot = this.newSlot(`${name}.field`);
+    (inner ?? this.wanted).push({ slot, column: name, name });
+    if (!inner) this.fieldSlots.set(name, slot);
+    return slot;
   }
 
   /** Slots go by name, so that a new column renumbers nothing in a converter that users commit. */
@@ -45,16 +84,34 @@ export class Scope implements JsWriter {
 
   /** A stem keeps only what is safe in a name, and no `$` but its first, so none can pass for a numbered one. */
   private declare(stem: string, value: Code): Code {
-    const plain = stem.replace(/(?<!^)\W/g, "_");
-    const count = (this.stems.get(plain) ?? 0) + 1;
+    const plain = stem.replace(/(?<!^)\W/g, "_").replace(/^\$?(?=\d)|^(?=_)/, "$&x");
+    const count = (this.stems.get(plain) ?? (plain in Kernel ? 1 : 0)) + 1;
     this.stems.set(plain, count);
     const name = identifier(count === 1 ? plain : `${plain}$${count}`);
     this.declarations.push(js`const ${name} = ${value};`);
     return name;
   }
 
+  /** The code of a value, in a function of its own if it needs variables. */
+  evaluation(stem: string, write: () => Code): Code {
+    const outer = this.temporaries;
+    const temporaries: Code[] = (this.temporaries = []);
+    const value = write();
+    this.temporaries = outer;
+    if (temporaries.length === 0) return value;
+    const body = js`let ${join(temporaries, ", ")};\nreturn ${value};`;
+    return js`${this.constant(`${stem}_value`, js`() => {\n${indent(body)}\n}`)}()`;
+  }
+
+  temporary(): Code {
+    const name = identifier(`$${this.temporaries.length + 1}`);
+    this.temporaries.push(name);
+    return name;
+  }
+
   named(value: Code, use: (name: Code) => Code): Code {
-    return js`((it) => ${use(js`it`)})(${value})`;
+    const name = this.temporary();
+    return js`(${name} = ${value}, ${use(name)})`;
   }
 
   column(name: string): Placed {
@@ -115,13 +172,18 @@ export class Scope implements JsWriter {
 
   /** The slot of a column, or of a fact about the record. */
   slotOf(value: Expr): Code {
-    if (value.kind === "context") return (this.contextSlots[value.name] ??= this.newSlot(value.name));
     if (value.kind === "column") return this.column(value.name).slot;
-    throw new Error(`a ${value.kind} has no slot of its own`);
+    if (value.kind !== "context") throw new Error(`a ${value.kind} has no slot of its own`);
+    if (value.name === "unnest.index") return (this.indexSlot ??= this.newSlot(value.name));
+    return (this.contextSlots[value.name] ??= this.newSlot(value.name));
   }
 
-  isNull(slot: Code): Code {
-    return js`${this.kernel("slots")}[${slot}] <= ${NULL}`;
+  /** The slots of the records that a column lies in, and last its own. */
+  chainOf({ name, members = [] }: Node<"column">): Code[] {
+    const chain = [this.column(name)];
+    for (const member of members)
+      chain.push(chain[chain.length - 1].members.find(({ column }) => column.name === member) as Placed);
+    return chain.map(({ slot }) => slot);
   }
 
   text(constant: Expr): Code {
@@ -129,10 +191,6 @@ export class Scope implements JsWriter {
       part.kind === "text" ? js`${part.text}` : this.call("fromEnv", js`env`, part.name),
     );
     return join(parts, " + ");
-  }
-
-  canonical(constant: Expr, subject: Expr): Code {
-    return this.call("canonical", columnsIn(subject)[0], constant.type, this.text(constant), this.conversion.timezone);
   }
 
   bytes(text: Code): Code {
@@ -154,7 +212,7 @@ export class Scope implements JsWriter {
   /** The list of parts that the kernel renders and routes by. */
   template(parts: Template): Code {
     const codes = parts.map((part) => {
-      if (isConstant(part)) return this.text(part);
+      if (isLiteral(part)) return this.text(part);
       return (part.kind === "call" && definitionOf(part.name).part?.(part.args, this)) || this.placeholder(part);
     });
     return this.constant("template", list(codes));

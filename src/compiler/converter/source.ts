@@ -1,19 +1,17 @@
 import { type Code, identifier, indent, join, js } from "../../base/javascript.ts";
 import { hasSettings } from "../../kernel/settings/settings.ts";
-import { columnsIn, type Expr } from "../../plan/expressions/expr.ts";
-import type { Column, Conversion, Output, TableRows } from "../../plan/plan.ts";
-import { columnsUsedBy } from "../../plan/queries.ts";
-import { columnCode, type Needs, type WantedCode } from "./columns.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
+import { type Expr, nodesIn } from "../../plan/expressions/expr.ts";
+import type { Conversion, Output, TableRows } from "../../plan/plan.ts";
+import { expressionsOf } from "../../plan/queries.ts";
 import { conditionCode } from "./conditions.ts";
+import { withLookups } from "./lookups.ts";
 import { Scope } from "./scope.ts";
+import { mayKeepFunction, needsOf, sharedWork, stepsCode, tableCode } from "./tables.ts";
 import { batchFields, rowWriter, writtenColumns } from "./writers.ts";
 
 export function testFunction(scope: Scope, condition: Expr): Code {
   return scope.constant("where", js`() => ${conditionCode(scope, condition)}`);
-}
-
-function mayKeepFunction(scope: Scope, where: Expr | undefined): Code {
-  return scope.constant("mayKeep", js`() => ${where ? conditionCode(scope, where, true) : true}`);
 }
 
 /** Only an aggregate's input has flags. It is never stored, so only text that repeats very often is worth sharing. */
@@ -31,68 +29,72 @@ function outputCode(scope: Scope, output: Output, index: number): Code {
   const destination = scope.template(output.destination);
   const router = js`new ${scope.call("Router", index, destination, output.nameRule, scope.quotesValues)}`;
   const where = output.where ? testFunction(scope, output.where) : null;
-  return js`${{ where, mayKeep: mayKeepFunction(scope, output.where), router, write, ...pack }}`;
+  return js`${{ index, where, mayKeep: mayKeepFunction(scope, output.where), router, write, ...pack }}`;
 }
 
-/** Batches take values. Every other output, and every expression, takes text. */
-function needsOf(table: TableRows, outputs: readonly Output[]): (column: Column) => Needs {
-  const namesIn = (output: Output): string[] => writtenColumns(table, output).map(({ name }) => name);
-  const exprs = outputs.flatMap(({ where, destination, flags = [] }) => [where, ...destination, ...flags]);
-  const asValue = new Set(outputs.filter(({ encoding }) => encoding === "batch").flatMap(namesIn));
-  const asText = new Set([
-    ...outputs.filter(({ encoding }) => encoding !== "batch").flatMap(namesIn),
-    ...[table.where, ...exprs].flatMap(columnsIn),
-    ...table.columns.flatMap(columnsUsedBy),
-  ]);
-  return ({ name, mode }) => (mode === "repeated" || !asValue.has(name) ? "text" : asText.has(name) ? "both" : "value");
-}
-
-/** The text of `(kernel, env) => Converter`, where `kernel` is the module `kernel/index.ts`. */
+/** The text of `(kernel, env) => Converter`, where `kernel` is the module `kernel/api/index.ts`. */
 export function converterSource(conversion: Conversion, outputs: readonly Output[]): string {
-  const scope = new Scope(conversion);
-  scope.declarations.push(js`const nulled = new Map();`);
-  const { format, parse, separator } = conversion;
-  const { where, columns } = scope.table;
-  const wanted: WantedCode[] = [];
-  const tested = new Set(scope.inWorkingOrder(columnsIn(where)));
-  const needs = needsOf(scope.table, outputs);
-  const testedCode: Code[] = [];
-  const restCode: Code[] = [];
-  for (const label of scope.inWorkingOrder(columns.map(({ name }) => name))) {
-    const { column, slot } = scope.column(label);
-    const code = js`if (!${columnCode({ scope, column, slot, label, wanted, needs: needs(column) })}) ${scope.call("rejectColumn", slot, label)};`;
-    (tested.has(label) ? testedCode : restCode).push(code);
-  }
-  const converting = (stem: string, statements: Code[]): Code =>
-    scope.procedure(stem, js`()`, statements, [], (part) => js`${part}();`);
-  const [convertTested, convertRest] = [converting("convertTested", testedCode), converting("convertRest", restCode)];
-  const outputCodes = outputs.map((output, index) => outputCode(scope, output, index));
-  const formats = [format, ...parse.map((layer) => layer.format)];
-  const located = scope.constant("located", scope.data(wanted));
-  const written = { format, parse, separator };
-  const reading = hasSettings([written, wanted]) ? scope.call("supplying", written, located) : written;
+  return converterCode(conversion, outputs).text;
+}
 
+export function converterCode(conversion: Conversion, outputs: readonly Output[]): Code {
+  const outputsOf = ({ name }: TableRows): Output[] =>
+    outputs.filter(({ table = conversion.tables[0].name }) => table === name);
+  const tables = conversion.tables.filter((table) => outputs.length === 0 || outputsOf(table).length > 0);
+  const scope = new Scope(conversion, tables[0]);
+  scope.declarations.push(js`const nulled = new Map();`);
+  const needs = needsOf(tables, outputsOf);
+  const shared = sharedWork(scope, tables);
+  const sharedSteps = tables.length > 1 ? stepsCode(scope, shared, needs) : null;
+  const tableCodes = tables.map((table, index) => {
+    if (index > 0) scope.turnTo(table, shared.columns);
+    const code = tableCode(scope, shared, needs);
+    const own = outputs.flatMap((output, index) =>
+      outputsOf(table).includes(output) ? outputCode(scope, output, index) : [],
+    );
+    const reads = tables.length > 1 ? labelsOf(table) : undefined;
+    return { index: conversion.tables.indexOf(table), reads, ...code, outputs: own };
+  });
+
+  const { format, parse, separator } = conversion;
+  const formats = [format, ...parse.map((layer) => layer.format)];
+  const located = scope.constant("located", scope.data(scope.wanted));
+  const written = { format, parse, separator };
+  const reading = hasSettings([written, scope.wanted]) ? scope.call("supplying", written, located) : written;
+  const columns = tables.flatMap((table) => table.columns);
   const program = {
     parser: scope.call("createParser", reading, located, scope.slotsEnd),
     located,
     slotsEnd: scope.slotsEnd,
     contextSlots: scope.contextSlots,
-    hasColumns: columns.length > 0,
+    hasColumns: columns.length + scope.wanted.length > 0,
     writesColumns: columns.some((column) => column.output) || outputs.some(({ encoding }) => encoding !== "raw"),
+    keepsRemainder: scope.keepsRemainder || undefined,
     usesPatterns: scope.usesPatterns || formats.some((one) => "pattern" in one || "multilineStart" in one),
     nulled: js`nulled`,
-    convertTested,
-    convertRest,
-    mayKeep: mayKeepFunction(scope, where),
-    outputs: outputCodes,
+    shared: sharedSteps,
+    tableCount: conversion.tables.length,
+    tables: tableCodes,
   };
-  return factoryOf(scope, js`new ${scope.kernel("Driver")}(${program})`);
+  return factoryOf(scope, withLookups(scope, js`new ${scope.kernel("Driver")}(${program})`));
+}
+
+/** The names under which the parser locates what a table reads. */
+function labelsOf(table: TableRows): string[] {
+  const fields = expressionsOf(table).flatMap((expr) => nodesIn(expr, "field").map(({ name }) => name));
+  return [
+    ...new Set([
+      ...table.columns.map(({ name }) => name),
+      ...fields,
+      ...(table.unnest ? [spellPath(table.unnest)] : []),
+    ]),
+  ];
 }
 
 /** Wraps all that the scope declares in a function that returns `result`. */
-export function factoryOf(scope: Scope, result: Code): string {
+export function factoryOf(scope: Scope, result: Code): Code {
   const kernelNames = [...scope.kernelNames].sort();
   const imports = js`const { ${join(kernelNames.map(identifier), ", ")} } = kernel;`;
   const body = join([imports, ...scope.declarations, js`return ${result};`], "\n");
-  return js`(kernel, env) => {\n${indent(body)}\n}`.text;
+  return js`(kernel, env) => {\n${indent(body)}\n}`;
 }

@@ -37,10 +37,10 @@ const sinkOptions = sink({
   title: "BigQuerySinkSpec",
   type: "bigquery",
   description: "Writes rows to BigQuery tables, and creates those that are missing.",
-  required: ["dataset", "table"],
+  required: ["dataset"],
   options: {
     ...commonOptions,
-    table: template("The table that a row goes to."),
+    table: template("The table that a row goes to.", "$<table.name>"),
     partition: group("Partition each table by time.", {
       field: verbatim("A timestamp, datetime or date column. Default: the time of ingestion."),
       by: choice(["hour", "day", "month", "year"], "The span of one partition, in UTC.", "day"),
@@ -60,7 +60,7 @@ const sinkOptions = sink({
 
 const checkSource: SourceCheck<BigQuerySourceSpec> = (options, site, spec) => {
   checkDataset(options, site);
-  if (!spec.aggregate)
+  if (!spec.aggregate && !(spec.tables && Object.values(spec.tables).every((table) => table?.aggregate)))
     site.at("type").report("missing-key", 'a bigquery source needs an "aggregate" to run inside BigQuery');
   return { follows: false };
 };

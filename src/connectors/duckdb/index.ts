@@ -11,7 +11,7 @@ const sinkOptions = sink({
   required: ["database"],
   options: {
     database: text("The database file."),
-    table: template("The table that a row goes to.", "$<job.name>"),
+    table: template("The table that a row goes to.", "$<table.name>"),
   },
 });
 

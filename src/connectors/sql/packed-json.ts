@@ -71,7 +71,7 @@ export function needsUnpacking(chunk: Chunk, { tables }: Conversion, outputs: re
   return (
     chunk.bytes.length > MAX_RECORD_BYTES ||
     packed.some(({ form }) => form === "json") ||
-    tables.some(({ columns }) => columns.some(isNested)) ||
+    tables.some(({ columns, unnest }) => unnest || columns.some(isNested)) ||
     outputs.some(({ encoding }) => encoding === "raw")
   );
 }

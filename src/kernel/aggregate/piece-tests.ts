@@ -3,7 +3,9 @@ import { UserError } from "../errors.ts";
 import { room, scratch, SCRATCH_START, view } from "../memory/heap.ts";
 import { fillFromScratch, fillWithText, NULL, slots, TEXT } from "../memory/slots.ts";
 import { withinTimeLimit } from "../patterns.ts";
+import { clearVerdict, verdict } from "../run/verdict.ts";
 import type { ScalarType } from "../types.ts";
+import { valueReader } from "../values/literal.ts";
 import { copyBytes } from "./bytes.ts";
 import { type ItemValues, pieceBounds, textView } from "./items.ts";
 import { PIECE } from "./shape.ts";
@@ -28,22 +30,30 @@ export function testPieces(
 ): void {
   const pieces = valuesOf(PIECE);
   const flagValues = flags.map(({ column }) => valuesOf(column));
+  const read = valueReader(type);
   const testAll = (): void => {
     for (let item = 0; item < count; item++) {
       scratch.top = SCRATCH_START;
       if (type === "string") fillWithPiece(slot, pieceBounds[2 * item], pieceBounds[2 * item + 1]);
       else fillWithText(slot, TEXT, canonicalAt(type, pieces.vector, pieces.rows[item]));
+      read?.(slot);
       for (let flag = 0; flag < flags.length; flag++) {
         const { vector, rows } = flagValues[flag];
         slots[flags[flag].slot] = vector.present[rows[item]] === 0 ? NULL : TEXT;
       }
       for (let test = 0; test < tests.length; test++) verdicts[test].vector.present[item] = tests[test]() ? 1 : 0;
+      if (verdict.rejected) throw new UserError(`a measure's \`where\` cannot test a piece: ${takeReason()}`);
     }
   };
   if (!usesPatterns) return testAll();
   // The first time, the whole process may have been held up.
   if (!withinTimeLimit(testAll) && !withinTimeLimit(testAll))
     throw new UserError("a pattern in a measure's `where` backtracks without end on a piece");
+}
+
+function takeReason(): string {
+  clearVerdict();
+  return verdict.reason;
 }
 
 function fillWithPiece(slot: number, start: number, end: number): void {

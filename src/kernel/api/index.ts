@@ -6,30 +6,22 @@ export { packer } from "../encode/pack.ts";
 export { stageBoolean, stageBytes, stageFlag, stageNested, stageText, stageValue } from "../encode/stage.ts";
 export { fromEnv } from "../errors.ts";
 export { createParser } from "../formats/nested.ts";
+export * from "../functions/comparisons.ts";
+export * from "../functions/evaluation.ts";
+export * from "../functions/slots.ts";
+export { constantText, raised } from "../functions/values.ts";
 export { buildKeyTree } from "../json/key-tree.ts";
 export { ColumnSlots, slots } from "../memory/slots.ts";
 export { compilePattern } from "../patterns.ts";
-export {
-  applyTransform,
-  fail,
-  isIn,
-  missing,
-  nullIf,
-  orElse,
-  setBytes,
-  setNull,
-  setText,
-  textSet,
-} from "../run/columns.ts";
+export { applyTransform, fail, missing, nullIf, orElse, setBytes, setNull, setText, textSet } from "../run/columns.ts";
 export { isEmptyList, toArray, toList, toObject, toRecord } from "../run/containers.ts";
 export { Driver } from "../run/driver.ts";
-export { anyFailed, rejectColumn } from "../run/program.ts";
+export { setRecord, toRemainder } from "../run/remainder.ts";
 export { Router } from "../run/router.ts";
 export { placeholder, render } from "../run/templates.ts";
-export { canonical, contains, hasElement, matches, order, startsWith } from "../run/tests.ts";
+export { anyFailed, enforce, holds, rejectColumn } from "../run/verdict.ts";
 export { bind } from "../settings/settings.ts";
 export { supplying } from "../settings/supply.ts";
-export { comparer } from "../values/compare.ts";
 export { readFloat, readInteger, toFloat, toInteger, toNumeric } from "../values/number.ts";
 export { toBoolean, toBytes, toGeography, toJson, toString, withinLength } from "../values/text.ts";
 export { keepTime, readTime, timeRule, toTime } from "../values/time.ts";

@@ -5,9 +5,8 @@ import { skipValue } from "../json/walk.ts";
 import { bytes, OUTPUT_END, room, scratch, view } from "../memory/heap.ts";
 import { BARE, fill, SPARE_SLOT } from "../memory/slots.ts";
 import type { Field, ScalarType } from "../types.ts";
-import { readFloat, readInteger } from "../values/number.ts";
+import { valueReader } from "../values/literal.ts";
 import { toString } from "../values/text.ts";
-import { readTime, timeRule } from "../values/time.ts";
 import { textPacker } from "./pack-text.ts";
 import * as stage from "./stage.ts";
 import { CELL_BYTES, PRESENT, stageNull, STAGERS, stageText } from "./stage.ts";
@@ -109,13 +108,6 @@ function jsonStager(field: Field, isList = field.mode === "repeated"): StageJson
     }
     return stageSlot(SPARE_SLOT, out);
   };
-}
-
-function valueReader(type: ScalarType): ((slot: number) => boolean) | undefined {
-  if (type !== "timestamp" && type !== "date" && type !== "datetime" && type !== "time")
-    return type === "integer" ? readInteger : type === "float" ? readFloat : undefined;
-  const rule = timeRule(type, [], "UTC");
-  return (slot) => readTime(slot, rule);
 }
 
 /** A converted record is compact, and has every field in order, so no key need be looked at. */

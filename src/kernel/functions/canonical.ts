@@ -25,6 +25,10 @@ export function spellInteger(value: Integer): Text {
   return writtenText(end, true);
 }
 
+export function spellFloat(value: number): Text {
+  return (value | 0) === value ? spellInteger(value | 0) : textOf(String(value), true);
+}
+
 /** `scale` is the number of decimal places that the value counts. */
 export function spellDecimal(value: bigint, scale: number): Text {
   const digits = String(value < 0n ? -value : value);

@@ -32,6 +32,8 @@ export interface KeyTree {
   readonly root: KeyNode;
   readonly edges: readonly Edge[];
   readonly slots: Int32Array;
+  /** The slots that want the whole value, by an empty path. */
+  readonly whole: readonly number[];
 }
 
 /** False for most keys that are not wanted. */
@@ -107,6 +109,7 @@ export function buildKeyTree(wanted: readonly Wanted[], separator: string): KeyT
     return node;
   }
 
-  const root = nodeFor(wanted.map((one) => ({ wanted: one, used: 0 })));
-  return { root, edges, slots: Int32Array.from(wanted, (one) => one.slot) };
+  const root = nodeFor(wanted.flatMap((one) => (one.path?.length === 0 ? [] : { wanted: one, used: 0 })));
+  const whole = wanted.flatMap(({ slot, path }) => (path?.length === 0 ? slot : []));
+  return { root, edges, slots: Int32Array.from(wanted, (one) => one.slot), whole };
 }

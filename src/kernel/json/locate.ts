@@ -13,7 +13,9 @@ export const collision = { column: null as string | null, reason: "", columns: [
 export function locate(tree: KeyTree, at: number): number {
   clearSlots(tree);
   const end = walk(at, 0, tree.root);
-  if (end >= 0) fillSlots(tree, true);
+  if (end < 0) return end;
+  fillSlots(tree, true);
+  for (let index = 0; index < tree.whole.length; index++) fillWithJson(tree.whole[index], at, end, true);
   return end;
 }
 

@@ -59,6 +59,10 @@ export function setFloat(slot: number, value: number): void {
   floats[(slot + LOW) >> 1] = value;
 }
 
+export function floatOf(slot: number): number {
+  return floats[(slot + LOW) >> 1];
+}
+
 /** Sets the integer `count * unit + rest`, of which each part is exact in a double although the whole may not be. */
 export function setInteger(slot: number, count: number, unit: number, rest: number): void {
   const low = (Math.imul(count, unit) + rest) | 0;

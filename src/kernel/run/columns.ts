@@ -19,6 +19,8 @@ export const failure = { column: "", reason: "" };
 
 /** Call when a conversion has refused the value in `slot`. The value is quoted only where it is no secret. */
 export function fail(slot: number, column: string, quoteValue: boolean): false {
+  // An expression's error may be about no one value.
+  if (slots[slot] <= NULL) return failWith(column, refusal.reason);
   let value = "the value";
   if (quoteValue) {
     slots[slot + END] = Math.min(slots[slot + END], slots[slot + START] + 400);
@@ -68,7 +70,7 @@ export function textSet(texts: readonly string[]): ByteMap {
   return set;
 }
 
-export function isIn(slot: number, set: ByteMap): boolean {
+function isIn(slot: number, set: ByteMap): boolean {
   return slots[slot] > NULL && set.get(0, slots[slot + START], slots[slot + END]) >= 0;
 }
 

@@ -6,19 +6,23 @@ import {
   type Converted,
   type Converter,
   MAX_RECORD_BYTES,
+  type Outcomes,
   type Reject,
 } from "../chunk.ts";
 import { guard } from "../encode/delimited.ts";
 import { UserError } from "../errors.ts";
 import { FLAWED, found, MALFORMED, NOTHING, NOTICE, RECORD } from "../formats/format.ts";
 import { OVERSIZED, OVERSIZED_HEAD_BYTES } from "../formats/framer.ts";
+import { raised } from "../functions/values.ts";
 import { admit, bytes, heap, INPUT_BYTES, scratch } from "../memory/heap.ts";
 import { countLines } from "../memory/scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../memory/slots.ts";
 import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
-import { failure } from "./columns.ts";
-import { Outputs } from "./outputs.ts";
-import { clearVerdict, fillContext, type Program, rejectRecord, verdict } from "./program.ts";
+import { Outputs, type Place } from "./outputs.ts";
+import { fillContext, passes, type Program, type Steps } from "./program.ts";
+import { Rows } from "./rows.ts";
+import { FILTERED, KEPT, REJECTED, Table } from "./table.ts";
+import { clearVerdict, rejectRecord, restoreVerdict, savedVerdict, verdict } from "./verdict.ts";
 
 const MAX_CHUNK_BYTES = 48 << 20;
 const REPLACEMENT = Buffer.from("\ufffd");
@@ -28,16 +32,37 @@ const TOO_LARGE = "the row would be larger than 100 MiB";
 const RECORDS_PER_CALL = 64;
 const RECORDS_BETWEEN_CLOCKS = 8;
 
-/** Runs a program over chunks: parses each record, converts it, and gives it to its outputs or rejects it. */
+interface Flaw {
+  readonly column: string | null;
+  readonly reason: string;
+  readonly spoilt: readonly string[];
+}
+
+function rejectFlawed({ column, reason, spoilt }: Flaw): void {
+  rejectRecord(column, reason);
+  for (const label of spoilt) verdict.failed.add(label);
+}
+
+const take = (table: Table): number => table.take();
+const drop = (table: Table): number => table.drop();
+
+function outcomesOf(counts: ArrayLike<number>): Outcomes {
+  return { kept: counts[KEPT], filtered: counts[FILTERED], rejected: counts[REJECTED] };
+}
+
+/** Runs a program over chunks: parses each record, and has each table make its rows of it or reject it. */
 export class Driver implements Converter {
-  private readonly outputs: Outputs;
+  private readonly rows: Rows;
+  private readonly tables: readonly Table[];
+  /** Those that this chunk is for. */
+  private active: readonly Table[] = [];
   private readonly locatedSlots: Int32Array;
   private readonly firstSlot: number;
   private readonly seen: Uint8Array;
   private readonly usesContext: boolean;
   private context: ChunkContext = {};
-  /** The chunk, as a range of the heap. */
-  private base = 0;
+  private readonly place: Place = { base: 0, lines: 0 };
+  /** Where the chunk ends in the heap. */
   private limit = 0;
   private isClean = true;
   private hasSeenAll = false;
@@ -49,47 +74,52 @@ export class Driver implements Converter {
   private doomed = new Map<number, string>();
 
   private at = 0;
-  private lines = 0;
-  private kept = 0;
-  private filtered = 0;
+  /** By outcome. */
+  private readonly counts = new Int32Array(3);
   private rejects: Reject[] = [];
-  private keptOrigins: Int32Array | undefined;
 
   constructor(private readonly program: Program) {
     this.locatedSlots = Int32Array.from(program.located, ({ slot }) => slot);
     this.firstSlot = this.locatedSlots[0] ?? FIRST_COLUMN_SLOT;
     this.seen = new Uint8Array(program.located.length);
     this.usesContext = Object.keys(program.contextSlots).length > 0;
-    this.outputs = new Outputs(program.outputs, program.parser);
+    const outputs = program.tables.flatMap((table) => table.outputs).sort((a, b) => a.index - b.index);
+    this.rows = new Rows(outputs.map(({ pack }) => pack));
+    this.tables = program.tables.map(
+      (table) => new Table(table, new Outputs(table.outputs, this.rows, program.parser, this.place)),
+    );
   }
 
-  trackOrigins(): () => Int32Array {
-    this.keptOrigins = new Int32Array(0);
-    return () => (this.keptOrigins as Int32Array).subarray(0, this.kept * 3);
+  trackOrigins(output: number): () => Int32Array {
+    const { origins } = (this.tables.find(({ outputs }) => outputs.has(output)) as Table).outputs;
+    origins.set(output, []);
+    return () => Int32Array.from(origins.get(output) as number[]);
   }
 
   convert(chunk: Chunk, allocate: Allocate = (size) => Buffer.allocUnsafe(size)): Converted {
     const { context } = chunk;
     const most = context.holdsRows ? INPUT_BYTES : MAX_CHUNK_BYTES;
     if (chunk.bytes.length > most) throw new UserError(`more than ${most >> 20} MiB came in one piece`);
-    this.base = admit(chunk.bytes);
-    this.limit = this.base + chunk.bytes.length;
+    this.place.base = admit(chunk.bytes);
+    this.limit = this.place.base + chunk.bytes.length;
     this.context = this.usesContext ? { ...context, ingestTime: context.ingestTime ?? Date.now() } : context;
-    this.isClean = this.encodingFault(this.base, this.limit) === undefined;
+    this.isClean = this.encodingFault(this.place.base, this.limit) === undefined;
     this.doomed.clear();
     do this.start();
     while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
 
-    const { kept, filtered, rejects, lines } = this;
-    const { bytes, pieces } = this.outputs.rows.finish((size) => allocate(size, rejects));
-    const read = kept + filtered + rejects.length;
+    const { rejects } = this;
+    const { bytes, pieces } = this.rows.finish((size) => allocate(size, rejects));
+    const { kept, filtered, rejected } = outcomesOf(this.counts);
+    const tables = Array.from({ length: this.program.tableCount }, () => outcomesOf([0, 0, 0]));
+    for (const { index, counts } of this.tables) tables[index] = outcomesOf(counts);
     return {
-      read,
+      read: kept + filtered + rejected,
       kept,
       filtered,
-      rejected: rejects.length,
-      tables: [{ kept, filtered, rejected: rejects.length }],
-      lines,
+      rejected,
+      tables,
+      lines: this.place.lines,
       bytes,
       pieces,
       rejects,
@@ -107,31 +137,25 @@ export class Driver implements Converter {
   }
 
   private start(): void {
-    this.at = this.base;
-    this.lines = this.kept = this.filtered = guard.cells = 0;
+    this.at = this.place.base;
+    this.place.lines = guard.cells = 0;
+    for (const { counts } of this.tables) counts.fill(0);
+    this.counts.fill(0);
+    raised.reason = null;
     this.rejects = [];
     clearVerdict();
     this.isOrdinary =
-      this.isClean && this.limit - this.base <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
+      this.isClean && this.limit - this.place.base <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
     this.isRoutine = this.isOrdinary && this.hasSeenAll;
     this.program.nulled.clear();
-    this.outputs.begin(this.context.skipOutputs, this.doomed.size > 0);
+    this.rows.clear();
+    this.active = this.tables.filter(({ outputs }) => outputs.begin(this.context.skipOutputs, this.doomed.size > 0));
     this.program.parser.begin({ ...this.context.frame });
   }
 
   private rejectWhole(reason: string): true {
-    const context = { ...this.context, lines: undefined };
-    this.rejects.push({
-      table: 0,
-      start: 0,
-      end: this.limit - this.base,
-      line: 0,
-      column: null,
-      reason,
-      writtenTo: [],
-      context,
-    });
-    this.lines = this.context.lines ?? countLines(bytes, this.base, this.limit);
+    this.rejectRange(0, reason, { ...this.context, lines: undefined });
+    this.place.lines = this.context.lines ?? countLines(bytes, this.place.base, this.limit);
     return true;
   }
 
@@ -151,12 +175,28 @@ export class Driver implements Converter {
       patterns.off = false;
     }
     const reason = parser.finish?.();
-    if (reason) {
-      const context = { ...this.context, fault: reason };
-      const end = this.limit - this.base;
-      this.rejects.push({ table: 0, start: end, end, line: this.lines, column: null, reason, writtenTo: [], context });
-    }
+    if (reason) this.rejectRange(this.limit - this.place.base, reason, { ...this.context, fault: reason });
     return true;
+  }
+
+  /** Rejects the rest of the chunk as one record. */
+  private rejectRange(start: number, reason: string, context: ChunkContext): void {
+    const reject = {
+      start,
+      end: this.limit - this.place.base,
+      line: this.place.lines,
+      column: null,
+      reason,
+      writtenTo: [],
+      context,
+    };
+    for (const { index } of this.active) this.rejects.push({ table: index, ...reject });
+    this.countAll(REJECTED);
+  }
+
+  private countAll(outcome: number): void {
+    for (const { counts } of this.active) counts[outcome]++;
+    this.counts[outcome]++;
   }
 
   /** A stalled machine can time any record out, so a slow one gets a second try. */
@@ -179,15 +219,15 @@ export class Driver implements Converter {
   private readSome(count: number): void {
     const { limit } = this;
     const { parser } = this.program;
-    const { rows } = this.outputs;
+    const { rows } = this;
     for (let left = count | 0; left > 0 && this.at < limit; left--) {
       scratch.top = rows.scratchFloor;
       const next = parser.next(this.at, limit);
       if (found.status === RECORD && this.isRoutine === true && slots[this.firstSlot] !== ABSENT) this.convertRecord();
-      else if (found.status === NOTICE) this.filtered++;
+      else if (found.status === NOTICE) this.countAll(FILTERED);
       else if (found.status !== NOTHING) this.examineRecord();
       rows.makeRoom(next >= limit);
-      this.lines += found.lines;
+      this.place.lines += found.lines;
       this.at = next;
     }
   }
@@ -197,68 +237,66 @@ export class Driver implements Converter {
     const { program } = this;
     const doom = this.doomed.size > 0 ? this.doomed.get(this.at) : undefined;
     const isOversized = found.end - found.start > MAX_RECORD_BYTES && !this.context.holdsRows;
-    this.findFault(isOversized ? OVERSIZED : doom);
+    const flaw = this.findFault(isOversized ? OVERSIZED : doom);
     const isReadable = found.status !== MALFORMED && !isOversized && !doom;
     if (!isReadable) slots.fill(ABSENT, FIRST_COLUMN_SLOT, program.slotsEnd);
-    else if (!this.notePresent() && program.writesColumns)
+    else if (!this.notePresent() && program.writesColumns && !program.keepsRemainder)
       rejectRecord(null, "the record has none of the job's columns");
-    if (this.usesContext) fillContext(program.contextSlots, this.context, this.lines);
-    if (isReadable) this.convertRecord();
-    else if (verdict.rejected) this.reject(isOversized ? [] : this.outputs.writeRejected(), isOversized);
-    else this.deliver();
+    if (this.usesContext) fillContext(program.contextSlots, this.context, this.place.lines);
+    if (!isReadable) this.giveToEach((table) => table.takeUnread(!isOversized), isOversized);
+    else if (!flaw) this.convertRecord();
+    else this.convertShared((table) => (table.readsAny(flaw.spoilt) && rejectFlawed(flaw), table.take()));
   }
 
   private convertRecord(): void {
-    const { program } = this;
-    program.convertTested();
-    if (!program.mayKeep()) return this.drop();
-    program.convertRest();
-    if (verdict.rejected === true) this.rejectConverted();
-    else this.deliver();
+    if (this.program.shared !== null) this.convertShared(take);
+    else if (this.active.length > 0) this.counts[this.settle(this.active[0], this.active[0].take(), false)]++;
   }
 
-  private drop(): void {
-    if (verdict.rejected === true) {
-      if (this.isGarbled()) return this.reject([]);
-      clearVerdict();
+  private convertShared(outcomeOf: (table: Table) => number): void {
+    this.giveToEach(passes(this.program.shared as Steps) ? outcomeOf : drop, false);
+  }
+
+  private giveToEach(outcomeOf: (table: Table) => number, isOversized: boolean): void {
+    const { active } = this;
+    const ofAll = savedVerdict();
+    let outcome = FILTERED;
+    for (let index = 0; index < active.length; index++) {
+      restoreVerdict(ofAll);
+      outcome = Math.max(outcome, this.settle(active[index], outcomeOf(active[index]), isOversized));
     }
-    this.filtered++;
+    if (verdict.rejected === true) clearVerdict();
+    this.counts[outcome]++;
   }
 
-  /** `where` is no judge of text in another encoding. */
-  private isGarbled(): boolean {
-    return !this.isClean && this.encodingFault(found.start, found.end) !== undefined;
+  private settle(table: Table, outcome: number, isOversized: boolean): number {
+    table.counts[outcome]++;
+    if (outcome === REJECTED) this.reject(table, isOversized);
+    if (verdict.rejected === true) clearVerdict();
+    return outcome;
   }
 
-  private deliver(): void {
-    if (this.outputs.write() === false) return this.rejectUnrouted();
-    if (this.keptOrigins !== undefined) this.noteOrigin(this.keptOrigins);
-    this.kept++;
-  }
-
-  private rejectUnrouted(): void {
-    rejectRecord(failure.column, failure.reason);
-    this.reject(this.outputs.writeRejected());
-  }
-
-  private rejectConverted(): void {
-    const writtenTo = this.outputs.writeRejected();
-    if (!this.outputs.canSpare(writtenTo) || this.isGarbled()) return this.reject(writtenTo);
-    if (writtenTo.length > 0) this.kept++;
-    else this.filtered++;
-    clearVerdict();
-  }
-
-  private findFault(reason: string | undefined): void {
-    if (reason) return rejectRecord(null, reason);
+  /** Rejects a record that no table can take. Returns a flaw that spoils it for some only. */
+  private findFault(reason: string | undefined): Flaw | undefined {
+    if (reason) return void rejectRecord(null, reason);
     // A job with no columns only copies records, whatever is in them.
     if (!this.program.hasColumns) return;
     const fault = this.isClean ? undefined : this.encodingFault(found.start, found.end);
-    if (fault) rejectRecord(null, fault);
+    if (fault) {
+      rejectRecord(null, fault);
+      verdict.isFinal = true;
+    }
     if (found.status === RECORD) return;
-    if (found.status === FLAWED) for (const column of found.spoilt) verdict.failed.add(column);
     const hasNuls = bytes[found.start + 1] === 0 || bytes[found.start] === 0;
-    rejectRecord(found.column, found.reason + (hasNuls ? "; if the input is UTF-16, set the source's `encoding`" : ""));
+    const hint = hasNuls ? "; if the input is UTF-16, set the source's `encoding`" : "";
+    const flaw = {
+      column: found.column,
+      reason: found.reason + hint,
+      spoilt: found.status === FLAWED ? found.spoilt : [],
+    };
+    const spared = this.tables.filter((table) => !table.readsAny(flaw.spoilt)).length;
+    if (spared > 0 && spared < this.tables.length) return flaw;
+    rejectFlawed(flaw);
   }
 
   private encodingFault(start: number, end: number): string | undefined {
@@ -282,36 +320,24 @@ export class Driver implements Converter {
     return any !== ABSENT || locatedSlots.length === 0;
   }
 
-  private noteOrigin(origins: Int32Array): void {
-    const at = this.kept * 3;
-    if (at === origins.length) {
-      const larger = new Int32Array(at * 2 + 48);
-      larger.set(origins);
-      origins = this.keptOrigins = larger;
-    }
-    origins[at] = found.start - this.base;
-    origins[at + 1] = found.end - this.base;
-    origins[at + 2] = this.lines;
-  }
-
-  private reject(writtenTo: number[], isOversized = false): void {
-    const start = found.start - this.base;
+  private reject({ index, writtenTo }: Table, isOversized: boolean): void {
+    const start = found.start - this.place.base;
     this.rejects.push({
-      table: 0,
+      table: index,
       start,
-      end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end - this.base,
-      line: this.lines,
+      end: isOversized ? start + OVERSIZED_HEAD_BYTES : found.end - this.place.base,
+      line: this.place.lines,
       column: verdict.column,
       reason: verdict.reason,
       writtenTo,
       context: isOversized ? { ...this.contextOfRecord(), fault: OVERSIZED } : this.contextOfRecord(),
     });
-    clearVerdict();
   }
 
   /** Rejects share one context where they can, since a chunk of the wrong format may hold half a million. */
   private contextOfRecord(): ChunkContext {
-    const { context, lines: line } = this;
+    const { context } = this;
+    const line = this.place.lines;
     const { tag, times } = context;
     const frame = this.program.parser.frameOfRecord?.();
     if (Array.isArray(tag) || times) {

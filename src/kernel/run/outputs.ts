@@ -1,47 +1,101 @@
 import { guard } from "../encode/delimited.ts";
 import { found, type Parser } from "../formats/format.ts";
 import { bytes, copyAny } from "../memory/heap.ts";
+import { failure } from "./columns.ts";
 import type { ProgramOutput } from "./program.ts";
-import { type Destination, Rows } from "./rows.ts";
+import type { Destination, Rows } from "./rows.ts";
+import { rejectRecord, verdict } from "./verdict.ts";
 
 const NOWHERE: number[] = [];
 
-/** Gives the record in hand to each output that wants it. */
+/** The chunk's place in the heap, and how many of its lines come before the record in hand. */
+export interface Place {
+  base: number;
+  lines: number;
+}
+
+/** Gives the row in hand to each of a table's outputs that wants it. */
 export class Outputs {
-  readonly rows: Rows;
+  /** For each output that is tracked: the start, end and line of each row's record. */
+  readonly origins = new Map<number, number[]>();
   private readonly routed: (Destination | null)[];
   private skipped: boolean[] = [];
   /** Set where every row goes to one place, as in most jobs. */
   private soleDestination: Destination | null = null;
   private readonly soleWriter: ProgramOutput["write"];
+  /** Rows that are written, and go to their destinations only once all of the record's are: each with its start and end. */
+  private readonly held: Destination[] = [];
+  private readonly heldRanges: number[] = [];
+  private heldCount = 0;
+  private heldFrom = 0;
+  private guardedBefore = 0;
 
   constructor(
     private readonly outputs: readonly ProgramOutput[],
+    private readonly rows: Rows,
     private readonly parser: Parser,
+    private readonly place: Place,
   ) {
-    this.rows = new Rows(outputs.map(({ pack }) => pack));
     this.routed = outputs.map(() => null);
     this.soleWriter = outputs.length === 1 && outputs[0].where === null ? outputs[0].write : null;
   }
 
-  begin(skipOutputs: readonly number[] | undefined, isRetry: boolean): void {
-    this.skipped = this.outputs.map((_, index) => skipOutputs?.includes(index) ?? false);
-    this.soleDestination = this.soleWriter && !this.skipped[0] ? this.outputs[0].router.only : null;
-    this.rows.clear();
+  /** False if it has outputs, and all are skipped. */
+  begin(skipOutputs: readonly number[] | undefined, isRetry: boolean): boolean {
+    this.skipped = this.outputs.map(({ index }) => skipOutputs?.includes(index) ?? false);
+    this.soleDestination = this.soleWriter && this.origins.size === 0 ? this.outputs[0].router.only : null;
     for (const { router } of this.outputs) router.forget(isRetry);
+    for (const index of this.origins.keys()) this.origins.set(index, []);
+    return this.outputs.length === 0 || this.skipped.includes(false);
   }
 
-  /** False, with the cause in `failure` and nothing written, if one of the record's destinations is illegal. */
-  write(): boolean {
+  has(output: number): boolean {
+    return this.outputs.some(({ index }) => index === output);
+  }
+
+  /** For a record's only row. False, with the cause in `verdict` and nothing written, if that rejects the record. */
+  writeRow(): boolean {
     const { rows, soleDestination, soleWriter } = this;
     if (soleDestination !== null && soleWriter !== null) {
       const start = rows.top;
-      rows.add(soleDestination, start, rows.advance(soleWriter(start)));
+      const end = soleWriter(start);
+      if (verdict.rejected === true) return false;
+      rows.add(soleDestination, start, rows.advance(end));
       return true;
     }
-    if (!this.route()) return false;
-    this.writeRouted();
-    return true;
+    this.hold();
+    const isWritten = this.addRow();
+    if (isWritten) this.release();
+    else this.discard();
+    return isWritten;
+  }
+
+  /** Begins a record's rows, which `release` or `discard` must end. */
+  hold(): void {
+    this.heldCount = 0;
+    this.heldFrom = this.rows.top;
+    this.guardedBefore = guard.cells;
+  }
+
+  /** False if a destination is illegal, or a condition raised an error. */
+  addRow(): boolean {
+    if (!this.route()) rejectRecord(failure.column, failure.reason);
+    else this.writeRouted();
+    return verdict.rejected === false;
+  }
+
+  release(): void {
+    const { held, heldRanges, rows, origins, place } = this;
+    for (let index = 0; index < this.heldCount; index++) {
+      rows.add(held[index], heldRanges[2 * index], heldRanges[2 * index + 1]);
+      if (origins.size > 0)
+        origins.get(held[index].output)?.push(found.start - place.base, found.end - place.base, place.lines);
+    }
+  }
+
+  discard(): void {
+    this.rows.top = this.heldFrom;
+    guard.cells = this.guardedBefore;
   }
 
   private route(): boolean {
@@ -69,7 +123,9 @@ export class Outputs {
         written = write;
         guarded = guard.cells - before;
       } else guard.cells += guarded;
-      rows.add(destination, start, rows.top);
+      this.held[this.heldCount] = destination;
+      this.heldRanges[2 * this.heldCount] = start;
+      this.heldRanges[2 * this.heldCount++ + 1] = rows.top;
     }
   }
 
@@ -78,8 +134,8 @@ export class Outputs {
     const { rows } = this;
     const start = rows.top;
     let writtenTo = NOWHERE;
-    this.outputs.forEach(({ router, write }, index) => {
-      const destination = write === null && this.wants(index) ? router.route() : null;
+    this.outputs.forEach(({ index, router, write }, position) => {
+      const destination = write === null && this.wants(position) ? router.route() : null;
       if (!destination) return;
       rows.add(destination, start, (rows.top = this.writeRaw(start)));
       writtenTo = [...writtenTo, index];
@@ -92,7 +148,7 @@ export class Outputs {
     const drops = this.outputs.map(({ mayKeep }) => !mayKeep());
     return (
       drops.includes(true) &&
-      drops.every((dropped, index) => dropped || this.skipped[index] || writtenTo.includes(index))
+      drops.every((dropped, at) => dropped || this.skipped[at] || writtenTo.includes(this.outputs[at].index))
     );
   }
 

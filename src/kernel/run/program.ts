@@ -1,9 +1,10 @@
 import type { ChunkContext } from "../chunk.ts";
 import type { Pack } from "../encode/pack.ts";
 import type { Parser } from "../formats/format.ts";
-import { ABSENT, NULL, slots } from "../memory/slots.ts";
+import type { KeyTree } from "../json/key-tree.ts";
+import { ABSENT, slots } from "../memory/slots.ts";
 import { fillWithInstant, timeRule } from "../values/time.ts";
-import { failure, setText } from "./columns.ts";
+import { setText } from "./columns.ts";
 import type { Router } from "./router.ts";
 
 /** What the code generator makes of a job. The driver runs it over chunks. */
@@ -20,52 +21,65 @@ export interface Program {
   readonly writesColumns: boolean;
   readonly usesPatterns: boolean;
   readonly nulled: Map<string, number>;
+  /** Whether a column takes all that the others leave, so that a record need have none of them. */
+  readonly keepsRemainder?: true;
+  /** What all of several tables have alike. */
+  readonly shared: Steps | null;
+  /** How many tables the plan has. Those with no output are left out of `tables`. */
+  readonly tableCount: number;
+  readonly tables: readonly ProgramTable[];
+}
+
+export interface Steps {
   /** Converts the columns that `where` needs, and calls `rejectColumn` for each that fails. */
   convertTested(): void;
-  /** Likewise, the other columns. */
-  convertRest(): void;
-  /** False if the job's `where` drops the record, whatever the columns that failed were meant to hold. */
+  /** False if `where` drops the record, whatever the columns that failed were meant to hold. */
   mayKeep(): boolean;
+  /** Converts the other columns, and enforces the checks. */
+  convertRest(): void;
+}
+
+export function passes(steps: Steps): boolean {
+  steps.convertTested();
+  if (steps.mayKeep() === false) return false;
+  steps.convertRest();
+  return true;
+}
+
+export interface ProgramTable {
+  /** Its place in the plan. */
+  readonly index: number;
+  /** Among several tables: which of the `located` columns are its own. */
+  readonly reads?: readonly string[];
+  readonly steps: Steps;
+  readonly unnest: Unnest | null;
   readonly outputs: readonly ProgramOutput[];
+}
+
+export interface Unnest {
+  /** The array's path and slot. */
+  readonly label: string;
+  readonly slot: number;
+  /** What is wanted of each element, and done for it. */
+  readonly keys: KeyTree;
+  readonly steps: Steps;
+  readonly indexSlot: number | null;
+  readonly quotesValues: boolean;
 }
 
 export type ContextValue = "source.path" | "source.tag" | "source.time" | "ingest_time";
 
 export interface ProgramOutput {
+  /** Its place among all of the converter's. */
+  readonly index: number;
   readonly where: (() => boolean) | null;
-  /** As the program's `mayKeep`. */
+  /** As that of `Steps`. */
   readonly mayKeep: () => boolean;
   readonly router: Router;
   /** Outputs that write the same bytes share one function. Null for raw records. */
   readonly write: ((out: number) => number) | null;
   /** For an output that gets batches: what makes one of the rows that `write` has staged. */
   readonly pack?: Pack;
-}
-
-/** Why the record is rejected, if it is: the first cause counts. */
-export const verdict = { rejected: false, column: null as string | null, reason: "", failed: new Set<string>() };
-
-export function clearVerdict(): void {
-  verdict.rejected = false;
-  verdict.failed.clear();
-}
-
-export function rejectRecord(column: string | null, reason: string): void {
-  if (verdict.rejected) return;
-  verdict.rejected = true;
-  verdict.column = column;
-  verdict.reason = reason;
-}
-
-/** The other columns are still converted, since they may say where a raw sink puts the rejected record. */
-export function rejectColumn(slot: number, column: string): void {
-  rejectRecord(failure.column, failure.reason);
-  verdict.failed.add(column);
-  slots[slot] = NULL;
-}
-
-export function anyFailed(columns: readonly string[]): boolean {
-  return verdict.rejected === true && columns.some((column) => verdict.failed.has(column));
 }
 
 const INSTANT = timeRule("timestamp", [], "UTC");

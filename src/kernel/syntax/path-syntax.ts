@@ -19,3 +19,12 @@ export function parsePath(text: string): { steps: Path; end: number } {
 export function keysOf(path: Path): string[] | undefined {
   return path.every((step) => step.kind === "key") ? path.map((step) => step.key) : undefined;
 }
+
+export function spellPath(path: Path): string {
+  const steps = path.map((step, index) => {
+    if (step.kind !== "key") return step.kind === "each" ? "[*]" : `[${step.index}]`;
+    if (/^$|^\s|\s$|[.[\]"'$\p{Cc}]/u.test(step.key)) return `["${step.key.replace(/["\\]|(?<=\$)[<{]/g, "\\$&")}"]`;
+    return index === 0 ? step.key : `.${step.key}`;
+  });
+  return steps.join("");
+}

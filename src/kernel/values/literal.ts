@@ -1,9 +1,9 @@
 import { scratch } from "../memory/heap.ts";
 import { fillWithText, NULL, slots, slotText, SPARE_SLOT, TEXT } from "../memory/slots.ts";
 import type { ScalarType } from "../types.ts";
-import { toFloat, toInteger, toNumeric } from "./number.ts";
+import { readFloat, readInteger, toFloat, toInteger, toNumeric } from "./number.ts";
 import { refusal, toBoolean, toBytes, toGeography, toJson, toString } from "./text.ts";
-import { timeRule, toTime } from "./time.ts";
+import { readTime, timeRule, toTime } from "./time.ts";
 
 /** The digits that each exact type holds before and after the point. */
 export const NUMERIC_DIGITS = { numeric: [29, 9], bignumeric: [39, 38] } as const;
@@ -26,6 +26,14 @@ function convert(slot: number, type: ScalarType, zone: string): boolean {
     return toTime(slot, timeRule(type, [], zone));
   }
   return CONVERSIONS[type](slot);
+}
+
+/** What makes a slot of canonical text keep its value, for the types that do. */
+export function valueReader(type: ScalarType): ((slot: number) => boolean) | undefined {
+  if (type !== "timestamp" && type !== "date" && type !== "datetime" && type !== "time")
+    return type === "integer" ? readInteger : type === "float" ? readFloat : undefined;
+  const rule = timeRule(type, [], "UTC");
+  return (slot) => readTime(slot, rule);
 }
 
 /** Reads a spec's own value just as a record's would be read. A fault reads on from the value. */

@@ -6,8 +6,22 @@ import * as FUNCTIONS from "./functions.ts";
 
 export const definitionOf = (name: FunctionName): Definition => FUNCTIONS[name];
 
+/** A step, or a test of the map form. */
 export function call<Late>(name: FunctionName, ...args: Expr<Late>[]): Expr<Late> {
-  return { kind: "call", type: definitionOf(name).gives ?? args[0].type, name, args };
+  const { forms, gives } = definitionOf(name);
+  return { kind: "call", type: forms ? "boolean" : (gives ?? args[0].type), name, args };
+}
+
+let named: Map<string, FunctionName> | undefined;
+
+/** The functions that are called by name, by that name in capitals. */
+export function functionNames(): ReadonlyMap<string, FunctionName> {
+  const isNamed = ({ usage, operator }: Definition): boolean => usage !== undefined && operator === undefined;
+  const entries = (): [string, FunctionName][] =>
+    (Object.keys(FUNCTIONS) as FunctionName[])
+      .filter((name) => isNamed(definitionOf(name)))
+      .map((name) => [name.toUpperCase(), name]);
+  return (named ??= new Map(entries()));
 }
 
 /** The parts of a template as one text. */

@@ -6,8 +6,8 @@ import type { Call, Expr, Node, Template, ValueType } from "./expr.ts";
 
 export type KernelName = keyof typeof Kernel;
 
-/** `T` is any one type, the same throughout a form. */
-type TypeName = `${ScalarType | "record" | "T"}${"" | "[]"}`;
+/** `T` is any one type, the same throughout a form, and so is `U`. */
+type TypeName = `${ScalarType | "record" | "T" | "U"}${"" | "[]"}`;
 
 /**
  * `?` marks an argument that may be left out, and `...` one that is given once or more. A `part` such as `DAY` reaches
@@ -28,10 +28,17 @@ export interface Prepared {
 /** Where a call leaves it out, the job's zone is given. */
 export const ZONE: Prepared = { name: "zone", prepare: "timeZone", isOptional: true };
 
+/** The job's zone, where a call cannot name another. */
+export const IMPLIED_ZONE: Prepared = { ...ZONE };
+
 /** One signature of a function. Of those that need the fewest coercions, the first is taken. */
 export interface Form {
   readonly takes: readonly Parameter[];
-  readonly gives: TypeName;
+  /** The range of `takes` that may be given again, as in a CASE. */
+  readonly repeats?: readonly [from: number, to: number];
+  /** The types that its `U`, or else its `T`, may be. Default: any, and arrays too. */
+  readonly only?: readonly ValueType[];
+  readonly gives: TypeName | "interval";
   /** Of the record that it gives. */
   readonly fields?: readonly Field[];
   /** What its `part` or `interval` may name. */
@@ -58,7 +65,7 @@ export interface Definition {
   /** The third party's code that it needs, which only jobs that call it load. */
   readonly library?: string;
 
-  /** The types that a step's first operand may have. */
+  /** The types that the first operand of a step, or of a test in the map form, may have. */
   readonly takes?: readonly ValueType[];
   /** A step's type. Default: its first operand's. */
   readonly gives?: ValueType;
@@ -68,8 +75,6 @@ export interface Definition {
   fill?(args: readonly Expr[], js: ValueWriter): Code[];
   /** As a part of a template, for the kernel to render. */
   part?(args: readonly Expr[], js: JsWriter): Code;
-  /** Whether it holds of the column in `slot`, given the other operands. */
-  test?(slot: Code, args: readonly Expr[], js: JsWriter, subject: Expr): Code;
 
   /** In GoogleSQL, if that is not `NAME(a, b)` or `a operator b`. */
   sql?(args: readonly Sql[], call: Call): Sql;
@@ -78,7 +83,7 @@ export interface Definition {
   /** Why BigQuery cannot run it. */
   readonly notInSql?: string;
 
-  /** For `explain`, if not as in GoogleSQL. With `isStage`, it leaves out the first operand, whose words come before it. */
+  /** A step or a test of the map form, for `explain`. With `isStage`, it leaves out the first operand, whose words come before it. */
   words?(args: readonly string[], call: Call): string;
   readonly isStage?: true;
 }
@@ -92,13 +97,11 @@ export interface JsWriter {
   named(value: Code, use: (name: Code) => Code): Code;
   /** Set by code that runs a regular expression, which must then be kept to a time limit. */
   usesPatterns: boolean;
-  isNull(slot: Code): Code;
+  /** A variable of the function that is being written. */
+  temporary(): Code;
+  slotOf(column: Expr): Code;
   /** A constant as a string. */
   text(constant: Expr): Code;
-  /** A constant in the canonical text of its type. `subject` is what it is compared with. */
-  canonical(constant: Expr, subject: Expr): Code;
-  bytes(text: Code): Code;
-  pattern(pattern: Expr): Code;
   placeholder(value: Expr, timeFormat?: string): Code;
   template(parts: Template): Code;
 }

@@ -1,10 +1,10 @@
 import type { ContextValue } from "../../kernel/run/program.ts";
 import { isSetting, type Setting } from "../../kernel/settings/settings.ts";
-import { type Path, type Pattern, SCALAR_TYPES, type ScalarType } from "../../kernel/types.ts";
+import { type Field, type Path, type Pattern, SCALAR_TYPES, type ScalarType } from "../../kernel/types.ts";
 import type * as FUNCTIONS from "./functions.ts";
 
-/** `raw` is a value as the record has it, before a column gives it a type. */
-export type ValueType = ScalarType | "record" | "raw" | "pattern";
+/** `raw` is a value as the record has it, before a column gives it a type, or a `NULL` that has none yet. */
+export type ValueType = ScalarType | "record" | "raw" | "pattern" | "part" | "interval";
 
 export const TIME_TYPES: readonly ValueType[] = ["timestamp", "datetime", "date", "time"];
 export const ORDERED_TYPES = SCALAR_TYPES.filter((type) => !["json", "geography", "bytes"].includes(type));
@@ -12,6 +12,8 @@ export const ORDERED_TYPES = SCALAR_TYPES.filter((type) => !["json", "geography"
 export interface Typed {
   readonly type: ValueType;
   readonly repeated?: true;
+  /** Of a record. */
+  readonly fields?: readonly Field[];
 }
 
 /**
@@ -28,20 +30,38 @@ export type Expr<Late = Setting> = Typed &
     | { readonly kind: "option"; readonly text: string | Late }
     | { readonly kind: "pattern"; readonly pattern: Pattern | Late }
     /** The record's field that has this name once its path is flattened. */
-    | { readonly kind: "field"; readonly name: string }
-    /** Only in the list of an `each` does it hold `[*]`. */
-    | { readonly kind: "path"; readonly path: Path | Late }
-    | { readonly kind: "context"; readonly name: ContextValue }
-    /** A top-level column. Columns never use each other in a circle. */
-    | { readonly kind: "column"; readonly name: string }
+    | { readonly kind: "field"; readonly name: string; readonly ofElement?: true }
+    /** Only in the list of an `each` does it hold `[*]`. With `ofElement`, it starts at the element of an `unnest`. */
+    | { readonly kind: "path"; readonly path: Path | Late; readonly ofElement?: true }
+    /** The members of the record, or of the element, that no other column reads. */
+    | { readonly kind: "remainder"; readonly ofElement?: true }
+    | { readonly kind: "context"; readonly name: ContextValue | "unnest.index" }
+    /** A top-level column, or a column inside it. Columns never use each other in a circle. */
+    | { readonly kind: "column"; readonly name: string; readonly members?: readonly string[] }
+    /** What was written in GoogleSQL, as `text`. */
+    | { readonly kind: "computed"; readonly text: string; readonly args: readonly Expr<Late>[] }
+    /** A member of a record that is computed, or the record that a lookup has for a key. */
+    | { readonly kind: "member" | "lookup"; readonly name: string; readonly args: readonly Expr<Late>[] }
+    /** A bare word, such as `DAY`. */
+    | { readonly kind: "part"; readonly text: string }
+    /** The job's time zone. */
+    | { readonly kind: "zone" }
     /** The element at hand of an `each`, or the piece at hand of an `explode`. */
     | { readonly kind: "element" }
     /** Reads its first operand as its own type. The others are time formats, to be tried in order. */
     | { readonly kind: "convert"; readonly args: readonly Expr<Late>[]; readonly onError: OnError }
     /** The list of what its second operand makes of each element of its first, without the nulls. */
     | { readonly kind: "each"; readonly args: readonly Expr<Late>[]; readonly onError: OnError }
+    /** These are never null: a condition that is null does not hold. */
     | { readonly kind: Connective; readonly args: readonly Expr<Late>[] }
-    | { readonly kind: "call"; readonly name: FunctionName; readonly args: readonly Expr<Late>[] }
+    /** `form` is an index into the function's, by default 0. With `isSafe`, its own error gives null. */
+    | {
+        readonly kind: "call";
+        readonly name: FunctionName;
+        readonly args: readonly Expr<Late>[];
+        readonly form?: number;
+        readonly isSafe?: true;
+      }
   );
 
 export type OnError = "reject" | "set_null";
@@ -54,6 +74,7 @@ export type Call<Late = Setting> = Node<"call", Late>;
 export type Template = readonly Expr[];
 
 export const NULL: Expr<never> = { kind: "null", type: "raw" };
+export const JOB_ZONE: Expr<never> = { kind: "zone", type: "string" };
 
 export const text = (text: string): Expr<never> => ({ kind: "text", type: "string", text });
 export const variable = (name: string): Expr<never> => ({ kind: "env", type: "string", name });
@@ -71,12 +92,37 @@ export function pattern<Late extends Setting = never>(pattern: Pattern | Late): 
   return { kind: "pattern", type: "pattern", pattern };
 }
 
-export function context(name: ContextValue): Expr<never> {
+export function context(name: Node<"context">["name"]): Expr<never> {
+  if (name === "unnest.index") return { kind: "context", type: "integer", name };
   return { kind: "context", type: name === "ingest_time" || name === "source.time" ? "timestamp" : "string", name };
 }
 
-export function column({ name, type, mode }: { name: string; type: ValueType; mode?: string }): Expr<never> {
-  return { kind: "column", type, ...(mode === "repeated" && { repeated: true }), name };
+export function typeOf({ type, repeated, fields }: Typed): Typed {
+  return { type, ...(repeated && { repeated }), ...(fields && { fields }) };
+}
+
+type Declared = Pick<Typed, "type"> & {
+  readonly name: string;
+  readonly mode?: string;
+  readonly fields?: readonly Member[];
+};
+type Member = Field & { readonly output?: boolean };
+
+/** The fields that a record's value has, with nothing but their types. */
+function visible(fields: readonly Member[]): Field[] {
+  return fields.flatMap(({ name, type, mode, fields, output = true }) =>
+    output
+      ? { name, type, mode: mode === "repeated" ? mode : "nullable", ...(fields && { fields: visible(fields) }) }
+      : [],
+  );
+}
+
+export function typeOfField({ type, mode, fields }: Declared): Typed {
+  return { type, ...(mode === "repeated" && { repeated: true }), ...(fields && { fields: visible(fields) }) };
+}
+
+export function column(field: Declared): Expr<never> {
+  return { kind: "column", ...typeOfField(field), name: field.name };
 }
 
 export function convert<Late>(type: ValueType, args: readonly Expr<Late>[], onError: OnError = "reject"): Expr<Late> {
@@ -95,6 +141,11 @@ export const not = <Late>(condition: Expr<Late>): Expr<Late> => connect("not", [
 
 export function isConnective<Late>(expr: Expr<Late>): expr is Node<Connective, Late> {
   return expr.kind === "all" || expr.kind === "any" || expr.kind === "not";
+}
+
+/** The conditions that must all hold for this one to. */
+export function conjunctsOf<Late>(condition: Expr<Late> | undefined): Expr<Late>[] {
+  return condition?.kind === "all" ? condition.args.flatMap(conjunctsOf) : condition ? [condition] : [];
 }
 
 export const argsOf = <Late>(expr: Expr<Late>): readonly Expr<Late>[] => ("args" in expr ? expr.args : []);
@@ -120,13 +171,14 @@ export function calls(expr: Expr | undefined, name: FunctionName): boolean {
   return nodesIn(expr, "call").some((call) => call.name === name);
 }
 
-/** Whether it is the same for every row. */
-export function isConstant(expr: Expr): boolean {
-  return nodesIn(expr, "field", "path", "context", "column", "element").length === 0;
+/** Whether it is a value as the spec wrote it, which may hold variables. */
+export function isLiteral(expr: Expr): boolean {
+  if (expr.kind === "convert" || (expr.kind === "call" && expr.name === "concat")) return expr.args.every(isLiteral);
+  return expr.kind === "text" || expr.kind === "env";
 }
 
 /** Where it reads the record, in the order in which they are tried. */
-export function readsOf<Late>(expr: Expr<Late>): Node<"field" | "path", Late>[] {
+export function readsOf<Late>(expr: Expr<Late> | undefined): Node<"field" | "path", Late>[] {
   return nodesIn(expr, "field", "path");
 }
 

@@ -7,6 +7,7 @@ export * from "./hashes.ts";
 export * from "./json.ts";
 export * from "./network.ts";
 export * from "./numbers.ts";
+export * from "./operators.ts";
 export * from "./steps.ts";
 export * from "./text.ts";
 export * from "./time.ts";

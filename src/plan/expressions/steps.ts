@@ -1,9 +1,9 @@
 /** What a column's options and templates are lowered to. These work in place, on text that has no type yet. */
 import { sql } from "../../base/googlesql.ts";
-import { type Code, js, list } from "../../base/javascript.ts";
+import { list } from "../../base/javascript.ts";
 import { SCALAR_TYPES } from "../../kernel/types.ts";
 import type { Definition } from "./definition.ts";
-import { fixedText, nodesIn, ORDERED_TYPES, templateText, TIME_TYPES } from "./expr.ts";
+import { fixedText, nodesIn, templateText, TIME_TYPES } from "./expr.ts";
 
 const TEXTUAL = ["raw", "string"] as const;
 const RE2 = "BigQuery's regular expressions are not JavaScript's";
@@ -119,83 +119,4 @@ export const replace: Definition = {
   }),
   notInSql: RE2,
   words: ([, pattern, text]) => `replace ${pattern} with ${quoted(text)}`,
-};
-
-// Tests of a column against constants. They are never null: a null fails each of them but `ne` and `isNull`.
-
-function comparison(takes: Definition["takes"], code: Code, operator: string, opposite: string): Definition {
-  return {
-    takes,
-    gives: "boolean",
-    test(slot, [value], scope, subject) {
-      const compare = scope.constant("compare", scope.call("comparer", subject.type));
-      return js`${scope.call("order", slot, compare, scope.bytes(scope.canonical(value, subject)))} ${code} 0`;
-    },
-    sql: ([value, other]) => sql`${value} ${sql.raw(operator)} ${other}`,
-    // NaN fails a comparison and its opposite alike.
-    oppositeSql: ([value, other], { args }) =>
-      args[0].type === "float" ? undefined : sql`${value} ${sql.raw(opposite)} ${other}`,
-    words: ([column, value]) => `${column} ${operator} ${bare(value)}`,
-  };
-}
-
-export const eq: Definition = comparison(SCALAR_TYPES, js`===`, "=", "!=");
-export const ne: Definition = comparison(SCALAR_TYPES, js`!==`, "!=", "=");
-export const lt: Definition = comparison(ORDERED_TYPES, js`<`, "<", ">=");
-export const lte: Definition = comparison(ORDERED_TYPES, js`<=`, "<=", ">");
-export const gt: Definition = comparison(ORDERED_TYPES, js`>`, ">", "<=");
-export const gte: Definition = comparison(ORDERED_TYPES, js`>=`, ">=", "<");
-
-export const oneOf: Definition = {
-  takes: SCALAR_TYPES,
-  gives: "boolean",
-  test(slot, values, scope, subject) {
-    const texts = list(values.map((value) => scope.canonical(value, subject)));
-    return scope.call("isIn", slot, scope.constant("set", scope.call("textSet", texts)));
-  },
-  sql: ([value, ...others]) => (others.length === 0 ? sql`FALSE` : sql`${value} IN (${sql.join(others)})`),
-  words: ([column, ...values]) => `${column} in (${values.map(bare).join(", ")})`,
-};
-
-export const contains: Definition = {
-  takes: ["string"],
-  gives: "boolean",
-  test: (slot, [text], scope) => scope.call("contains", slot, scope.bytes(scope.text(text))),
-  sql: ([value, text]) => sql`STRPOS(${value}, ${text}) > 0`,
-  words: ([column, text]) => `${column} contains ${bare(text)}`,
-};
-
-/** Of a repeated column. */
-export const hasElement: Definition = {
-  takes: ORDERED_TYPES,
-  gives: "boolean",
-  test: (slot, [value], scope, subject) => scope.call("hasElement", slot, scope.bytes(scope.canonical(value, subject))),
-  sql: ([elements, value]) => sql`${value} IN UNNEST(${elements})`,
-  words: ([column, value]) => `${column} contains ${bare(value)}`,
-};
-
-export const startsWith: Definition = {
-  takes: ["string"],
-  gives: "boolean",
-  test: (slot, [text], scope) => scope.call("startsWith", slot, scope.bytes(scope.text(text))),
-  sql: ([value, text]) => sql`STARTS_WITH(${value}, ${text})`,
-  words: ([column, text]) => `${column} starts with ${bare(text)}`,
-};
-
-export const matches: Definition = {
-  takes: ["string"],
-  gives: "boolean",
-  test: (slot, [pattern], scope) => scope.call("matches", slot, scope.pattern(pattern)),
-  notInSql: RE2,
-  words: ([column, pattern]) => `${column} matches ${pattern}`,
-};
-
-/** An empty list counts as null. */
-export const isNull: Definition = {
-  takes: [...SCALAR_TYPES, "record"],
-  gives: "boolean",
-  test: (slot, _, scope, { repeated }) => (repeated ? scope.call("isEmptyList", slot) : scope.isNull(slot)),
-  sql: ([value], { args }) => (args[0].repeated ? sql`ARRAY_LENGTH(${value}) = 0` : sql`${value} IS NULL`),
-  oppositeSql: ([value], { args }) => (args[0].repeated ? sql`ARRAY_LENGTH(${value}) > 0` : sql`${value} IS NOT NULL`),
-  words: ([column]) => `${column} is null`,
 };

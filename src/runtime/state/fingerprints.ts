@@ -23,7 +23,15 @@ export function meaningOf(expr: Expr | undefined): string {
   switch (expr.kind) {
     case "null":
     case "element":
+    case "zone":
+    case "remainder":
       return expr.kind;
+    case "computed":
+      return meaningOf(expr.args[0]);
+    case "member":
+    case "lookup":
+      return `${expr.kind}${JSON.stringify(expr.name)}(${meaningOf(expr.args[0])})`;
+    case "part":
     case "text":
     case "option":
       return JSON.stringify(expr.text);
@@ -34,15 +42,16 @@ export function meaningOf(expr: Expr | undefined): string {
     case "env":
     case "field":
     case "context":
-    case "column":
       return `${expr.kind}${JSON.stringify(expr.name)}`;
+    case "column":
+      return `column${JSON.stringify([expr.name, ...(expr.members ?? [])].join("."))}`;
     case "convert":
       return expr.args.map(meaningOf).join();
     case "all":
     case "any":
       return `${expr.kind}(${joinedBy(expr.kind, expr).map(meaningOf).sort().join()})`;
     default:
-      return `${expr.kind === "call" ? expr.name : expr.kind}(${expr.args.map(meaningOf).join()})`;
+      return `${expr.kind === "call" ? `${expr.isSafe ? "SAFE." : ""}${expr.name}` : expr.kind}(${expr.args.map(meaningOf).join()})`;
   }
 }
 

@@ -76,6 +76,8 @@ export function kindInFormat1(type: string, format: unknown, destination: Templa
 
 function oldCondition(condition: Expr): object {
   const args = expr.argsOf(condition);
+  // Format 1 had no expressions, so this matches nothing that it stored.
+  if (condition.kind === "computed") return { kind: condition.kind };
   if (condition.kind === "not") return { kind: "not", condition: oldCondition(args[0]) };
   if (condition.kind !== "call") return { kind: condition.kind, conditions: args.map(oldCondition) };
   const kind = TESTS[condition.name as keyof typeof TESTS] ?? condition.name;

@@ -52,7 +52,6 @@ const measure: Option = {
 };
 
 export const aggregate: Option = {
-  title: "AggregateSpec",
   ...group("Sum the rows up. The sinks then get the result in place of the rows.", {
     explode,
     group_by: oneOrMore(text(), "The columns whose values make a group. Default: all rows are one group."),

@@ -23,12 +23,14 @@ export const column: Option = group("A column in full.", {
   type: columnType,
   from: oneOrMore(
     text(),
-    "The value's path in the record, such as `user.name`, `geo[0]` or `tags[*].text`. Of several, the first that is not null wins. Default: the path whose flattened name is the column's.",
+    "The value's path in the record, such as `user.name`, `geo[0]` or `tags[*].text`. Of several, the first that is not null wins. Default: the path whose flattened name is the column's. Under `unnest` it starts at the element, which is `@`, and `$.` starts it at the record.",
   ),
   value: {
     type: ["string", "number", "boolean", "null", "array", "object"],
     description: "A constant or a template, in place of a value from the record.",
   },
+  expr: text("Computes the value, in GoogleSQL, from other columns. Its type need not be given."),
+  remainder: flag("For a `json` column: hold the record's top-level members that no other column reads."),
   format: oneOrMore(
     text(),
     "How a time is written: a strptime pattern, `epoch`, `epoch_ms`, `epoch_us` or `epoch_ns`. Several are tried in order.",

@@ -1,6 +1,8 @@
+import { aggregate } from "./aggregate.ts";
 import { column, fields, transform } from "./columns.ts";
 import { group, type Options } from "./option.ts";
 import { formatOptions } from "./source.ts";
+import { table } from "./table.ts";
 import { columnTests, where } from "./where.ts";
 
 /** The options that `ref` can name: those that nest in themselves, or stand in many places. */
@@ -11,4 +13,6 @@ export const definitions: Options = {
   TransformSpec: transform,
   WhereSpec: where,
   ColumnTestsSpec: columnTests,
+  AggregateSpec: aggregate,
+  TableSpec: table,
 };

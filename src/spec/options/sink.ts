@@ -1,8 +1,9 @@
 import type { Option, Options } from "./option.ts";
-import { duration, flag, ref, variant, verbatim } from "./option.ts";
+import { duration, flag, oneOrMore, ref, variant, verbatim } from "./option.ts";
 
 export const commonSinkOptions: Options = {
   name: verbatim("What messages and `status` call this sink. Default: its type, numbered from the second on."),
+  tables: oneOrMore(verbatim(), "The job's tables that this sink gets. Default: all."),
   where: ref("WhereSpec", "Send only the rows that match."),
   allow_unhashed: flag(
     "Says that this sink is meant to show in the clear what the job hashes, in raw records or in its destinations' names.",

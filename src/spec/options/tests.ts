@@ -9,6 +9,7 @@ const expectedReject = group(undefined, {
 const rows = list({ type: "object" }, "The rows, in order. A row need only name the columns that matter.");
 
 const expect = group(undefined, {
+  table: text("The table that is meant, if the job has several."),
   rows,
   rejects: either(
     "How many records are rejected, or a list of them.",

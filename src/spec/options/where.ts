@@ -25,7 +25,8 @@ export const columnTests: Option = {
 const nested = (description: string): Option =>
   either(description, list(ref("WhereSpec"), undefined, { minItems: 1 }), ref("WhereSpec"));
 
-export const where: Option = {
+const conditionMap: Option = {
+  title: "ConditionMapSpec",
   type: "object",
   description: "Maps columns to a value, a list of values, or tests. Every entry must hold.",
   properties: {
@@ -36,3 +37,9 @@ export const where: Option = {
   additionalProperties: either(undefined, constant, constants, ref("ColumnTestsSpec")),
   minProperties: 1,
 };
+
+export const where: Option = either(
+  "A GoogleSQL expression that must be true, or a map of tests.",
+  text(),
+  conditionMap,
+);

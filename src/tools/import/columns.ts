@@ -1,7 +1,7 @@
 import { legalColumnName } from "../../compiler/checker/column-names.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Field, Json, Path } from "../../kernel/types.ts";
 import type { DraftColumn } from "../init/columns.ts";
-import { spellPath } from "../spell.ts";
 import type { Condition, Options } from "./fluentd/stream.ts";
 import {
   type Clock,

@@ -1,5 +1,5 @@
 import { legalColumnName } from "../../compiler/checker/column-names.ts";
-import { spellPath } from "../spell.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Table } from "./layout.ts";
 import type { Shape } from "./shape.ts";
 import type { Typing } from "./value-type.ts";

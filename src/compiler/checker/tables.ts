@@ -1,0 +1,146 @@
+import { quote } from "../../base/wording.ts";
+import type { Field, Path } from "../../kernel/types.ts";
+import { conjunctsOf, connect } from "../../plan/expressions/expr.ts";
+import type { Spec, TableSpec } from "../../plan/options.generated.ts";
+import type { CheckedTable, Column } from "../../plan/plan.ts";
+import { isError } from "../../spec/diagnostics/diagnostic.ts";
+import type { ReadFile } from "../../spec/diagnostics/spec-file.ts";
+import type { Scope } from "../../spec/scope.ts";
+import { forbid, type Site } from "../../spec/site.ts";
+import { readAggregate } from "./aggregate.ts";
+import { checkNames } from "./column-names.ts";
+import { readColumns, schemaOf } from "./columns.ts";
+import { computeColumns } from "./computed.ts";
+import { type Declaration, declareColumns, type Declared } from "./declarations.ts";
+import { readPath } from "./paths.ts";
+import { readCheck, readWhere } from "./where.ts";
+
+const MAX_COLUMNS = 10_000;
+const MAX_TABLES = 1000;
+
+/** A table, and what the checks that follow need of it. */
+export interface ReadTable {
+  readonly table: CheckedTable;
+  /** One for each of its columns. */
+  readonly declarations: readonly Declaration[];
+  /** What its sinks see. */
+  readonly scope: Scope;
+  /** Its entry in `tables`, or else the job. */
+  readonly site: Site;
+}
+
+export interface TableContext {
+  /** With no columns yet. */
+  readonly scope: Scope;
+  readonly follows: boolean;
+  readonly isSnapshot: boolean;
+  readonly read: ReadFile;
+}
+
+export function readTables(spec: Spec, root: Site, context: TableContext): ReadTable[] {
+  const declared = declareColumns(spec, root, context.read);
+  if (!root.at("tables").node) return [readTable(context.scope.job.name, [{ spec, site: root, declared }], context)];
+  forbid(spec, root, ["aggregate"], 'belongs to one of the "tables"');
+  const entries = Object.entries(spec.tables ?? {});
+  if (entries.length > MAX_TABLES) root.at("tables").report("too-large", `a job can have at most ${MAX_TABLES} tables`);
+  const names = new Map<string, string>();
+  return entries.slice(0, MAX_TABLES).map(([name, written]) => {
+    const site = root.at("tables", name);
+    const earlier = names.get(name.toLowerCase());
+    names.set(name.toLowerCase(), name);
+    if (earlier)
+      site.key.report("invalid-value", `the tables ${quote(earlier)} and ${quote(name)} differ only in letter case`);
+    if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_-]{0,63}$/u.test(name))
+      site.key.report(
+        "invalid-value",
+        `${quote(name)} cannot name a table`,
+        'use at most 64 letters, digits, "_" and "-"',
+      );
+    const own = { spec: written ?? {}, site, declared: declareColumns(written ?? {}, site, context.read) };
+    return readTable(name, [{ spec: { ...spec, aggregate: undefined }, site: root, declared }, own], context);
+  });
+}
+
+/** What the job, or a table, says of rows. */
+interface Level {
+  readonly spec: TableSpec;
+  readonly site: Site;
+  readonly declared: Declared;
+}
+
+/** A level sees its own columns, and those of the levels before it. */
+function readTable(name: string, levels: readonly Level[], context: TableContext): ReadTable {
+  const { spec, site } = levels[levels.length - 1];
+  const unnest = spec.unnest === undefined ? undefined : readUnnest(spec.unnest, site.at("unnest"), context.scope);
+  let rows: Scope = { ...context.scope, job: { ...context.scope.job, table: name } };
+  const parts = levels.map(({ spec, site, declared }, depth) => {
+    const { excuses } = rows;
+    const owner = depth === 0 ? rows.owner : `the table ${quote(name)}`;
+    const outer = {
+      ...rows,
+      owner,
+      readsElement: !!site.at("unnest").node,
+      excuses: (name: string) => excuses(name) || declared.excuses(name),
+    };
+    const { declarations, scope } = computeColumns(declared.declarations, outer);
+    const columns = readColumns(declarations, (rows = scope));
+    const checks = Object.entries(spec.checks ?? {}).flatMap(([name, written]) => {
+      const condition = readCheck(written, site.at("checks", name), scope);
+      return condition ? { name, condition } : [];
+    });
+    return { declarations, columns, checks, conditions: readWhere(spec.where, site.at("where"), scope) ?? [] };
+  });
+  const declarations = parts.flatMap((part) => part.declarations);
+  if (levels.length > 1) checkNames(declarations);
+
+  const result = spec.aggregate && readAggregate(spec.aggregate, site.at("aggregate"), rows, context.follows);
+  // A row with no time belongs to no window, so its record is rejected.
+  const columns = parts
+    .flatMap((part) => part.columns)
+    .map((column): Column =>
+      column.name === result?.aggregate.window?.field ? { ...column, mode: "required" } : column,
+    );
+  const conditions = parts.flatMap((part) => part.conditions);
+  const checks = parts.flatMap((part) => part.checks);
+  const description = levels.findLast((level) => level.spec.description !== undefined)?.spec.description;
+  const table: CheckedTable = {
+    name,
+    ...(description !== undefined && { description }),
+    ...(unnest && { unnest }),
+    columns,
+    ...(conditions.length > 0 && {
+      where: conditions.length === 1 ? conditions[0] : connect("all", conditions.flatMap(conjunctsOf)),
+    }),
+    ...(checks.length > 0 && { checks }),
+    ...(result && { aggregate: result.aggregate }),
+    schema: result?.schema ?? schemaOf(columns),
+    write: { kind: !context.follows && (result || context.isSnapshot) ? "replace" : "append" },
+  };
+  const scope = result?.scope ?? (site.at("aggregate").node ? { ...rows, excuses: () => true } : rows);
+  return { table, declarations, scope, site };
+}
+
+function readUnnest(written: string, site: Site, { fields }: Scope): Path | undefined {
+  const path = readPath(written.replace(/^\$\.|\[\*\]$/g, ""), site);
+  if (path?.some(({ kind }) => kind === "each"))
+    return site.report("bad-path", '"unnest" takes one array, so its path cannot hold "[*]"');
+  const name = path?.map((step) => (step.kind === "key" ? step.key : "")).join(".");
+  if (name !== undefined && fields && !fields.has(name, "."))
+    return site.report("unknown-field", `the source's format gives no field ${quote(name)}`);
+  return path;
+}
+
+export function checkWidth({ table: { schema }, site, scope }: ReadTable): void {
+  const count = (fields: readonly Field[]): number =>
+    fields.reduce((sum, field) => sum + 1 + count(field.fields ?? []), 0);
+  const width = count(schema);
+  if (width > MAX_COLUMNS)
+    site.report("table-limit", `the table has ${width} columns, but BigQuery allows ${MAX_COLUMNS}`);
+  // Another mistake may have cost the job its columns.
+  if (width === 0 && !site.ledger.findings.some(isError))
+    site.report(
+      "no-columns",
+      `${scope.owner} has no columns to write`,
+      'declare some with "fields", or with "field_string" and the like',
+    );
+}

@@ -1,0 +1,145 @@
+/** Orders the work of a job's tables, so that what they share is done once, and `where` comes before the rest. */
+import { isDeepStrictEqual } from "node:util";
+import { type Code, js } from "../../base/javascript.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
+import { columnsIn, conjunctsOf, connect, type Expr, nodesIn } from "../../plan/expressions/expr.ts";
+import type { Column, Output, TableRows } from "../../plan/plan.ts";
+import { columnsUsedBy } from "../../plan/queries.ts";
+import { columnCode, keyTree, type NeedsOf } from "./columns.ts";
+import { checkCode, conditionCode } from "./conditions.ts";
+import type { Scope, WantedCode } from "./scope.ts";
+import { writtenColumns } from "./writers.ts";
+
+/** What is done at one level: for all tables, for one, or for each element of its array. */
+interface Work {
+  readonly columns: readonly string[];
+  readonly conditions: readonly Expr[];
+}
+
+/** The columns for which `holds` is true, as it is of all that they use. */
+function closedUnderUse(scope: Scope, holds: (column: Column) => boolean): Set<string> {
+  const names = new Set<string>();
+  for (const name of scope.inWorkingOrder(scope.table.columns.map((column) => column.name))) {
+    const { column } = scope.column(name);
+    if (holds(column) && columnsUsedBy(column).every((used) => names.has(used))) names.add(name);
+  }
+  return names;
+}
+
+function readsElement(expr: Expr): boolean {
+  return nodesIn(expr, "field", "path", "remainder", "context").some((node) =>
+    node.kind === "context" ? node.name === "unnest.index" : node.ofElement,
+  );
+}
+
+const needsElement = ({ expr, fields = [] }: Column): boolean =>
+  readsElement(expr) || fields.some(({ expr }) => nodesIn(expr, "context").some(readsElement));
+
+/** What all of several tables have alike. A remainder is each table's own, as it depends on the other columns. */
+export function sharedWork(scope: Scope, tables: readonly TableRows[]): Work {
+  if (tables.length < 2) return { columns: [], conditions: [] };
+  const others = tables.slice(1).map(({ columns }) => new Map(columns.map((column) => [column.name, column])));
+  const columns = closedUnderUse(
+    scope,
+    (column) =>
+      !needsElement(column) &&
+      nodesIn(column.expr, "remainder").length === 0 &&
+      others.every((other) => isDeepStrictEqual(other.get(column.name), column)),
+  );
+  const conditions = conjunctsOf(tables[0].where).filter(
+    (condition) =>
+      columnsIn(condition).every((name) => columns.has(name)) &&
+      tables.every(({ where }) => conjunctsOf(where).some((other) => isDeepStrictEqual(other, condition))),
+  );
+  return { columns: [...columns], conditions };
+}
+
+/** Text files and templates take a column's text. Batches and expressions take its value. */
+export function needsOf(tables: readonly TableRows[], outputsOf: (table: TableRows) => readonly Output[]): NeedsOf {
+  const [asText, asValue] = [new Set<string>(), new Set<string>()];
+  const note = (expr: Expr | undefined, into: Set<string>): void => {
+    for (const { name, members = [] } of nodesIn(expr, "column")) into.add([name, ...members].join("."));
+  };
+  const noteColumn = ({ expr, fields = [] }: Column): void => {
+    note(expr, nodesIn(expr, "computed").length > 0 ? asValue : asText);
+    fields.forEach(noteColumn);
+  };
+  for (const table of tables) {
+    table.columns.forEach(noteColumn);
+    for (const condition of [table.where, ...(table.checks ?? []).map((check) => check.condition)])
+      note(condition, asValue);
+    for (const output of outputsOf(table)) {
+      for (const condition of [output.where, ...(output.flags ?? [])]) note(condition, asValue);
+      for (const part of output.destination) note(part, asText);
+      for (const { name } of writtenColumns(table, output)) (output.encoding === "batch" ? asValue : asText).add(name);
+    }
+  }
+  return (label) => (!asValue.has(label) ? "text" : asText.has(label) || label.includes(".") ? "both" : "value");
+}
+
+/** The kernel's `Steps`. `last` are statements that follow the columns. */
+export function stepsCode(
+  scope: Scope,
+  work: Work,
+  needs: NeedsOf,
+  inner: WantedCode[] = [],
+  last: readonly Code[] = [],
+): object {
+  const own = new Set(work.columns);
+  const tested = new Set(scope.inWorkingOrder(work.conditions.flatMap(columnsIn)));
+  const statements = { tested: [] as Code[], rest: [] as Code[] };
+  for (const label of scope.inWorkingOrder(work.columns).filter((name) => own.has(name))) {
+    const placed = scope.column(label);
+    const convert = columnCode({ ...placed, scope, label, wanted: inner, needs, siblings: scope.table.columns });
+    statements[tested.has(label) ? "tested" : "rest"].push(
+      js`if (!${convert}) ${scope.call("rejectColumn", placed.slot, label)};`,
+    );
+  }
+  const converting = (stem: string, body: Code[]): Code =>
+    scope.procedure(stem, js`()`, body, [], (part) => js`${part}();`);
+  return {
+    convertTested: converting("convertTested", statements.tested),
+    mayKeep: mayKeepFunction(scope, connect("all", work.conditions)),
+    convertRest: converting("convertRest", [...statements.rest, ...last]),
+  };
+}
+
+export function mayKeepFunction(scope: Scope, where: Expr | undefined): Code {
+  return scope.constant("mayKeep", js`() => ${where ? conditionCode(scope, where, true) : true}`);
+}
+
+/** The `steps` and the `unnest` of the scope's table. */
+export function tableCode(scope: Scope, shared: Work, needs: NeedsOf): object {
+  const { columns, where, checks = [], unnest } = scope.table;
+  const done = new Set(shared.columns);
+  const names = columns.map(({ name }) => name).filter((name) => !done.has(name));
+  const conditions = conjunctsOf(where).filter(
+    (one) => !shared.conditions.some((other) => isDeepStrictEqual(one, other)),
+  );
+  const checking = (): Code[] => checks.map(({ name, condition }) => checkCode(scope, name, condition));
+  if (!unnest) return { steps: stepsCode(scope, { columns: names, conditions }, needs, [], checking()), unnest: null };
+
+  const ofRecord = closedUnderUse(scope, (column) => !needsElement(column));
+  const workFor = (isOfRecord: boolean): Work => ({
+    columns: names.filter((name) => ofRecord.has(name) === isOfRecord),
+    conditions: conditions.filter((one) => columnsIn(one).every((name) => ofRecord.has(name)) === isOfRecord),
+  });
+  const label = spellPath(unnest);
+  const slot = scope.newSlot(label);
+  scope.wanted.push({ slot, column: label, path: unnest });
+  const wanted: WantedCode[] = [];
+  const steps = stepsCode(scope, workFor(true), needs);
+  const elementSteps = stepsCode(scope, workFor(false), needs, wanted, checking());
+  const indexSlot = scope.indexSlot ?? null;
+  return {
+    steps,
+    unnest: {
+      label,
+      slot,
+      keys: keyTree(scope, wanted),
+      indexSlot,
+      quotesValues: scope.quotesValues,
+      steps: elementSteps,
+    },
+  };
+}

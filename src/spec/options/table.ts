@@ -1,0 +1,23 @@
+import { shorthands } from "./columns.ts";
+import { group, map, type Option, type Options, ref, text } from "./option.ts";
+
+/** What a job and each of its tables may say of their rows. */
+export const rowOptions: Options = {
+  ...shorthands,
+  fields: ref("FieldsSpec", "Columns, each as `name: type`, `name: {type, …}` or `name: {expr: …}`."),
+  schema_file: text(
+    "Take columns from a BigQuery schema in JSON. An entry in `fields` can add options to one of them.",
+  ),
+  where: ref("WhereSpec", "Keep only the rows that match."),
+  checks: map(
+    ref("WhereSpec"),
+    "Rules, each as `name: condition`. A row for which one is false is rejected under that name.",
+  ),
+  aggregate: ref("AggregateSpec", "Count the rows in groups, and write the result in their place."),
+};
+
+export const table: Option = group("One table of a job. It has the job's columns, and then its own.", {
+  description: { type: "string", description: "Goes into the table's schema. Default: the job's." },
+  unnest: text("The path of an array. The table gets a row for each element, which its own columns read."),
+  ...rowOptions,
+});
