@@ -1,29 +1,12 @@
 /** Between times and strings, in the one spelling that CAST knows. */
-import { ByteMap } from "../memory/byte-map.ts";
-import { bytes, heap, room, textAt, view } from "../memory/heap.ts";
+import { bytes, heap, room, view } from "../memory/heap.ts";
 import { isDigit } from "../memory/scan.ts";
 import { DAY, daysFromCivil, isDate, LAST_DAY } from "../time/calendar.ts";
 import { spellTime } from "../time/canonical.ts";
 import { beginReading, peek, reading, take, takeFraction, takeNumber } from "../time/reader.ts";
 import { UTC, type Zone } from "../time/zone.ts";
-import { checkedDate, checkedTime, dayOf, findZone, secondOfDay, timestampToDate } from "./time.ts";
+import { checkedDate, checkedTime, dayOf, secondOfDay, timestampToDate, zoneIn } from "./time.ts";
 import { type Integer, microsOf, raise, secondsOf, type Text, writtenText } from "./values.ts";
-
-const LONGEST_ZONE = 40;
-const MOST_ZONES = 4096;
-let zonesSeen: { readonly names: ByteMap; readonly zones: (Zone | null)[] } | undefined;
-
-/** The zone that a range of the heap names. */
-export function zoneIn(start: number, end: number): Zone | null {
-  if (end - start > LONGEST_ZONE) return null;
-  if (!zonesSeen || zonesSeen.zones.length === MOST_ZONES) zonesSeen = { names: new ByteMap(), zones: [] };
-  const { names, zones } = zonesSeen;
-  const index = names.get(0, start, end);
-  if (index >= 0) return zones[index];
-  names.add(0, start, end, zones.length);
-  zones.push(findZone(textAt(start, end)));
-  return zones[zones.length - 1];
-}
 
 const isAtEnd = (): boolean => reading.at === reading.end;
 

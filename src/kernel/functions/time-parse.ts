@@ -25,9 +25,8 @@ import {
   takeWholeWeekday,
 } from "../time/reader.ts";
 import { UTC, type Zone } from "../time/zone.ts";
-import { zoneIn } from "./time-casts.ts";
 import { type Element, elementsOf, TO_READ } from "./time-elements.ts";
-import { checkedTime, datetimeToDate, datetimeToTime, MOST_OFFSET } from "./time.ts";
+import { checkedTime, datetimeToDate, datetimeToTime, MOST_OFFSET, zoneIn } from "./time.ts";
 import { type Integer, raise, type Text } from "./values.ts";
 
 /** What has been read beside what `reading` has. A century or a year in it that was not written is -1. */

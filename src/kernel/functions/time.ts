@@ -1,13 +1,15 @@
 /** Zones, and the ways from one type of time to another. A datetime is held as the timestamp that it spells in UTC. */
+import { ByteMap } from "../memory/byte-map.ts";
+import { textAt } from "../memory/heap.ts";
 import { DAY, daysFromCivil, FIRST_DAY, isDate, LAST_DAY } from "../time/calendar.ts";
 import { FixedZone, isKnownZone, type Zone, zoneNamed } from "../time/zone.ts";
-import { type Integer, microsOf, raise, secondsOf, timeOf } from "./values.ts";
+import { type Integer, microsOf, raise, secondsOf, textOf, timeOf } from "./values.ts";
 
 export const OUT_OF_RANGE = "the result is out of range: years run from 1 to 9999";
 export const MOST_OFFSET = 14 * 3600;
 
 /** A name, or an offset of at most 14 hours such as `+09`, `-08:30`, `+0530` or `UTC+9`. */
-export function findZone(name: string): Zone | null {
+function findZone(name: string): Zone | null {
   const offset = /^(?:UTC)?([+-])(?:(\d\d?)(?::(\d\d?))?|(\d\d)(\d\d?))$/.exec(name);
   if (!offset) return isKnownZone(name) ? zoneNamed(name) : null;
   const [hours, minutes] = [Number(offset[2] ?? offset[4]), Number(offset[3] ?? offset[5] ?? 0)];
@@ -15,8 +17,25 @@ export function findZone(name: string): Zone | null {
   return minutes < 60 && seconds <= MOST_OFFSET ? new FixedZone(offset[1] === "-" ? 0 - seconds : seconds) : null;
 }
 
+const LONGEST_ZONE = 40;
+const MOST_ZONES = 4096;
+let zonesSeen: { readonly names: ByteMap; readonly zones: (Zone | null)[] } | undefined;
+
+/** The zone that a range of the heap names. A name that is none takes long to find out, so those are remembered too. */
+export function zoneIn(start: number, end: number): Zone | null {
+  if (end - start > LONGEST_ZONE) return null;
+  if (!zonesSeen || zonesSeen.zones.length === MOST_ZONES) zonesSeen = { names: new ByteMap(), zones: [] };
+  const { names, zones } = zonesSeen;
+  const index = names.get(0, start, end);
+  if (index >= 0) return zones[index];
+  names.add(0, start, end, zones.length);
+  zones.push(findZone(textAt(start, end)));
+  return zones[zones.length - 1];
+}
+
 export function timeZone(name: string): Zone | null {
-  return findZone(name) ?? raise("the time zone is neither a name such as Asia/Tokyo nor an offset such as +09:00");
+  const { start, end } = textOf(name);
+  return zoneIn(start, end) ?? raise("the time zone is neither a name such as Asia/Tokyo nor an offset such as +09:00");
 }
 
 export function checkedDate(days: number): number | null {

@@ -1,6 +1,6 @@
 import { sql } from "../../base/googlesql.ts";
 import type { TimeType } from "../../kernel/time/canonical.ts";
-import { type Definition, type Form, type KernelName, ZONE } from "./definition.ts";
+import { type Definition, type Form, IMPLIED_ZONE, type KernelName, ZONE } from "./definition.ts";
 import { JSON_TO_STRING } from "./text-forms.ts";
 import { CLOCK_PARTS, PERIODS } from "./time-forms.ts";
 import { TIME_CASTS, timestampSql } from "./time-operators.ts";
@@ -21,11 +21,11 @@ export const DATE: Definition = {
   example: ["DATE(TIMESTAMP '2024-03-01 02:00:00Z', 'America/New_York')", "DATE '2024-02-29'"],
   forms: [
     ...casts("date", "timestamp", "datetime", "date"),
-    { takes: ["string", ZONE], gives: "date", run: "timestampStringToDate" },
+    { takes: ["string", IMPLIED_ZONE], gives: "date", run: "timestampStringToDate" },
     { takes: ["integer", "integer", "integer"], gives: "date", run: "makeDate" },
   ],
   sql([first, ...rest], { args }) {
-    const value = args[0].type === "string" && rest.length > 0 ? timestampSql(first, rest[0]) : first;
+    const value = args[0].type === "string" ? timestampSql(first, rest[0]) : first;
     return sql`DATE(${sql.join([value, ...rest])})`;
   },
 };
@@ -52,20 +52,25 @@ export const TIME: Definition = {
   ],
 };
 
-const IN_JOB_ZONE: Form = { takes: ["string", ZONE], gives: "timestamp", run: "stringToTimestamp" };
-const TIMESTAMP_FORMS: readonly Form[] = [
-  { takes: ["string", { name: ZONE.name, prepare: ZONE.prepare }], gives: "timestamp", run: "localStringToTimestamp" },
-  IN_JOB_ZONE,
-  ...casts("timestamp", "date", "datetime", "timestamp"),
-];
-
 export const TIMESTAMP: Definition = {
   usage: "TIMESTAMP(text[, zone]), TIMESTAMP(date[, zone]), TIMESTAMP(datetime[, zone])",
   does:
     "The instant. Text may name its own zone, unless the call gives one. A time that the clocks repeat is the " +
     "earlier one, and one that they skip moves on by the length of the gap.",
   example: ["TIMESTAMP('2024-03-01 11:00:00', 'Asia/Tokyo')", "TIMESTAMP '2024-03-01 02:00:00Z'"],
-  forms: TIMESTAMP_FORMS,
+  forms: [
+    { takes: ["string", IMPLIED_ZONE], gives: "timestamp", run: "stringToTimestamp" },
+    {
+      takes: ["string", { name: ZONE.name, prepare: ZONE.prepare }],
+      gives: "timestamp",
+      run: "localStringToTimestamp",
+    },
+    ...casts("timestamp", "date", "datetime", "timestamp"),
+  ],
+  sql: (written, { args }) =>
+    args[0].type === "string" && args[1].kind === "zone"
+      ? timestampSql(written[0], written[1])
+      : sql`TIMESTAMP(${sql.join(written)})`,
 };
 
 export const STRING: Definition = {
