@@ -2,45 +2,59 @@
 import { library } from "../libraries.ts";
 import { bytes } from "../memory/heap.ts";
 import { cached } from "./cache.ts";
-import { afterScheme, authorityEnd } from "./urls.ts";
 import { stringOf, type Text, textIn, textOf } from "./values.ts";
 
-const [SLASH, COLON, AT, OPEN_BRACKET, CLOSE_BRACKET] = [47, 58, 64, 91, 93];
+const [HASH, DOT, SLASH, COLON, QUESTION, AT, OPEN_BRACKET, BACKSLASH, CLOSE_BRACKET] = [
+  35, 46, 47, 58, 63, 64, 91, 92, 93,
+];
 
 const isSpace = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
+const isSlash = (byte: number): boolean => byte === SLASH || byte === BACKSLASH;
+const endsHost = (byte: number): boolean => isSlash(byte) || byte === QUESTION || byte === HASH;
+
+/** After `scheme://` or `//`, if the URL begins with one. Anything passes for a scheme. */
+function authorityStart(start: number, end: number): number {
+  let at = start;
+  while (at < end && bytes[at] !== COLON && !endsHost(bytes[at])) at++;
+  const slashes = bytes[at] === COLON ? at + 1 : start;
+  return slashes + 2 <= end && isSlash(bytes[slashes]) && isSlash(bytes[slashes + 1]) ? slashes + 2 : start;
+}
 
 export function netHost({ start, end, isPlain }: Text): Text | null {
   while (start < end && isSpace(bytes[start])) start++;
   while (end > start && isSpace(bytes[end - 1])) end--;
-  const hasSlashes = end - start >= 2 && bytes[start] === SLASH && bytes[start + 1] === SLASH;
-  start = hasSlashes ? start + 2 : Math.max(start, afterScheme(start, end));
-  end = authorityEnd(start, end);
-  for (let at = start; at < end; at++) if (bytes[at] === AT) start = at + 1;
+  let at = (start = authorityStart(start, end));
+  for (; at < end && !endsHost(bytes[at]); at++) if (bytes[at] === AT) start = at + 1;
   let stop = start;
-  if (bytes[start] === OPEN_BRACKET) while (stop < end && bytes[stop] !== CLOSE_BRACKET) stop++;
-  while (stop < end && bytes[stop] !== COLON) stop++;
+  // The colons of an IPv6 address are in brackets.
+  if (start < at && bytes[start] === OPEN_BRACKET) {
+    do stop++;
+    while (stop < at && bytes[stop] !== CLOSE_BRACKET && bytes[stop] !== OPEN_BRACKET);
+  }
+  while (stop < at && bytes[stop] !== COLON) stop++;
+  while (start < stop && bytes[start] === DOT) start++;
+  while (stop > start && bytes[stop - 1] === DOT && bytes[stop - 2] === DOT) stop--;
   return stop > start ? textIn(start, stop, isPlain) : null;
 }
 
 /** A host's public suffix, with `more` of the labels before it. */
 function lastLabels(host: Text, more: number): Text | null {
   const written = stringOf(host);
-  const labels = written.split(".");
-  const end = labels.findLastIndex((label) => label !== "") + 1;
-  const names = labels.slice(
-    Math.max(
-      0,
-      labels.findIndex((label) => label !== ""),
-    ),
-    end,
-  );
-  if (names.length === 0 || names.includes("")) return null;
+  const name = written.normalize("NFKC").toLowerCase().replaceAll("\u3002", ".").replace(/\.$/, "");
+  const labels = name.split(".");
+  if (labels.includes("")) return null;
   // BigQuery knows only ICANN's part of the list, and has no rule for the names that it lacks.
   const options = { extractHostname: false, detectIp: false, validateHostname: false };
-  const { publicSuffix, isIcann } = library("tldts").parse(names.join(".").toLowerCase(), options);
+  const { publicSuffix, isIcann } = library("tldts").parse(name, options);
   if (!isIcann || !publicSuffix) return null;
   const count = publicSuffix.split(".").length + more;
-  return count > names.length ? null : textOf(labels.slice(end - count).join("."));
+  if (count > labels.length) return null;
+  return textOf(
+    written
+      .split(".")
+      .slice(-count - Number(written.endsWith(".")))
+      .join("."),
+  );
 }
 
 const suffixOf = cached((host) => lastLabels(host, 0));

@@ -19,7 +19,7 @@ function indexOfEither(one: number, other: number, at: number, end: number): num
 }
 
 /** What follows `scheme://`, or -1. */
-export function afterScheme(start: number, end: number): number {
+function afterScheme(start: number, end: number): number {
   let at = start;
   for (; at < end; at++) {
     const byte = bytes[at];
@@ -31,7 +31,7 @@ export function afterScheme(start: number, end: number): number {
 }
 
 /** Where the host and what stands with it end. */
-export function authorityEnd(at: number, end: number): number {
+function authorityEnd(at: number, end: number): number {
   while (at < end && bytes[at] !== SLASH && bytes[at] !== QUESTION && bytes[at] !== HASH) at++;
   return at;
 }
