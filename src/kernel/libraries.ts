@@ -3,14 +3,13 @@ import { createRequire } from "node:module";
 import { distFile } from "./dist-file.ts";
 
 interface Libraries {
-  farmhashjs: typeof import("farmhashjs");
   isbot: typeof import("isbot");
   "mmdb-lib": typeof import("mmdb-lib");
   tldts: typeof import("tldts");
   "ua-parser-js": typeof import("ua-parser-js");
 }
 
-export const LIBRARY_NAMES = ["farmhashjs", "isbot", "mmdb-lib", "tldts", "ua-parser-js"] as const;
+export const LIBRARY_NAMES = ["isbot", "mmdb-lib", "tldts", "ua-parser-js"] as const;
 export type LibraryName = (typeof LIBRARY_NAMES)[number];
 
 const loaded: Partial<Libraries> = {};
