@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckedPlan } from "../../plan/plan.ts";
-import { bundleOf, JOB_FILE } from "../../runtime/cluster/bundle.ts";
+import { bundleOf, clusterPlan, JOB_FILE } from "../../runtime/cluster/bundle.ts";
 import { EMR_STEPS_FILE, emrSteps } from "../../runtime/cluster/emr.ts";
 import { VARIABLES_FILE } from "../../runtime/cluster/hadoop.ts";
 import { escapeGlob, isUri } from "../../runtime/cluster/inputs.ts";
@@ -13,6 +13,7 @@ import { jobOption, loadPlan } from "../specs/load-specs.ts";
 interface Options {
   out: string;
   job?: string;
+  table?: string;
   split?: boolean;
   emrFolder?: string;
   emrInput?: string[];
@@ -23,6 +24,7 @@ export function define(command: Command): void {
     .argument("<spec>", "a job with an aggregate")
     .requiredOption("--out <dir>", "the folder to write")
     .addOption(jobOption())
+    .option("--table <name>", "which table to compute, if several have an aggregate")
     .option("--split", SPLIT_HELP)
     .option("--emr-folder <uri>", "for the EMR steps: where on S3 the bundle will be, and the result will go", uri)
     .option("--emr-input <uri>", "for the EMR steps: what to read; may be repeated", collect)
@@ -34,9 +36,9 @@ function uri(text: string): string {
   return text;
 }
 
-async function bundle(spec: string, { out, job, split = false, emrFolder, emrInput }: Options): Promise<void> {
-  const plan = await loadPlan(spec, job);
-  const bundle = bundleOf(plan);
+async function bundle(spec: string, { out, job, table, split = false, emrFolder, emrInput }: Options): Promise<void> {
+  const plan = clusterPlan(await loadPlan(spec, job), table);
+  const bundle = bundleOf(plan, process.env);
   const { splits, note } = splittingOf(bundle.facts.layout, split);
   const home = emrFolder?.replace(/\/+$/, "") ?? `s3://YOUR-BUCKET/${encodeURIComponent(plan.name)}`;
   const steps = emrSteps({ bundle, splits, home, inputs: emrInput ?? inputsOnS3(plan) ?? [`${home}/input`] });

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, relative } from "node:path";
 import { plural } from "../../base/wording.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { type Change, changesUnder } from "../generate/changes.ts";
@@ -19,7 +19,7 @@ export function define(command: Command): void {
       let count = 0;
       for await (const change of changesUnder(out, plans)) {
         if (check) await show(change, count < MAX_DIFFS);
-        else make(change);
+        else make(change, out);
         count++;
       }
       if (check && count > 0) {
@@ -36,11 +36,11 @@ async function show(change: Change, withDiff: boolean): Promise<void> {
   if (withDiff) process.stdout.write((await import("../generate/patch.ts")).patchOf(change));
 }
 
-function make({ path, after }: Change): void {
+function make({ path, after }: Change, out: string): void {
   const folder = dirname(path);
   if (after === undefined) {
     rmSync(path);
-    if (readdirSync(folder).length === 0) rmdirSync(folder);
+    for (let one = folder; relative(out, one) && readdirSync(one).length === 0; one = dirname(one)) rmdirSync(one);
   } else {
     mkdirSync(folder, { recursive: true });
     writeFileSync(path, after);

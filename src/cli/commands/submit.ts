@@ -3,6 +3,7 @@ import { bindPlan } from "../../compiler/bind-plan.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { CheckedQuery } from "../../runtime/cluster/bigquery.ts";
+import { clusterPlan } from "../../runtime/cluster/bundle.ts";
 import { shellText } from "../../runtime/cluster/engine.ts";
 import { SPLIT_HELP } from "../../runtime/cluster/job/splitting.ts";
 import { clusterJob, type ClusterOptions } from "../../runtime/cluster/submit.ts";
@@ -14,6 +15,7 @@ import { jobOption, loadPlan } from "../specs/load-specs.ts";
 interface Flags extends SupervisedFlags, Pick<ClusterOptions, "split" | "reducers"> {
   readonly engine: ClusterOptions["engine"] | "bigquery";
   readonly job?: string;
+  readonly table?: string;
   readonly dryRun?: boolean;
   readonly master?: string;
   readonly node?: string;
@@ -26,6 +28,7 @@ export function define(command: Command): void {
     .argument("[argument...]", "after --: more arguments for spark-submit or mapred streaming")
     .addOption(engine.makeOptionMandatory())
     .addOption(jobOption())
+    .option("--table <name>", "which table to compute, if several have an aggregate")
     .option("--dry-run", "print the commands, or the query and its cost, and run nothing")
     .option("--master <url>", "Spark's master, such as yarn or local[4]")
     .option("--input <path>", "read a file, glob or URI in place of the source (repeatable)", collect)
@@ -40,7 +43,7 @@ export function define(command: Command): void {
 async function submit(spec: string, extra: string[], flags: Flags): Promise<void> {
   const { engine, master, node = "node" } = flags;
   if (master !== undefined && engine !== "spark") throw new UserError("--master is for --engine spark", EXIT.usage);
-  const plan = bindPlan(await loadPlan(spec, flags.job), process.env);
+  const plan = bindPlan(clusterPlan(await loadPlan(spec, flags.job), flags.table), process.env);
   if (engine === "bigquery") return submitQuery(plan, extra, flags);
 
   const options = { ...flags, engine, node, extra: master === undefined ? extra : ["--master", master, ...extra] };

@@ -3,16 +3,21 @@ import { createFramer, OVERSIZED } from "../formats/framer.ts";
 import { asBuffer } from "../memory/heap.ts";
 import type { Format } from "../types.ts";
 import { type Field } from "../types.ts";
-import type { ConvertOptions, ConvertResult } from "./result.ts";
-import { rowReader } from "./row-reader.ts";
+import type { ConvertOptions, ConvertResult, ConvertRowsResult } from "./result.ts";
+import { rowReader, rowsReader } from "./row-reader.ts";
 
 export interface RecordJob {
   readonly format: Format;
   readonly encoding?: string;
   readonly schema: readonly Field[];
+  /** Whether a record gives a row for each element of an array. */
+  readonly unnests?: boolean;
 }
 
-export type ConvertRecord = (record: string | Uint8Array, options?: ConvertOptions) => ConvertResult;
+export type ConvertRecord = (
+  record: string | Uint8Array,
+  options?: ConvertOptions,
+) => ConvertResult | ConvertRowsResult;
 
 const rejected = (reason: string, column: string | null = null): ConvertResult => ({ rejected: { column, reason } });
 
@@ -22,8 +27,9 @@ export function recordConverter(create: () => Converter, job: () => RecordJob): 
   return (record, options) => (convert ??= recordByRecord(create(), job()))(record, options);
 }
 
-function recordByRecord(converter: Converter, { format, encoding, schema }: RecordJob): ConvertRecord {
+function recordByRecord(converter: Converter, { format, encoding, schema, unnests }: RecordJob): ConvertRecord {
   const readRow = rowReader(schema);
+  const readRows = unnests ? rowsReader(schema) : undefined;
   const decoder = new TextDecoder(encoding);
   let buffer = Buffer.allocUnsafeSlow(1 << 16);
   const allocate = (size: number): Buffer => (size > buffer.length ? (buffer = Buffer.allocUnsafeSlow(size)) : buffer);
@@ -51,6 +57,7 @@ function recordByRecord(converter: Converter, { format, encoding, schema }: Reco
     const converted = converter.convert({ bytes, context: { frame, path, tag, decodedFrom } }, allocate);
     const { read, kept, rejects } = converted;
     if (read > 1) return rejected(`the input holds ${read} records, and convert takes one`);
+    if (kept === 1 && readRows) return { rows: readRows(converted.bytes) };
     if (kept === 1) return { row: readRow(asBuffer(converted.bytes).toString()) };
     return rejects.length > 0 ? rejected(rejects[0].reason, rejects[0].column) : { filtered: true };
   };

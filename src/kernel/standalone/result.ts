@@ -13,3 +13,9 @@ export type ConvertResult<Shape = Row> =
   | { row: Shape; rejected?: undefined; filtered?: undefined }
   | { rejected: { column: string | null; reason: string }; row?: undefined; filtered?: undefined }
   | { filtered: true; row?: undefined; rejected?: undefined };
+
+/** For a table with `unnest`: a row for each element. */
+export type ConvertRowsResult<Shape = Row> =
+  | { rows: Shape[]; rejected?: undefined; filtered?: undefined }
+  | { rejected: { column: string | null; reason: string }; rows?: undefined; filtered?: undefined }
+  | { filtered: true; rows?: undefined; rejected?: undefined };

@@ -14,7 +14,6 @@ import { parseSize } from "../../kernel/units.ts";
 import { parseLiteral } from "../../kernel/values/literal.ts";
 import type { BigQuerySourceSpec } from "../../plan/options.generated.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
 import type { ComputedResult } from "../run.ts";
 
 interface Table {
@@ -40,9 +39,10 @@ export interface CheckedQuery {
   run(): Promise<ComputedResult>;
 }
 
+/** Takes a `clusterPlan`. */
 export async function checkedQuery(plan: Plan, env: Env, signal?: AbortSignal): Promise<CheckedQuery> {
   const { options } = resolveOptions("source", plan.source?.options as BigQuerySourceSpec, plan, env);
-  const result = onlyTable(plan);
+  const [result] = plan.tables;
   const { dataset, table: name, max_bytes_billed: cap } = options;
   const rest = new RestClient(options, dirname(plan.file));
   const jobs = options.billing_project

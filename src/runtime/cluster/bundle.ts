@@ -1,17 +1,20 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { oneLine } from "../../base/builder.ts";
 import { fingerprint } from "../../base/hash.ts";
 import { schemaConversion } from "../../compiler/converter/index.ts";
+import { MODULE_FOLDER } from "../../compiler/converter/lookups.ts";
+import { forTable } from "../../compiler/converter/one-table.ts";
 import { converterSource } from "../../compiler/converter/source.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { libraryFile, type LibraryName } from "../../kernel/libraries.ts";
-import { type Setting, settingVariables } from "../../kernel/settings/settings.ts";
+import { bind, type Setting, settingVariables } from "../../kernel/settings/settings.ts";
+import type { Env } from "../../kernel/types.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
 import { librariesOf } from "../../plan/libraries.ts";
-import type { CheckedPlan, CheckedTable } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import type { CheckedPlan, CheckedTable, Plan } from "../../plan/plan.ts";
+import { tableNamed } from "../../plan/queries.ts";
 import { ALL_ROWS, layoutOf } from "../../plan/records.ts";
 import { rowVariables } from "../../plan/variables.ts";
 import { havingOf, inputOf, pieceTestsOf, shapeOf, timeColumnOf } from "../aggregate/shape.ts";
@@ -29,9 +32,26 @@ export interface Bundle {
   write(folder: string): void;
 }
 
-export function bundleOf(plan: CheckedPlan): Bundle {
-  const table = onlyTable(plan);
-  if (!table.aggregate) throw new UserError(`${plan.name} has no \`aggregate\` to run on a cluster`, EXIT.checkFailed);
+/** The job with only the table that a cluster is to compute: the one that is named, or else the only one that aggregates. */
+export function clusterPlan<Late extends Setting>(plan: Plan<Late>, name: string | undefined): Plan<Late> {
+  const aggregates = plan.tables.filter(({ aggregate }) => aggregate);
+  const lacking = (owner: string): Error =>
+    new UserError(`${owner} has no \`aggregate\` to run on a cluster`, EXIT.checkFailed);
+  if (aggregates.length === 0) throw lacking(plan.name);
+  const table = tableNamed(name === undefined ? { ...plan, tables: aggregates } : plan, name);
+  if (!table.aggregate) throw lacking(`the table ${table.name}`);
+  return forTable(plan, table);
+}
+
+/** Takes a `clusterPlan`. The environment says only where its lookups' files are now. */
+export function bundleOf(given: CheckedPlan, env: Env): Bundle {
+  const copies = (given.lookups ?? []).map((lookup) => {
+    const path = resolve(lookup.folder, bind(lookup.file, env));
+    if (!existsSync(path)) throw new UserError(`the lookup ${lookup.name}: ${path} does not exist`);
+    return { path, lookup: { ...lookup, folder: ".", file: `${lookup.name}.lookup` } };
+  });
+  const plan = { ...given, lookups: copies.map(({ lookup }) => lookup) };
+  const [table] = plan.tables;
   const { name, maxRejects, rejects } = plan;
   const shape = shapeOf(plan, table);
   const layout = layoutOf(plan);
@@ -54,11 +74,12 @@ export function bundleOf(plan: CheckedPlan): Bundle {
   const japanese = shape.explode?.by.kind === "japanese";
   return {
     facts,
-    files: japanese ? [JOB_FILE, DICTIONARY_FILE] : [JOB_FILE],
+    files: [JOB_FILE, ...(japanese ? [DICTIONARY_FILE] : []), ...plan.lookups.map(({ file }) => file)],
     variables: rowVariables(plan),
     write(folder) {
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, JOB_FILE), scriptOf(program, libraries, facts, converters));
+      for (const { path, lookup } of copies) copyFileSync(path, join(folder, lookup.file));
       if (!japanese) return;
       for (const file of [DICTIONARY_FILE, DICTIONARY_NOTICE]) copyFileSync(distFile(file), join(folder, file));
     },
@@ -93,6 +114,10 @@ function scriptOf(
 ): string {
   return `// The Rowcast job ${oneLine(facts.name)}, written by \`rowcast bundle\`. See \`node ${JOB_FILE} --help\`.
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
+
+// As the script was named: Hadoop links each shipped file from a folder of its own.
+const ${MODULE_FOLDER.text} = dirname(process.argv[1]);
 
 function load(code) {
   const module = { exports: {} };

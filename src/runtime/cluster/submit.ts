@@ -6,10 +6,10 @@ import { createInterface } from "node:readline";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import type { Env } from "../../kernel/types.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
 import { openAggregation } from "../aggregate/index.ts";
 import type { Aggregation } from "../aggregate/portable.ts";
 import { replacesResult } from "../job/table.ts";
+import { Lookups } from "../lookups.ts";
 import { type ComputedReject, type ComputedResult, publishComputed, type RunOptions, type RunResult } from "../run.ts";
 import { rawOf, type StoredReject } from "../state/rejects.ts";
 import { bundleOf } from "./bundle.ts";
@@ -41,9 +41,10 @@ export interface ClusterJob {
   run(options: RunOptions): Promise<RunResult>;
 }
 
+/** Takes a `clusterPlan`. */
 export async function clusterJob(plan: Plan, options: ClusterOptions, env: Env): Promise<ClusterJob> {
-  const bundle = bundleOf(plan);
-  const table = onlyTable(plan);
+  const bundle = bundleOf(plan, env);
+  const [table] = plan.tables;
   if (!replacesResult(table, options.input !== undefined)) {
     throw new UserError(`${plan.name} follows its source, and a cluster needs an end: give --input`, EXIT.usage);
   }
@@ -58,8 +59,10 @@ export async function clusterJob(plan: Plan, options: ClusterOptions, env: Env):
     async run(runOptions) {
       const unset = bundle.variables.find((name) => env[name] === undefined);
       if (unset) throw new UserError(`the environment variable ${unset} is not set`, EXIT.checkFailed);
-      const aggregation = await openAggregation(plan, table, env);
       const warn = (message: string): void => runOptions.log?.({ level: "warn", job: plan.name, message });
+      // A broken file is better reported here than by every mapper.
+      new Lookups(plan, env, warn).close();
+      const aggregation = await openAggregation(plan, table, env);
       mkdirSync(folder, { mode: 0o700 });
       try {
         return await publishComputed(plan, runOptions, async (signal) => {
