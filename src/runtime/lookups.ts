@@ -3,7 +3,7 @@ import { attempt } from "../base/disk.ts";
 import { evaluate } from "../compiler/converter/index.ts";
 import { lookupFilesSource } from "../compiler/converter/lookups.ts";
 import { messageOf } from "../kernel/errors.ts";
-import { holdLookups, type LookupData, type LookupFile, releaseLookups } from "../kernel/lookups/file.ts";
+import { holdLookups, type LookupData, type LookupFile, releaseLookup } from "../kernel/lookups/file.ts";
 import type { Env } from "../kernel/types.ts";
 import type { Plan } from "../plan/plan.ts";
 
@@ -44,6 +44,9 @@ function versionOf(path: string): Version {
   return attempt(read) ?? {};
 }
 
+/** Jobs that read one file in one way share its data. */
+const open = new Set<Lookups>();
+
 /** A job's lookups, read once on the main thread. Converters that the thread makes from now on use them. */
 export class Lookups {
   /** For `holdLookups` on each worker, before it makes the job's converter. */
@@ -63,6 +66,7 @@ export class Lookups {
       return { file, tried: version, seen: version, seenSince: 0 };
     });
     holdLookups(this.data);
+    open.add(this);
   }
 
   /** Takes up each file that changes. `onChange` is to pass the data on to `holdLookups` on the workers. */
@@ -78,7 +82,8 @@ export class Lookups {
 
   close(): void {
     clearInterval(this.timer);
-    releaseLookups(this.data);
+    open.delete(this);
+    for (const id of this.data.keys()) if (![...open].some(({ data }) => data.has(id))) releaseLookup(id);
   }
 
   private renew(watched: Watched): boolean {

@@ -19,12 +19,12 @@ describe("matching", () => {
       null,
       null,
     ]);
-    expect([ask("b"), ask("c")]).toEqual([{ team: null }, null]);
+    expect([ask("b"), ask("c")]).toEqual([{ team: "" }, null]);
   });
 
   test("the longest prefix wins", () => {
-    const ask = asking({ ...TEAMS, match: "prefix" }, { "t.csv": "id,team\n/a/b,deep\n/,root\n/a,a\n" });
-    expect(teamsOf(ask, ["/a/b/c", "/a/b", "/a/", "/b", "a", ""])).toEqual(["deep", "deep", "a", "root", null, null]);
+    const ask = asking({ ...TEAMS, match: "prefix" }, { "t.csv": "id,team\n/a/b,deep\n/,root\n/a,a\n,rest\n" });
+    expect(teamsOf(ask, ["/a/b/c", "/a/b", "/a/", "/b", "a", ""])).toEqual(["deep", "deep", "a", "root", "rest", "rest"]);
   });
 
   test("the smallest network wins, in its own family", () => {
@@ -90,7 +90,7 @@ test.each<[string | Uint8Array | undefined, RegExp, object?]>([
   [undefined, /the lookup table: .*t\.csv does not exist/],
   ["", /t\.csv is empty/],
   ["Teams\n\nid,team\na,one\na,two\n", /t\.csv:5: the key "a" is on an earlier line too, with other values/],
-  ["id,team\na,one\n,two\n", /t\.csv:3: the row has no "id"/],
+  ["id,team\n1,one\n,two\n", /t\.csv:3: the row has no "id"/, { fields: { id: "integer" } }],
   ["id,team\na,one\nb\n", /t\.csv:3: the row has 1 cell/],
   ["name,team\na,one\n", /t\.csv:2: the row has no column "id"/],
   ["id,squad\na,one\n", /t\.csv:2: the row has no column "team"/],
@@ -102,7 +102,7 @@ test.each<[string | Uint8Array | undefined, RegExp, object?]>([
   ["PK\x03\x04", /t\.csv is a zip archive/],
   [GEO.subarray(0, 700), /t\.csv is not a MaxMind database/, { format: "mmdb", key: undefined }],
 ])("a bad file is an error that says where (%#)", (content, message, options = {}) => {
-  const ask = asking({ ...TEAMS, ...options }, content === undefined ? {} : { "t.csv": content });
+  const ask = asking({ ...TEAMS, ...options }, content === undefined ? {} : { "t.csv": content }, "fields" in options ? "integer" : "string");
   expect(() => ask(null)).toThrow(message);
 });
 

@@ -101,7 +101,7 @@ test("a job that follows takes up a changed file on every thread, and outlives a
 
 test("a file that breaks off in a line is not taken up until it is whole", async () => {
   const cwd = workspace({ "job.yaml": jobWith(TEAMS), "data/teams.csv": "prefix,team\n/,old\n" });
-  const plan = bindPlan(compile([join(cwd, "job.yaml")], (file) => readFileSync(file)).plans[0], {});
+  const plan = bindPlan(compile([join(cwd, "job.yaml")], (file) => readFileSync(file, "utf8")).plans[0], {});
   const lookups = new Lookups(plan, {}, expect.unreachable);
   onTestFinished(() => lookups.close());
   const converter = createConverter(plan, [ALL_ROWS], {});

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { compile } from "../../src/index.ts";
+import { compileFiles } from "../../src/index.ts";
 import { workspace } from "../support/cli.ts";
 
 /** A job whose one column, `found`, is what the lookup `table` gives for a record's `key`. */
@@ -11,7 +11,7 @@ export function jobWith(lookup: object, keyType = "string", rest: object = {}) {
 /** Asks a lookup through the library. */
 export function asking(lookup: object, files: Record<string, string | Uint8Array>, keyType?: string, env = {}) {
   const folder = workspace({ ...files, "job.yaml": jobWith(lookup, keyType) });
-  const { jobs, diagnostics } = compile(join(folder, "job.yaml"), { env });
+  const { jobs, diagnostics } = compileFiles(join(folder, "job.yaml"), { env });
   if (!jobs[0]) throw new Error(diagnostics.map(({ message }) => message).join("\n"));
   return (key: unknown) => {
     const { row, rejected } = jobs[0].convert(JSON.stringify({ key }));

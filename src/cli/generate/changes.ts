@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { compileEach } from "../../compiler/compile.ts";
+import { forTable } from "../../compiler/converter/one-table.ts";
 import { artefacts, folderOf, KERNEL_FILE, kernelModule, libraryName, MARK } from "../../compiler/emit/artefacts.ts";
 import { LIBRARY_NAMES, libraryFile, type LibraryName } from "../../kernel/libraries.ts";
-import { librariesOf } from "../../plan/libraries.ts";
+import { librariesOf } from "../../plan/needs.ts";
 import type { CheckedPlan } from "../../plan/plan.ts";
 import { findSpecs } from "../specs/find-specs.ts";
 import { readBytes } from "../specs/read-bytes.ts";
@@ -26,7 +27,9 @@ export async function* changesUnder(out: string, plans: readonly CheckedPlan[]):
     }
   }
   if (plans.length > 0) yield* changeOf(join(out, KERNEL_FILE), kernelModule);
-  const libraries = new Set(plans.flatMap(librariesOf));
+  const libraries = new Set(
+    plans.flatMap((plan) => plan.tables.flatMap((table) => librariesOf(forTable(plan, table)))),
+  );
   for (const name of libraries)
     yield* changeOf(join(out, libraryName(name)), `// ${MARK}\n${readFileSync(libraryFile(name), "utf8")}`);
 

@@ -2,11 +2,11 @@ import { createReadStream, statSync } from "node:fs";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { SourceItem } from "../../connectors/common/source.ts";
-import { binaryKind } from "../../connectors/common/streams/binary.ts";
 import { chunkStream, type Layout } from "../../connectors/common/streams/chunker.ts";
-import { gunzipped, isGzip } from "../../connectors/common/streams/gunzip.ts";
+import { gunzipped } from "../../connectors/common/streams/gunzip.ts";
 import { CHUNK_BYTES } from "../../kernel/chunk.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { binaryKind, isGzip } from "../../kernel/text-input.ts";
 
 /** Data that can be read more than once. */
 export interface Sample {

@@ -3,28 +3,20 @@ import { definitionOf } from "../../plan/expressions/calls.ts";
 import { convert, type FunctionName, nodesIn } from "../../plan/expressions/expr.ts";
 import * as FUNCTIONS from "../../plan/expressions/functions.ts";
 import type { Lookup, LookupTable } from "../../plan/lookups.ts";
-import type { FieldsSpec, FormatSpec, Spec } from "../../plan/options.generated.ts";
+import type { FormatSpec, LookupSpec, Spec } from "../../plan/options.generated.ts";
 import type { Column } from "../../plan/plan.ts";
 import { columnsUsedBy } from "../../plan/queries.ts";
 import type { ReadFile } from "../../spec/diagnostics/spec-file.ts";
 import { streamOptions } from "../../spec/options/source.ts";
-import { byName, describeType, type Scope } from "../../spec/scope.ts";
+import { describeType, type Scope } from "../../spec/scope.ts";
 import { forbid, type Site } from "../../spec/site.ts";
 import { readColumns } from "./columns.ts";
+import { computeColumns } from "./computed.ts";
 import { type Declaration, declareColumns } from "./declarations.ts";
 import { readFormat } from "./formats.ts";
-import { readText, settingAt } from "./settings.ts";
+import { readText } from "./settings.ts";
+import { readEncoding } from "./source.ts";
 import { checkSupply, withExpectations } from "./supply.ts";
-
-interface LookupSpec extends Omit<FormatSpec, "format"> {
-  file: string;
-  key?: string;
-  match?: LookupTable["match"];
-  fields: FieldsSpec;
-  format?: FormatSpec["format"] | "mmdb";
-  encoding?: string;
-  skip_lines?: number;
-}
 
 export interface LookupContext {
   readonly job: Scope["job"];
@@ -76,16 +68,12 @@ function checkName(name: string, site: Site, taken: Map<string, string>): void {
 }
 
 function readLookup(name: string, spec: LookupSpec, site: Site, { job, read, folder }: LookupContext): Lookup {
-  const { declarations, excuses } = declareColumns({ fields: spec.fields } as Spec, site, read);
-  const columns = readColumns(declarations, {
-    job,
-    columns: byName(declarations),
-    excuses,
-    facts: [],
-    owner: "the job",
-  });
+  const { declarations: given, excuses } = declareColumns({ fields: spec.fields } as Spec, site, read);
+  const outer = { job, columns: new Map(), excuses, facts: [], owner: `the lookup ${quote(name)}` };
+  const { declarations, scope } = computeColumns(given, outer);
+  const columns = readColumns(declarations, scope);
   const fields = columns.filter(({ output }) => output);
-  if (fields.length === 0 && !site.at("fields", "").excused)
+  if (fields.length === 0 && declarations.length === given.length && !site.at("fields", "").excused)
     site.at("fields").report("no-columns", `the lookup ${quote(name)} has no field to give`);
   columns.forEach((column, index) => forbidClock(column, declarations[index].site));
 
@@ -163,12 +151,4 @@ function readTable(
     key,
     match,
   };
-}
-
-function readEncoding(label: string, site: Site): LookupTable["encoding"] {
-  try {
-    return settingAt("encoding", label, site) ?? new TextDecoder(label).encoding;
-  } catch {
-    return site.report("invalid-value", `${quote(label)} is not the WHATWG label of an encoding`);
-  }
 }

@@ -10,7 +10,7 @@ import { variablesIn } from "../../plan/variables.ts";
 import { columnCode } from "./columns.ts";
 import { schemaConversion } from "./index.ts";
 import { Scope } from "./scope.ts";
-import { converterSource, factoryOf } from "./source.ts";
+import { converterCode, factoryOf } from "./source.ts";
 
 /** What a generated module must declare, if its lookups' folders are relative: the folder in which it lies. */
 export const MODULE_FOLDER = js`moduleFolder`;
@@ -48,7 +48,7 @@ function fileCode(scope: Scope, job: Conversion, lookup: Lookup): Code {
   const path = [...(isAbsolute(folder) ? [] : [MODULE_FOLDER]), js`${folder}`, scope.data(file)];
   if (!table) return scope.call("maxMindFile", js`${{ name, path, reading: [] }}`);
   const conversion = tableConversion(job, name, table);
-  const source = converterSource(conversion, [
+  const source = converterCode(conversion, [
     { ...ALL_ROWS, columns: [table.key, ...lookup.fields.map(({ name }) => name)] },
   ]);
   const variables = variablesIn([conversion, table]).map((variable) => scope.call("fromEnv", js`env`, variable));
@@ -56,9 +56,9 @@ function fileCode(scope: Scope, job: Conversion, lookup: Lookup): Code {
   const optional = columns.filter(({ expr }) => calls(expr, "orDefault")).map(({ name }) => name);
   return scope.call(
     "tableFile",
-    js`${{ name, path, reading: [fingerprint([source, layout]), ...variables] }}`,
+    js`${{ name, path, reading: [fingerprint([source.text, layout]), ...variables] }}`,
     { ...layout, optional, quotes: quotesInput(conversion) },
-    js`() => (${js(Object.assign([source], { raw: [source] }))})(kernel, env)`,
+    js`() => (${source})(kernel, env)`,
   );
 }
 

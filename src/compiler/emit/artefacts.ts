@@ -1,7 +1,7 @@
 import { isAbsolute, posix, relative, sep } from "node:path";
 import { js } from "../../base/javascript.ts";
 import type { LibraryName } from "../../kernel/libraries.ts";
-import { librariesOf } from "../../plan/libraries.ts";
+import { librariesOf } from "../../plan/needs.ts";
 import type { CheckedPlan, CheckedTable } from "../../plan/plan.ts";
 import { isOneTable } from "../../plan/queries.ts";
 import { ALL_ROWS, recordJob, rowFields } from "../../plan/records.ts";
@@ -47,8 +47,9 @@ export function kernelFor(id, converter) {
 
 function converterModule(plan: CheckedPlan, table: CheckedTable, folder: string): string {
   const top = "../".repeat(folderOf(plan, table).length);
-  const lookups = plan.lookups?.map((lookup) => ({ ...lookup, folder: relativeFolder(folder, lookup.folder) }));
-  const job = { ...forTable(plan, table), lookups };
+  const alone = forTable(plan, table);
+  const lookups = alone.lookups?.map((lookup) => ({ ...lookup, folder: relativeFolder(folder, lookup.folder) }));
+  const job = { ...alone, lookups };
   const libraries = librariesOf(job).map((name) => ({ name, local: name.replaceAll("-", "_") }));
   const head = libraries.map(({ name, local }) => `import ${local} from "${top}${libraryName(name)}";\n`);
   const uses = libraries.map(({ name, local }) => `kernel.useLibraries({ "${name}": ${local} });\n`);

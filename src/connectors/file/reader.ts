@@ -2,18 +2,9 @@ import { CHUNK_BYTES, type Framer, type FrameState, MAX_RECORD_BYTES } from "../
 import { createFramer } from "../../kernel/formats/framer.ts";
 import { asBuffer } from "../../kernel/memory/heap.ts";
 import { countLines } from "../../kernel/memory/scan.ts";
+import { foreignEncoding, framerFor, requireText, transcoder } from "../../kernel/text-input.ts";
 import type { SourceItem } from "../common/source.ts";
-import { requireText } from "../common/streams/binary.ts";
-import {
-  type ByteReader,
-  Chunker,
-  foreignEncoding,
-  framerFor,
-  itemOf,
-  type Layout,
-  readerOf,
-  transcoder,
-} from "../common/streams/chunker.ts";
+import { type ByteReader, Chunker, itemOf, type Layout, readerOf } from "../common/streams/chunker.ts";
 import { extend, type Trail } from "./trail.ts";
 
 const NEWLINE = 0x0a;

@@ -1,7 +1,8 @@
 import { UserError } from "../../kernel/errors.ts";
+import { isGzip } from "../../kernel/text-input.ts";
 import type { SourceItem } from "../common/source.ts";
 import { readerOf } from "../common/streams/chunker.ts";
-import { gunzipped, isGzip } from "../common/streams/gunzip.ts";
+import { gunzipped } from "../common/streams/gunzip.ts";
 import { gzipMessage } from "../file/faults.ts";
 import { inspectGzip, measure } from "../file/inspection.ts";
 import { hasUnsummedMiddle, isMarked, type Mark, markOf } from "../file/progress.ts";

@@ -1,3 +1,4 @@
+import { wordAt } from "../memory/byte-map.ts";
 import { room, view } from "../memory/heap.ts";
 import { type Text, writtenText } from "./values.ts";
 
@@ -17,12 +18,6 @@ const NULL_LENGTH = -1;
 
 const sharedWords = (count: number): Int32Array => new Int32Array(new SharedArrayBuffer(count * 4));
 const wordsFor = (length: number): number => (length + 3) >> 2;
-
-/** The word at `at`, without the bytes from `end` on. */
-function wordAt(at: number, end: number): number {
-  const word = view.getInt32(at, true);
-  return end - at >= 4 ? word : word & ~(-1 << ((end - at) << 3));
-}
 
 function hashOf(start: number, end: number): number {
   let sum = end - start;

@@ -2,7 +2,7 @@ import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { type Chunk, CHUNK_BYTES, type FrameState } from "../chunk.ts";
 import { codeOf, UserError } from "../errors.ts";
 import { createFramer } from "../formats/framer.ts";
-import { foreignEncoding, framerFor, isGzip, requireText, transcoder } from "../formats/text-input.ts";
+import { foreignEncoding, framerFor, isGzip, requireText, transcoder } from "../text-input.ts";
 import type { Format } from "../types.ts";
 
 export interface FileLayout {

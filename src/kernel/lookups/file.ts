@@ -21,8 +21,8 @@ export function holdLookups(all: LookupData): void {
   for (const [id, data] of all) held.set(id, Object.assign(held.get(id) ?? {}, { data }));
 }
 
-export function releaseLookups(all: LookupData): void {
-  for (const id of all.keys()) held.delete(id);
+export function releaseLookup(id: string): void {
+  held.delete(id);
 }
 
 /** A lookup's file, as one converter sees it. Unless the thread holds its data already, it reads the file for itself. */

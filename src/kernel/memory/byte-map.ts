@@ -1,7 +1,7 @@
 import { heap, room, view } from "./heap.ts";
 
 /** The word at `at`, without the bytes from `end` on. */
-function wordAt(at: number, end: number): number {
+export function wordAt(at: number, end: number): number {
   const word = view.getInt32(at, true);
   return end - at >= 4 ? word : word & ~(-1 << ((end - at) << 3));
 }

@@ -14,17 +14,20 @@ export interface RecordJob {
   readonly unnests?: boolean;
 }
 
-export type ConvertRecord = (
-  record: string | Uint8Array,
-  options?: ConvertOptions,
-) => ConvertResult | ConvertRowsResult;
+type AnyResult = ConvertResult | ConvertRowsResult;
+
+/** Which result it gives depends on `unnests`. */
+export type ConvertRecord<Result = AnyResult> = (record: string | Uint8Array, options?: ConvertOptions) => Result;
 
 const rejected = (reason: string, column: string | null = null): ConvertResult => ({ rejected: { column, reason } });
 
 /** `create` makes a converter with one NDJSON output. Both are put off until needed, as they may read the environment. */
-export function recordConverter(create: () => Converter, job: () => RecordJob): ConvertRecord {
+export function recordConverter<Result extends AnyResult>(
+  create: () => Converter,
+  job: () => RecordJob,
+): ConvertRecord<Result> {
   let convert: ConvertRecord | undefined;
-  return (record, options) => (convert ??= recordByRecord(create(), job()))(record, options);
+  return (record, options) => (convert ??= recordByRecord(create(), job()))(record, options) as Result;
 }
 
 function recordByRecord(converter: Converter, { format, encoding, schema, unnests }: RecordJob): ConvertRecord {

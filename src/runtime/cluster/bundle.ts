@@ -12,7 +12,7 @@ import { libraryFile, type LibraryName } from "../../kernel/libraries.ts";
 import { bind, type Setting, settingVariables } from "../../kernel/settings/settings.ts";
 import type { Env } from "../../kernel/types.ts";
 import { DICTIONARY_FILE, DICTIONARY_NOTICE } from "../../kernel/words/dictionary-format.ts";
-import { librariesOf } from "../../plan/libraries.ts";
+import { librariesOf } from "../../plan/needs.ts";
 import type { CheckedPlan, CheckedTable, Plan } from "../../plan/plan.ts";
 import { tableNamed } from "../../plan/queries.ts";
 import { ALL_ROWS, layoutOf } from "../../plan/records.ts";

@@ -1,11 +1,10 @@
 import { dirname, resolve } from "node:path";
 import { readAt, withFile } from "../../base/disk.ts";
-import { requireText } from "../../connectors/common/streams/binary.ts";
-import { isGzip } from "../../connectors/common/streams/gunzip.ts";
 import { unreadable } from "../../connectors/file/faults.ts";
 import { type ListedFile, Lister } from "../../connectors/file/listing.ts";
 import { resolveOptions } from "../../connectors/resolve-options.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
+import { isGzip, requireText } from "../../kernel/text-input.ts";
 import type { Env } from "../../kernel/types.ts";
 import type { Plan } from "../../plan/plan.ts";
 

@@ -1,54 +1,5 @@
-import { UserError } from "../../../kernel/errors.ts";
-
 /** Enough to know every compression. */
 const SIGNATURE_BYTES = 10;
-const LOOKED_AT_BYTES = 1024;
-
-const decompress = (program: string): string => `decompress it first, or pipe it through \`${program}\``;
-const UNPACK = "unpack it first";
-const LEAVE_OUT = "leave it out of the input";
-const EXPORT = "export it as CSV or JSON lines first";
-
-/* eslint-disable no-control-regex -- Signatures are bytes. Each is long enough that no text begins with it. */
-const KINDS: readonly (readonly [signature: RegExp, kind: string, advice: string])[] = [
-  [/^(?:\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)/, "compressed with zstd", decompress("zstd -dc")],
-  [/^BZh[1-9](?:1AY&SY|\x17rE8P\x90)/, "compressed with bzip2", decompress("bzip2 -dc")],
-  [/^\xfd7zXZ\0/, "compressed with xz", decompress("xz -dc")],
-  [/^\x5d\0\0/, "compressed with lzma", decompress("xz -dc")],
-  [/^LZIP\x01/, "compressed with lzip", decompress("lzip -dc")],
-  [/^\x89LZO\0/, "compressed with lzop", decompress("lzop -dc")],
-  [/^\x04\x22\x4d\x18/, "compressed with lz4", decompress("lz4 -dc")],
-  [/^\x1f\x8b\x08/, "still compressed with gzip", decompress("gzip -dc")],
-  [/^\x1f\x9d[\x89-\x90]/, "compressed with compress", decompress("gzip -dc")],
-  [/^\xff\x06\0\0sNaPpY/, "compressed with Snappy", "decompress it first"],
-  [/^PK\x03\x04.{26}(?:\[Content_Types\]\.xml|_rels\/|docProps\/|xl\/)/s, "an Office file, such as xlsx", EXPORT],
-  [/^PK(?:\x03\x04|\x05\x06|\x07\x08)/, "a zip archive", UNPACK],
-  [/^7z\xbc\xaf\x27\x1c/, "a 7z archive", UNPACK],
-  [/^Rar!\x1a\x07/, "a RAR archive", UNPACK],
-  [/^.{257}ustar(?:\x0000| {2}\0)/s, "a tar archive", UNPACK],
-  [/^\xd0\xcf\x11\xe0\xa1\xb1/, "an Office file, such as xls", EXPORT],
-  [/^PAR1[\0\x15]/, "a Parquet file", EXPORT],
-  [/^Obj\x01.*avro\./s, "an Avro file", EXPORT],
-  [/^ARROW1\0\0/, "an Arrow file", EXPORT],
-  [/^SQLite format 3\0/, "an SQLite database", EXPORT],
-  [/^.{8}DUCK..\0{6}/s, "a DuckDB database", EXPORT],
-  [/^%PDF-\d\.\d\s/, "a PDF document", LEAVE_OUT],
-  [/^(?:\x89PNG\r\n|\xff\xd8\xff)/, "an image", LEAVE_OUT],
-];
-/* eslint-enable no-control-regex */
-
-/** What an input that begins with these bytes is, if it is of a well-known kind that is not text. */
-export function binaryKind(head: Uint8Array): { kind: string; advice: string } | undefined {
-  const text = Buffer.from(head.subarray(0, LOOKED_AT_BYTES)).toString("latin1");
-  const found = KINDS.find(([signature]) => signature.test(text));
-  return found && { kind: found[1], advice: found[2] };
-}
-
-/** Refuses such an input, and names its kind. */
-export function requireText(name: string, head: Uint8Array): void {
-  const found = binaryKind(head);
-  if (found) throw new UserError(`${name} is ${found.kind}, not text, so none of it was read: ${found.advice}`);
-}
 
 /** The stream that `open` makes of this one, given its first bytes: a signature's worth, or a line if that is less. */
 export async function* byHead(

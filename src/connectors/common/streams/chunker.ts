@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { copyInto } from "../../../base/bytes.ts";
 import { type Chunk, CHUNK_BYTES, type Cut, type Framer, type FrameState } from "../../../kernel/chunk.ts";
-import { UserError } from "../../../kernel/errors.ts";
 import { createFramer } from "../../../kernel/formats/framer.ts";
 import { transfer } from "../../../kernel/memory/heap.ts";
+import { foreignEncoding, framerFor, requireText, transcoder } from "../../../kernel/text-input.ts";
 import type { Format } from "../../../kernel/types.ts";
 import type { Plan } from "../../../plan/plan.ts";
 import type { Lend, SourceItem } from "../source.ts";
-import { byHead, requireText } from "./binary.ts";
+import { byHead } from "./binary.ts";
 import { ChunkSize, nameBytesOf } from "./chunk-size.ts";
 
 /** Fills the front of `target`, and says with how many bytes. Zero means that there are no more. */
@@ -107,44 +107,6 @@ export class Chunker {
   private owned(bytes: Buffer): Buffer {
     return bytes.buffer === this.buffer.buffer ? bytes : copyInto(this.ownRoom(bytes.length), bytes);
   }
-}
-
-/** A framer may refuse a whole input, and does not know which. */
-export function framerFor(name: string, framer: Framer): Framer {
-  return (bytes, frame, atEnd) => {
-    try {
-      return framer(bytes, frame, atEnd);
-    } catch (error) {
-      throw error instanceof UserError ? new UserError(`${name}: ${error.message}`, error.status) : error;
-    }
-  };
-}
-
-/** The encoding's standard name, or nothing for UTF-8, which needs no decoding. */
-export function foreignEncoding(label = "utf-8"): string | undefined {
-  const { encoding } = new TextDecoder(label);
-  return encoding === "utf-8" ? undefined : encoding;
-}
-
-const BYTE_ORDER_MARKS: [encoding: string, mark: number[]][] = [
-  ["utf-8", [0xef, 0xbb, 0xbf]],
-  ["utf-16le", [0xff, 0xfe]],
-  ["utf-16be", [0xfe, 0xff]],
-];
-
-/** Gives the UTF-8 for each block in turn, and without a block, for a last character that was cut short. */
-export function transcoder(encoding: string, name: string, atStart = true): (block?: Uint8Array) => Buffer {
-  // The framer drops the byte order mark, and only where an input begins.
-  const decoder = new TextDecoder(encoding, { ignoreBOM: true });
-  return (block) => {
-    const marked =
-      atStart && block && BYTE_ORDER_MARKS.find(([, mark]) => mark.every((byte, at) => block[at] === byte))?.[0];
-    if (marked && marked !== encoding) {
-      throw new UserError(`${name} is ${marked} by its byte order mark, but the source's \`encoding\` is ${encoding}`);
-    }
-    atStart = false;
-    return Buffer.from(decoder.decode(block, { stream: block !== undefined }));
-  };
 }
 
 /** How long a read waits for more bytes to go with those that it has. */

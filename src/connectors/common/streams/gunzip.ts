@@ -2,7 +2,6 @@ import { pipeline, type Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
 import { CHUNK_BYTES } from "../../../kernel/chunk.ts";
 import { codeOf } from "../../../kernel/errors.ts";
-import { binaryKind } from "./binary.ts";
 
 /** Decompresses on another thread. With `mayBeCut`, a stream that breaks off gives what it holds, and no error. */
 export function gunzipped(stream: AsyncIterable<Uint8Array>, mayBeCut = false): Readable {
@@ -10,10 +9,6 @@ export function gunzipped(stream: AsyncIterable<Uint8Array>, mayBeCut = false): 
   // The reader sees any error, since it destroys the last stream too.
   return pipeline(stream, createGunzip({ chunkSize: CHUNK_BYTES, finishFlush }), () => {});
 }
-
-/** A `.gz` that is of no known kind counts as one, so that it is found damaged. */
-export const isGzip = (name: string, head: Uint8Array): boolean =>
-  (head[0] === 0x1f && head[1] === 0x8b) || (/\.gz$/i.test(name) && !binaryKind(head));
 
 /** What an error from `gunzipped` says of the data, if anything. */
 export function gzipFault(error: unknown): "cut" | "damaged" | undefined {

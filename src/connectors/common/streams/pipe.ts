@@ -3,10 +3,11 @@ import { Socket } from "node:net";
 import { addAbortSignal, type Readable } from "node:stream";
 import { CHUNK_BYTES } from "../../../kernel/chunk.ts";
 import { messageOf, UserError } from "../../../kernel/errors.ts";
+import { isGzip } from "../../../kernel/text-input.ts";
 import type { SourceItem } from "../source.ts";
 import { byHead } from "./binary.ts";
 import { chunkStream, type Layout } from "./chunker.ts";
-import { gunzipped, isGzip } from "./gunzip.ts";
+import { gunzipped } from "./gunzip.ts";
 
 export const STDIN = "/dev/stdin";
 

@@ -1,9 +1,10 @@
 import { createReadStream } from "node:fs";
 import { byHead } from "../../../connectors/common/streams/binary.ts";
 import { chunkStream } from "../../../connectors/common/streams/chunker.ts";
-import { gunzipped, gzipFault, isGzip } from "../../../connectors/common/streams/gunzip.ts";
+import { gunzipped, gzipFault } from "../../../connectors/common/streams/gunzip.ts";
 import { CHUNK_BYTES, type Converter } from "../../../kernel/chunk.ts";
 import { UserError } from "../../../kernel/errors.ts";
+import { isGzip } from "../../../kernel/text-input.ts";
 import { earliestIn } from "../../aggregate/event-time.ts";
 import type { Aggregation } from "../../aggregate/portable.ts";
 import { rawFields } from "../../state/rejects.ts";

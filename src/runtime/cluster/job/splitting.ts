@@ -1,6 +1,6 @@
-import { foreignEncoding } from "../../../connectors/common/streams/chunker.ts";
 import { EXIT, UserError } from "../../../kernel/errors.ts";
 import { isSetting, type Setting } from "../../../kernel/settings/settings.ts";
+import { foreignEncoding } from "../../../kernel/text-input.ts";
 import type { InputLayout } from "../../../plan/records.ts";
 
 type Layout = InputLayout<Setting>;

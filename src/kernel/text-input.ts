@@ -1,6 +1,6 @@
 /** What stands between a file's bytes and a framer: telling text from what is not, and decoding it. */
-import type { Framer } from "../chunk.ts";
-import { UserError } from "../errors.ts";
+import type { Framer } from "./chunk.ts";
+import { UserError } from "./errors.ts";
 
 const LOOKED_AT_BYTES = 1024;
 
