@@ -1,5 +1,6 @@
 import { parentPort } from "node:worker_threads";
 import { codeOf, UserError } from "../kernel/errors.ts";
+import { holdLookups } from "../kernel/lookups/file.ts";
 import { heap } from "../kernel/memory/heap.ts";
 import type { Processor } from "./pipeline/processor.ts";
 import { createProcessor } from "./pipeline/processor.ts";
@@ -10,6 +11,7 @@ const processors = new Map<number, Processor>();
 async function serve(request: Request): Promise<unknown> {
   switch (request.kind) {
     case "open":
+      holdLookups(request.setup.lookups);
       processors.set(request.job, await createProcessor(request.setup));
       return heap.buffer;
     case "process": {
@@ -19,6 +21,8 @@ async function serve(request: Request): Promise<unknown> {
     }
     case "ask":
       return processors.get(request.job)?.answer(request.aggregate, request.question);
+    case "lookups":
+      return holdLookups(request.data);
     case "encode":
       return (await import("./state/spooled-rows.ts")).runEncodeTask(request.task);
     case "close":

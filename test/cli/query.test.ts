@@ -77,6 +77,29 @@ test("jobs that share a database need no --job", async () => {
   expect((await rowcast(["query", "jobs.yaml", "SELECT a.n + b.n AS n FROM a, b"], { cwd })).stdout).toBe('{"n":2}\n');
 });
 
+test("the trials of one state folder can be joined, and a job's own table goes before its namesakes", async () => {
+  const spec = (name, ...tables) =>
+    JSON.stringify({
+      name,
+      source: { type: "file", path: "in" },
+      fields: { n: "integer", job: { type: "string", value: name } },
+      sinks: tables.map((table) => ({ type: "duckdb", database: "w.duckdb", table })),
+    });
+  const cwd = workspace({
+    "a.yaml": spec("a", "a", "all3"),
+    "others.yaml": `${spec("b-1", "b", "all3", "two")}\n---\n${spec("main", "all3", "two")}`,
+    in: '{"n":1}\n',
+  });
+  await rowcast(["run", "a.yaml", "others.yaml", "--local"], { cwd });
+  const ask = (file, sql) => rowcast(["query", file, "--local", sql], { cwd });
+  const joined = 'SELECT b.job AS x, all3.job AS y, t.job AS z FROM b, all3, "b-1".two t';
+  expect(await ask("a.yaml", joined)).toMatchObject({ stdout: '{"x":"b-1","y":"a","z":"b-1"}\n', stderr: "" });
+  expect(await ask("others.yaml", "SELECT two.job FROM a JOIN two USING (n)")).toMatchObject({
+    stdout: '{"job":"b-1"}\n',
+    stderr: expect.stringContaining('This is that of b-1; "main_2".two names another'),
+  });
+});
+
 test("a job that follows and its readers wait for each other", async () => {
   const { cwd, query } = job({ source: { follow: true } }, '{"n":1}\n');
   const running = start(["run", "job.yaml"], { cwd });

@@ -36,11 +36,7 @@ export async function* pull(read, seen, position, settings) {
 }
 
 /** Runs a source with no runtime around it, and keeps its position from run to run as a commit would. */
-export function drive(
-  read,
-  options,
-  { folder = ".", format = { kind: "text" } as object, aggregate = undefined } = {},
-) {
+export function drive(read, options, { folder = ".", format = { kind: "text" } as object } = {}) {
   const position = new Map();
   const seen = { lines: [] as string[], faults: [] as string[], ...noMessages() };
   const status = { trouble: null as string | null, looks: 0, items: [] as object[] };
@@ -49,7 +45,7 @@ export function drive(
     const first = seen.lines.length;
     const reportTrouble = (message) => Object.assign(status, { trouble: message, looks: status.looks + 1 });
     const settings = {
-      plan: { format, tables: [{ aggregate, schema: [] }], sinks: [] },
+      plan: { format, tables: [{ schema: [] }], sinks: [] },
       options,
       folder,
       follow,

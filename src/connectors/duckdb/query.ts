@@ -5,8 +5,10 @@ import { join } from "node:path";
 import { pause } from "../../base/retry.ts";
 import { EXIT, messageOf, UserError } from "../../kernel/errors.ts";
 import { attach, isLocked, LOCK_POLL_MS, startInstance, WAREHOUSE } from "./instance.ts";
+import { foldCase, identifier, sql } from "./sql.ts";
 
 const LOCK_WAIT_MS = 60_000;
+const RESERVED = ["main", "memory", "system", "temp", "information_schema", "pg_catalog"];
 
 export interface Batch {
   readonly names: readonly string[];
@@ -14,14 +16,34 @@ export interface Batch {
   readonly rows: readonly DuckDBValue[][];
 }
 
+export interface Naming {
+  /** What a query may call each database. Default: `warehouse`, `warehouse_2` and so on. */
+  readonly names?: readonly string[];
+  /** Told of a table that the query seems to name, and that several databases have. It gets the first one's. */
+  onNamesakes?(table: string, databases: readonly string[]): void;
+}
+
 /** Asks databases without changing them. Even an empty answer has a batch, for its columns. */
-export async function* query(databases: readonly string[], statement: string): AsyncGenerator<Batch> {
+export async function* query(
+  databases: readonly string[],
+  statement: string,
+  { names = databases.map(() => WAREHOUSE), onNamesakes }: Naming = {},
+): AsyncGenerator<Batch> {
   const instance = await startInstance({ temp_directory: join(tmpdir(), `rowcast-query-${process.pid}`) });
   const { connection } = instance;
   try {
-    const aliases = databases.map((_, index) => (index === 0 ? WAREHOUSE : `${WAREHOUSE}_${index + 1}`));
+    const aliases = distinct(names);
     for (const [index, path] of databases.entries()) await attachWhenFree(connection, path, aliases[index]);
-    await connection.run(`SET search_path = '${[...aliases, "memory"].map((alias) => `${alias}.main`).join(",")}'`);
+    const searchPath = [...aliases, "memory"].map((alias) => identifier(alias, "main").text).join(",");
+    await connection.run(sql`SET search_path = ${searchPath}`.text);
+    if (onNamesakes) {
+      for (const [table, holders] of await namesakesIn(connection, statement)) {
+        onNamesakes(
+          table,
+          aliases.filter((alias) => holders.includes(alias)),
+        );
+      }
+    }
     await connection.run("SET TimeZone = 'UTC'");
     try {
       const result = await connection.stream(statement);
@@ -34,6 +56,26 @@ export async function* query(databases: readonly string[], statement: string): A
   } finally {
     instance.close();
   }
+}
+
+function distinct(names: readonly string[]): string[] {
+  const taken = new Set(RESERVED);
+  return names.map((name) => {
+    let alias = name;
+    for (let number = 2; taken.has(foldCase(alias)); number++) alias = `${name}_${number}`;
+    taken.add(foldCase(alias));
+    return alias;
+  });
+}
+
+async function namesakesIn(connection: DuckDBConnection, statement: string): Promise<[string, string[]][]> {
+  const unqualified = new Set(
+    foldCase(statement).match(/(?<![\p{L}\p{N}_.]|\.")[\p{L}\p{N}_]+(?![\p{L}\p{N}_]|"?\.)/gu),
+  );
+  const shared = await connection.runAndReadAll(
+    "SELECT lower(table_name), list(database_name) FROM duckdb_tables() GROUP BY 1 HAVING count(*) > 1",
+  );
+  return (shared.getRowsJS() as [string, string[]][]).filter(([table]) => unqualified.has(table));
 }
 
 async function attachWhenFree(connection: DuckDBConnection, path: string, alias: string): Promise<void> {

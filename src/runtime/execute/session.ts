@@ -168,6 +168,7 @@ export class Session {
       env,
       pool: this.pool,
       aggregates,
+      follows: job.follow,
       warn: (message) => job.log("warn", message),
       onFailure: (error) => this.fail(error),
     });

@@ -3,6 +3,7 @@ import { copyInto, copyOf } from "../../base/bytes.ts";
 import { Latch } from "../../base/latch.ts";
 import type { Chunk } from "../../kernel/chunk.ts";
 import { UserError } from "../../kernel/errors.ts";
+import type { LookupData } from "../../kernel/lookups/file.ts";
 import { heap, INBOX_BYTES } from "../../kernel/memory/heap.ts";
 import type { AskCounter } from "../aggregate/contract.ts";
 import { type Inbox, inboxesIn } from "./inbox.ts";
@@ -131,6 +132,13 @@ export class Pipeline {
       (worker) => (question: unknown) => worker.request({ job, kind: "ask", aggregate, question }),
     );
     return [async (question) => local.answer(aggregate, question), ...remote];
+  }
+
+  /** A worker that starts later gets the newest with the setup. */
+  shareLookups(data: LookupData): void {
+    this.starting
+      ?.then(() => Promise.all(this.workers.map((worker) => worker.request({ kind: "lookups", data }))))
+      .catch((error: unknown) => this.fail(error));
   }
 
   /** Drops what is still queued. */

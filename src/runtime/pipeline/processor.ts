@@ -1,5 +1,6 @@
 import { createConverter } from "../../compiler/converter/index.ts";
 import type { Chunk, Converted } from "../../kernel/chunk.ts";
+import type { LookupData } from "../../kernel/lookups/file.ts";
 import type { Env } from "../../kernel/types.ts";
 import type { Output, Plan } from "../../plan/plan.ts";
 import type { Counter } from "../aggregate/contract.ts";
@@ -10,6 +11,7 @@ export interface ProcessorSetup {
   readonly plan: Plan;
   readonly outputs: readonly Output[];
   readonly env: Env;
+  readonly lookups: LookupData;
   /** The tables whose rows are counted, and not written to their outputs, by their place in the plan. */
   readonly aggregates: readonly { readonly table: number; readonly input: Output; readonly shared: unknown }[];
 }

@@ -7,6 +7,7 @@ import type { Chunk, ChunkContext, Converter, Reject } from "../../kernel/chunk.
 import type { Env } from "../../kernel/types.ts";
 import type { Output, Plan } from "../../plan/plan.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "../aggregate/contract.ts";
+import { Lookups } from "../lookups.ts";
 import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
 import { Pipeline } from "./pipeline.ts";
 import type { Pool } from "./pool.ts";
@@ -25,6 +26,8 @@ export interface StageOptions {
   readonly pool: Pool;
   /** Those that are to be computed here. */
   readonly aggregates: readonly StageAggregate[];
+  /** Whether lookup files are read again when they change. */
+  readonly follows?: boolean;
   warn(message: string): void;
   onFailure(error: unknown): void;
 }
@@ -45,19 +48,27 @@ export class ConversionStage {
   /** By table, in the order of the options. */
   readonly aggregators: ReadonlyMap<number, Aggregator>;
   private readonly options: StageOptions;
+  private readonly lookups: Lookups;
   private readonly resultConverters: Converter[] = [];
   private parsed = 0;
   private absent: readonly string[] | undefined;
   private readonly nulled = new Map<string, number>();
 
-  private constructor(options: StageOptions, pipeline: Pipeline, aggregators: ReadonlyMap<number, Aggregator>) {
+  private constructor(
+    options: StageOptions,
+    lookups: Lookups,
+    pipeline: Pipeline,
+    aggregators: ReadonlyMap<number, Aggregator>,
+  ) {
     this.options = options;
+    this.lookups = lookups;
     this.pipeline = pipeline;
     this.aggregators = aggregators;
   }
 
   static async open(options: StageOptions): Promise<ConversionStage> {
     const { plan, outputs, env, pool, warn } = options;
+    const lookups = new Lookups(plan, env, warn);
     const aggregators = new Map<number, Aggregator>();
     const aggregates: ProcessorSetup["aggregates"][number][] = [];
     const common = { plan, env, threads: pool.size, aggregates: options.aggregates.length, warn };
@@ -69,9 +80,12 @@ export class ConversionStage {
         aggregators.set(table, aggregator);
         aggregates.push({ table, input: inputOf(plan.tables[table]), shared: aggregator.shared });
       }
-      const pipeline = await Pipeline.open(pool, { plan, outputs, env: { ...env }, aggregates }, options.onFailure);
-      return new ConversionStage(options, pipeline, aggregators);
+      const setup = { plan, outputs, env: { ...env }, aggregates, lookups: lookups.data };
+      const pipeline = await Pipeline.open(pool, setup, options.onFailure);
+      if (options.follows) lookups.watch((data) => pipeline.shareLookups(data));
+      return new ConversionStage(options, lookups, pipeline, aggregators);
     } catch (error) {
+      lookups.close();
       for (const aggregator of aggregators.values()) await aggregator.close();
       throw error;
     }
@@ -137,6 +151,7 @@ export class ConversionStage {
 
   async close(): Promise<void> {
     await this.pipeline.close();
+    this.lookups.close();
     for (const aggregator of this.aggregators.values()) await aggregator.close();
   }
 

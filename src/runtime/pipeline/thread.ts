@@ -3,12 +3,16 @@ import type { ChunkContext } from "../../kernel/chunk.ts";
 import { distFile } from "../../kernel/dist-file.ts";
 import type { ExitStatus } from "../../kernel/errors.ts";
 import { messageOf, UserError } from "../../kernel/errors.ts";
+import type { LookupData } from "../../kernel/lookups/file.ts";
 import type { EncodeTask } from "../state/spooled-rows.ts";
 import { type Inbox, inboxesIn } from "./inbox.ts";
 import type { ProcessorSetup } from "./processor.ts";
 
 /** A worker answers each request with one reply, in order. No buffer is ever transferred. */
-export type Request = JobRequest | { readonly kind: "encode"; readonly task: EncodeTask };
+export type Request =
+  | JobRequest
+  | { readonly kind: "encode"; readonly task: EncodeTask }
+  | { readonly kind: "lookups"; readonly data: LookupData };
 
 type JobRequest = { readonly job: number } &
   /** Answered with the thread's heap. */

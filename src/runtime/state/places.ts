@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Plan } from "../../plan/plan.ts";
 
@@ -19,9 +20,18 @@ export function jobFolder(job: NamedSpec, { state, local }: StateOptions): strin
   return join(stateRoot(job, state), local ? "local" : "jobs", name);
 }
 
+const WAREHOUSE_FILE = "warehouse.duckdb";
+
 /** The database that holds every table of a `--local` trial. */
 export function trialWarehouse(job: NamedSpec, state: string | undefined): string {
-  return join(jobFolder(job, { state, local: true }), "warehouse.duckdb");
+  return join(jobFolder(job, { state, local: true }), WAREHOUSE_FILE);
+}
+
+/** Those of all the trials in the job's state folder. */
+export function trialWarehouses(job: NamedSpec, state: string | undefined): string[] {
+  const trials = dirname(jobFolder(job, { state, local: true }));
+  const names = existsSync(trials) ? readdirSync(trials).sort() : [];
+  return names.map((name) => join(trials, name, WAREHOUSE_FILE)).filter((path) => existsSync(path));
 }
 
 /** The folder that holds every file and object of a `--local` trial. */
