@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { jsonLines } from "../../support/cli.ts";
 import { parquetRows } from "../../support/duckdb.ts";
-import { fileSink, jobFolder, range, records } from "../../support/job.ts";
+import { fileSink, fileSource, jobFolder, range, records } from "../../support/job.ts";
 import { seeded } from "../../support/random.ts";
 import { seeds } from "../../support/seeds.ts";
 
@@ -28,13 +28,13 @@ const spec = {
 
 // Each kill comes a few milliseconds after some number of writes to the state, so that it falls in the midst of the
 // work however fast the machine is.
-test.each(seeds(2))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)", async (seed) => {
+async function runWithKills(job: ReturnType<typeof jobFolder>, seed: number, beforeRun = (_kill: number) => {}) {
   const random = seeded(seed);
-  const job = jobFolder(spec, { "in.jsonl": input });
   const stateSize = () => statSync(job.stateFile("state"), { throwIfNoEntry: false })?.size;
   const signals = [];
   for (let kill = 0; kill < KILLS; kill++) {
-    const { child, done } = job.start("--workers", String(1 + random.below(2)));
+    beforeRun(kill);
+    const { child, done } = job.start("--once", "--workers", String(1 + random.below(2)));
     for (
       let size = stateSize(), writes = 2 + random.below(kill === 0 ? 6 : 12);
       writes > 0 && child.exitCode === null;
@@ -47,7 +47,12 @@ test.each(seeds(2))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)",
     signals.push((await done).signal);
   }
   expect(signals[0]).toBe("SIGKILL");
-  expect(await job.run()).toMatchObject({ status: 0 });
+  expect(await job.run("--once")).toMatchObject({ status: 0 });
+}
+
+test.each(seeds(2))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)", async (seed) => {
+  const job = jobFolder(spec, { "in.jsonl": input });
+  await runWithKills(job, seed);
 
   const kept = range(0, ROWS).filter((id) => !isBad(id));
   const expected = range(0, PARTS).map((part) => kept.filter((id) => partOf(id) === part).join());
@@ -69,4 +74,60 @@ test.each(seeds(2))("SIGKILLs neither lose, repeat nor reorder a row (seed %i)",
     ROWS,
     ...spec.sinks.map(() => kept.length),
   ]);
+});
+
+describe.each([
+  ["windows", true],
+  ["a whole result", false],
+])("rows, a child table and %s", (_name, follow) => {
+  const isLate = (id: number) => id % 1009 === 1008;
+  const secondOf = (id: number) => (isLate(id) ? id - 600 : id);
+  const quantities = (id: number) => range(0, 1 + (id % 3)).map((place) => (isBad(id) ? "bad" : place + (id % 5)));
+  const orders = (third: number) =>
+    records((third * ROWS) / 3, ((third + 1) * ROWS) / 3, (id) => ({
+      t: new Date(secondOf(id) * 1000),
+      items: quantities(id).map((qty) => ({ qty })),
+      pad: "x".repeat(200),
+    }));
+  const tables = {
+    orders: {},
+    items: { unnest: "items", fields: { qty: "integer" } },
+    minutes: { aggregate: { window: { field: "t", size: "1m", grace: "0s" }, measures: { ids: { sum: "id" } } } },
+  };
+
+  test.each(seeds(1))("are each exact after SIGKILLs (seed %i)", async (seed) => {
+    const job = jobFolder({
+      source: { ...fileSource, follow },
+      fields: { id: "integer", t: "timestamp" },
+      tables,
+      max_rejects: "1%",
+      sinks: [fileSink("$<table.name>.jsonl"), { type: "duckdb", database: "out.duckdb", flush_interval: "20ms" }],
+    });
+    await runWithKills(job, seed, (kill) => appendFileSync(job.path("in.jsonl"), orders(kill)));
+
+    const ids = range(0, ROWS);
+    const late = follow ? ids.filter(isLate) : [];
+    const sums = range(0, ROWS / 60).map(() => 0);
+    for (const id of ids) if (!(follow && isLate(id))) sums[Math.floor(secondOf(id) / 60)] += id;
+    const expected = [
+      ["orders", "id", ids],
+      ["items", "qty", ids.flatMap((id) => (isBad(id) ? [] : quantities(id)))],
+      // The last window is still open.
+      ["minutes", "ids", follow ? sums.slice(0, -1) : sums],
+    ] as const;
+    for (const [table, column, values] of expected) {
+      const sql = `SELECT string_agg(${column}, ',' ORDER BY rowid) AS list FROM ${table}`;
+      expect(jsonLines((await job.command("query", sql)).stdout)[0].list).toBe(values.join());
+      expect(
+        jsonLines(job.text(`${table}.jsonl`))
+          .map((row) => row[column])
+          .join(),
+      ).toBe(values.join());
+    }
+    const rejects = await job.rejects();
+    const rejectedBy = (name: string) => rejects.flatMap(({ table, line }) => (table === name ? line - 1 : []));
+    expect(Object.keys(tables).map(rejectedBy)).toEqual([[], ids.filter(isBad), late]);
+    const status = await job.status();
+    expect([status, ...status.tables].map(({ counts }) => counts.read)).toEqual(Array(4).fill(ROWS));
+  });
 });
