@@ -8,7 +8,7 @@ import { showsRanking, writeRanking, writeStdout } from "../../connectors/stdout
 import { type Batch, readBatches } from "../../kernel/batch/batch.ts";
 import { codeOf, EXIT } from "../../kernel/errors.ts";
 import type { CheckedPlan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import { tableNamed } from "../../plan/queries.ts";
 import { convertRecords, plainOutput } from "../../runtime/convert.ts";
 import { exceedsMaxRejects } from "../../runtime/state/counts.ts";
 import { describeReject } from "../../runtime/state/describe-reject.ts";
@@ -19,6 +19,7 @@ import { ProgressLine } from "../terminal/progress-line.ts";
 
 interface Flags {
   job?: string;
+  table?: string;
   limit?: number;
   format?: "json" | "ndjson" | "csv" | "tsv";
   workers?: number;
@@ -30,6 +31,7 @@ export function define(command: Command): void {
     .argument("<spec>")
     .argument("[file...]", "files or globs (default: standard input)")
     .addOption(jobOption())
+    .option("--table <name>", "the table whose rows to write, where the job has several")
     .option("--limit <rows>", "stop after this many rows", wholeNumber())
     .addOption(format.choices(["json", "ndjson", "csv", "tsv"]))
     .addOption(workersOption())
@@ -43,8 +45,9 @@ export function define(command: Command): void {
     });
 }
 
-async function convert(plan: CheckedPlan, input: string[], { limit, format, workers }: Flags): Promise<void> {
-  const table = onlyTable(plan);
+async function convert(plan: CheckedPlan, input: string[], flags: Flags): Promise<void> {
+  const { limit, format, workers } = flags;
+  const table = tableNamed(plan, flags.table);
   const encoding = format === undefined || format === "json" ? "ndjson" : format;
   const ranking: Batch[] | undefined = format === undefined && showsRanking(table) ? [] : undefined;
   const line = new ProgressLine();
@@ -62,7 +65,7 @@ async function convert(plan: CheckedPlan, input: string[], { limit, format, work
   };
   const { read, rejected, refused } = await convertRecords(plan, {
     input,
-    outputs: [plainOutput(ranking ? "batch" : encoding)],
+    outputs: [{ ...plainOutput(ranking ? "batch" : encoding), table: table.name }],
     workers,
     limit,
     async onRows(bytes) {

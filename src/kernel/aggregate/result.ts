@@ -107,7 +107,10 @@ export class Result {
     if (!having) for (let row = 0; row < rowBounds.length - 1; row++) this.accept(row);
     else if (rows.length > 0) {
       const { kept, rejects } = having.converter.convert({ bytes: rows.written(), context: {} });
-      if (rejects.length > 0) throw new UserError(`\`having\` cannot test a row of the result: ${rejects[0].reason}`);
+      if (rejects.length > 0) {
+        const advice = "Write it so that it cannot fail, as with SAFE_DIVIDE or SAFE_CAST";
+        throw new UserError(`\`having\` cannot test a row of the result: ${rejects[0].reason}. ${advice}`);
+      }
       const origins = having.origins();
       for (let row = 0; row < kept; row++) this.accept(origins[3 * row + 2]);
     }

@@ -4,7 +4,7 @@ import { timestampText } from "../../kernel/aggregate/window.ts";
 import { EXIT, fromEnv, UserError } from "../../kernel/errors.ts";
 import type { Env, Json } from "../../kernel/types.ts";
 import type { Plan, Table } from "../../plan/plan.ts";
-import { typeIn } from "../../plan/queries.ts";
+import { isComputed, typeIn, usedColumns } from "../../plan/queries.ts";
 import { variablesIn } from "../../plan/variables.ts";
 import { meaningOf, versioned } from "../state/fingerprints.ts";
 import { lowerCondition, lowerTransforms, type StoredDefinition } from "../state/format-1.ts";
@@ -44,6 +44,8 @@ export function openSince(stored: ReadonlyMap<string, Json>): string | undefined
 export function definitionOf(plan: Plan, table: Table): Definition {
   const { explode, groupBy, measures, window, total } = aggregateOf(table);
   const typeOf = (name: string): string => typeIn(table, name);
+  const { unnest, checks = [] } = table;
+  const computed = usedColumns(table, aggregateOf(table)).filter(isComputed);
   const options = {
     timezone: plan.timezone,
     where: meaningOf(table.where),
@@ -56,10 +58,16 @@ export function definitionOf(plan: Plan, table: Table): Definition {
       return [[measure.kind, measure.column, type, meaningOf(measure.where)]];
     }),
     total: total !== undefined,
-    ...(table.unnest && { unnest: table.unnest }),
+    // The release had none of these, and stored nothing for them.
+    ...(unnest && { unnest }),
+    ...(checks.length > 0 && { checks: checks.map(({ condition }) => meaningOf(condition)).sort() }),
+    ...(computed.length > 0 && { expr: Object.fromEntries(computed.map(({ name, expr }) => [name, meaningOf(expr)])) }),
   };
   const counted = measures.filter(({ kind }) => kind !== "ratio");
-  return { options: fingerprintsOf(options), variables: variablesIn([table.where, explode, counted]) };
+  return {
+    options: fingerprintsOf(options),
+    variables: variablesIn([table.where, explode, counted, checks, computed]),
+  };
 }
 
 function fingerprintsOf(options: object): Record<string, string> {
@@ -100,7 +108,7 @@ export function changeSince(state: WindowState, plan: Plan, table: Table, env: E
   const variables = variablesOf(definition, env);
   const stored = storedOptions(table, state.definition);
   return (
-    [...Object.keys(definition.options), "unnest"].find((key) => definition.options[key] !== stored[key]) ??
+    Object.keys({ ...definition.options, ...stored }).find((key) => definition.options[key] !== stored[key]) ??
     Object.keys(state.variables).find((name) => variables[name] !== state.variables[name])
   );
 }

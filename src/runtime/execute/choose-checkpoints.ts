@@ -59,7 +59,7 @@ export function chooseCheckpoints(
   let lastCheckpoint = Math.max(own, ...checkpointsIn(state));
   const beginning = behind && job.options.from === "beginning" ? ++lastCheckpoint : undefined;
   const joined = (checkpoint: number): number =>
-    known.find((other) => areLevel(state, other, checkpoint)) ?? checkpoint;
+    [own, ...known].find((other) => areLevel(state, other, checkpoint)) ?? checkpoint;
   for (const match of matches) {
     const { table, stored } = match;
     // A table's targets share its windows, and so their place.

@@ -1,5 +1,5 @@
-import type { CheckedPlan, CheckedTable, Plan, Table } from "../../plan/plan.ts";
-import { sinksOf } from "../../plan/queries.ts";
+import type { CheckedTable, Plan, Table } from "../../plan/plan.ts";
+import { isOneTable, sinksOf } from "../../plan/queries.ts";
 import { schemaId } from "../state/fingerprints.ts";
 
 /** A table as one run treats it. */
@@ -18,10 +18,6 @@ export interface KnownTable extends JobTable {
   readonly id: string;
 }
 
-export function namesTables({ name, tables }: CheckedPlan): boolean {
-  return tables.length > 1 || tables[0].name !== name;
-}
-
 /** An aggregate of files that stand in for the source has an end, and so a whole result, even if the source has none. */
 export function replacesResult({ write, aggregate }: CheckedTable, hasInput = false): boolean {
   return write.kind === "replace" || (hasInput && aggregate !== undefined);
@@ -35,7 +31,7 @@ export function tablesToRun(plan: Plan, hasInput: boolean): JobTable[] {
       index,
       replaces: replacesResult(table, hasInput),
       schemaId: schemaId(table.schema),
-      shownAs: namesTables(plan) ? table.name : undefined,
+      shownAs: isOneTable(plan) ? undefined : table.name,
     }))
     .filter((table) => sinksOf(plan, table).length > 0);
 }

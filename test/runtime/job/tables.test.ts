@@ -162,14 +162,16 @@ describe("a change of tables", () => {
     job.add(timed(35, 41));
     await job.run();
     expect([job.column("rows"), job.column("more")]).toEqual([range(0, 41), range(0, 41)]);
-    expect([job.column("tens", "n"), job.column("fives", "n")]).toEqual([Array(4).fill(10), Array(8).fill(5)]);
+    expect(job.column("tens", "n")).toEqual(Array(4).fill(10));
+    // Its last window may wait until the file, as its own reader knew it, has been idle for a moment.
+    expect(job.column("fives", "n").join("")).toMatch(/^5{7,8}$/);
     expect(await job.read()).toEqual({ job: 42, rows: 42, tens: 42, more: 42, fives: 42 });
     expect(await job.rejected()).toEqual(["fives 26", "more 26", "rows 26", "tens 26"]);
     expect((await job.status()).positions).toHaveLength(1);
   });
 
   test("a new one in another's destination does not take its place", async () => {
-    const [even, odd] = [0, 1].map((rest) => ({ where: `MOD(id, 2) = ${rest}` }));
+    const [even, odd] = ["0, 2", "1, 3"].map((ids) => ({ where: `id IN (${ids})` }));
     const job = jobOf({ even }, timed(0, 4), { sinks: [fileSink("out.jsonl")] });
     await job.run();
     job.edit({ tables: { odd, even } });
@@ -222,6 +224,24 @@ describe("a change of tables", () => {
     expect(existsSync(job.stateFile("windows-2"))).toBe(false);
     expect((await job.run()).status).toBe(0);
     expect([job.column("rows"), job.column("tens", "n")]).toEqual([range(0, 21), "tens" in changed ? [10, 5] : [10]]);
+  });
+
+  test("open windows notice an edit of an expression or a check that they depend on", async () => {
+    const tens = (scaled: string, more = {}) => {
+      const fields = { scaled: { expr: scaled }, key: { expr: "scaled + 1" } };
+      return { tens: { fields, aggregate: { ...windowed().aggregate, group_by: ["key"] }, ...more } };
+    };
+    const job = jobOf(tens("id * 2"), timed(0, 2), { source: following });
+    await job.run();
+    for (const [tables, option] of [
+      [tens("id * 3"), "expr"],
+      [tens("id * 2", { checks: { small: "id < 9" } }), "checks"],
+    ]) {
+      job.edit({ tables });
+      expect(await job.run()).toMatchObject(refusal(`its \`${option}\` has changed`));
+    }
+    job.edit({ tables: tens("(id*2)") });
+    expect((await job.run()).status).toBe(0);
   });
 
   test("a backlog is not left behind", async () => {
