@@ -47,8 +47,8 @@ export function recordTables(job: Job, state: State, tables: readonly KnownTable
   return changes;
 }
 
-/** The table that has read the most. Its records are the job's, and those that only others get are being read again. */
+/** The oldest table that has read the most. Its records are the job's, and those that only others get are being read again. */
 export function leadingTable(state: State, tables: readonly KnownTable[]): KnownTable {
   const rank = ({ id, replaces }: KnownTable): number => (replaces ? -1 : (totals.in(state).get(id)?.read ?? 0));
-  return tables.reduce((leader, table) => (rank(table) > rank(leader) ? table : leader));
+  return tables.toSorted((a, b) => rank(b) - rank(a) || Number(a.id) - Number(b.id))[0];
 }

@@ -171,10 +171,11 @@ describe("a change of tables", () => {
   });
 
   test("a new one in another's destination does not take its place", async () => {
-    const [even, odd] = ["0, 2", "1, 3"].map((ids) => ({ where: `id IN (${ids})` }));
-    const job = jobOf({ even }, timed(0, 4), { sinks: [fileSink("out.jsonl")] });
+    const ids = { even: "0, 2", odd: "1, 3" };
+    const sinkOf = (table: string) => fileSink("out.jsonl", { tables: [table], where: `id IN (${ids[table]})` });
+    const job = jobOf({ even: {} }, timed(0, 4), { sinks: [sinkOf("even")] });
     await job.run();
-    job.edit({ tables: { odd, even } });
+    job.edit({ tables: { odd: {}, even: {} }, sinks: [sinkOf("odd"), sinkOf("even")] });
     await job.run("--from", "beginning");
     expect(job.ids()).toEqual([0, 2, 1, 3]);
   });
