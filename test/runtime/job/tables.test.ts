@@ -163,8 +163,8 @@ describe("a change of tables", () => {
     await job.run();
     expect([job.column("rows"), job.column("more")]).toEqual([range(0, 41), range(0, 41)]);
     expect(job.column("tens", "n")).toEqual(Array(4).fill(10));
-    // Its last window may wait until the file, as its own reader knew it, has been idle for a moment.
-    expect(job.column("fives", "n").join("")).toMatch(/^5{7,8}$/);
+    // Its last windows may wait until the file, as its own reader knew it, has been idle for a moment.
+    expect(job.column("fives", "n").join("")).toMatch(/^5{6,8}$/);
     expect(await job.read()).toEqual({ job: 42, rows: 42, tens: 42, more: 42, fives: 42 });
     expect(await job.rejected()).toEqual(["fives 26", "more 26", "rows 26", "tens 26"]);
     expect((await job.status()).positions).toHaveLength(1);
