@@ -6,10 +6,10 @@ import { scalarType } from "../../../src/connectors/bigquery/googlesql.ts";
 import { readBigQuerySchema } from "../../../src/connectors/bigquery/schema-file.ts";
 import { openAggregation } from "../../../src/runtime/aggregate/index.ts";
 import { rowLine } from "../../../src/runtime/cluster/bigquery.ts";
+import { startGoogleSql } from "../../support/googlesql.ts";
 import { planOf } from "../../support/plan.ts";
 import { type Random, seeded } from "../../support/random.ts";
 import { seeds } from "../../support/seeds.ts";
-import { startGoogleSql } from "./googlesql.ts";
 
 let engine;
 beforeAll(async () => void (engine = await startGoogleSql()));
