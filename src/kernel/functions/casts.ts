@@ -4,7 +4,7 @@ import { bytes } from "../memory/heap.ts";
 import { DECIMAL, POWERS_OF_TEN } from "../values/number.ts";
 import { powerOfTen, spellDecimal, spellInteger } from "./canonical.ts";
 import { BIGNUMERIC_SCALE, decimalName, decimalOf, fitsDecimal, NUMERIC_SCALE, roundedQuotient } from "./decimals.ts";
-import { nearestWhole } from "./numbers.ts";
+import { nearestWhole } from "./rounding.ts";
 import { bytesOf, type Integer, integerOf, raise, stringOf, type Text, textIn, textOf } from "./values.ts";
 
 export function integerToFloat(value: Integer): number {

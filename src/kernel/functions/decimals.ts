@@ -54,3 +54,19 @@ export function divideDecimals(a: bigint, b: bigint, scale: number): bigint | nu
 export function negateDecimal(value: bigint, scale: number): bigint | null {
   return decimalOf(-value, scale);
 }
+
+export function absoluteDecimal(value: bigint, scale: number): bigint | null {
+  return value < 0n ? negateDecimal(value, scale) : value;
+}
+
+export function decimalSign(value: bigint, scale: number): bigint {
+  return value === 0n ? 0n : value < 0n ? -powerOfTen(scale) : powerOfTen(scale);
+}
+
+export function decimalQuotient(a: bigint, b: bigint, scale: number): bigint | null {
+  return b === 0n ? raise(DIVISION_BY_ZERO) : decimalOf((a / b) * powerOfTen(scale), scale);
+}
+
+export function decimalRemainder(a: bigint, b: bigint): bigint | null {
+  return b === 0n ? raise(DIVISION_BY_ZERO) : a % b;
+}

@@ -1,5 +1,5 @@
 import { decimalForms } from "./decimal-forms.ts";
-import type { Definition } from "./definition.ts";
+import type { Definition, Form, KernelName } from "./definition.ts";
 import { TIME_ADDITIONS, TIME_CASTS, TIME_SUBTRACTIONS } from "./time-operators.ts";
 
 export const add: Definition = {
@@ -94,4 +94,65 @@ export const CAST: Definition = {
     { takes: ["bytes"], gives: "string", run: "bytesToString" },
     ...TIME_CASTS,
   ],
+};
+
+function bitForms(integers: KernelName, bytes: KernelName, ...others: ("same" | "integer")[]): Form[] {
+  return (
+    [
+      ["integer", integers],
+      ["bytes", bytes],
+    ] as const
+  ).map(([type, run]) => ({
+    takes: [type, ...others.map((other) => (other === "same" ? type : other))],
+    gives: type,
+    run,
+  }));
+}
+
+export const bitAnd: Definition = {
+  operator: "&",
+  usage: "a & b",
+  does: "The bits that are set in both. The bit operators take integers, or bytes of one length.",
+  example: ["12 & 10", "8"],
+  forms: bitForms("andIntegers", "andBytes", "same"),
+};
+
+export const bitOr: Definition = {
+  operator: "|",
+  usage: "a | b",
+  does: "The bits that are set in either.",
+  example: ["12 | 10", "14"],
+  forms: bitForms("orIntegers", "orBytes", "same"),
+};
+
+export const bitXor: Definition = {
+  operator: "^",
+  usage: "a ^ b",
+  does: "The bits that are set in just one.",
+  example: ["12 ^ 10", "6"],
+  forms: bitForms("xorIntegers", "xorBytes", "same"),
+};
+
+export const bitNot: Definition = {
+  operator: "~",
+  usage: "~a",
+  does: "Every bit inverted.",
+  example: ["~0", "-1"],
+  forms: bitForms("invertInteger", "invertBytes"),
+};
+
+export const shiftLeft: Definition = {
+  operator: "<<",
+  usage: "a << n",
+  does: "The bits moved left. Those that leave are lost.",
+  example: ["1 << 10", "1024"],
+  forms: bitForms("shiftIntegerLeft", "shiftBytesLeft", "integer"),
+};
+
+export const shiftRight: Definition = {
+  operator: ">>",
+  usage: "a >> n",
+  does: "The bits moved right. Zeros come in, even for a negative number.",
+  example: ["1024 >> 3", "128"],
+  forms: bitForms("shiftIntegerRight", "shiftBytesRight", "integer"),
 };

@@ -120,7 +120,7 @@ export function randomCall(random: Random, signature: Signature, manner: Manner,
     if (typeof parameter !== "string") {
       const samples = SAMPLES.prepared[parameter.prepare] ?? SAMPLES.prepared[parameter.name];
       if (!samples) throw new Error(`there are no samples for the ${parameter.name} of ${name}`);
-      return disguised(random, draw(random, samples));
+      return name === "ROUND" ? draw(random, samples) : disguised(random, draw(random, samples));
     }
     const parts = form.parts ?? SUBSCRIPTS;
     const part = () => random.pick(form.parts && random.fraction() < manner.wrong ? ["DAY", "HOUR", "YEAR"] : parts);
