@@ -1,6 +1,6 @@
 /** Operators and functions of integers and floats. */
-import { isAtMost, type Scalar } from "./comparisons.ts";
-import { type Integer, integerOf, raise, raised } from "./values.ts";
+import { isBetween } from "./comparisons.ts";
+import { type Integer, integerOf, raise, raised, type Text } from "./values.ts";
 
 export const DIVISION_BY_ZERO = "division by zero";
 export const NEGATIVE_ROOT = "a negative number has no square root";
@@ -107,14 +107,17 @@ export function floatLog(value: number, base: number): number | null {
 }
 
 /** How many of the bounds are at or below the point. */
-export function rangeBucket(point: Scalar, bounds: readonly (Scalar | null)[]): number | null {
+export function rangeBucket<T extends Text | Integer | boolean>(
+  point: T,
+  bounds: readonly (T | null)[],
+): number | null {
   if (Number.isNaN(point)) return null;
   let count = 0;
   for (let index = 0; index < bounds.length; index++) {
-    const bound = bounds[index];
-    if (bound === null || !isAtMost(index > 0 ? (bounds[index - 1] as Scalar) : bound, bound))
+    const previous = bounds[Math.max(index - 1, 0)];
+    if (!isBetween(previous, previous, bounds[index]))
       return raise("the bounds of RANGE_BUCKET must be in ascending order, with no null or NaN");
-    if (isAtMost(bound, point)) count++;
+    if (isBetween(bounds[index], previous, point)) count++;
   }
   return count;
 }

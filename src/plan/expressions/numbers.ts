@@ -2,7 +2,7 @@ import { js } from "../../base/javascript.ts";
 import { add, divide, multiply, negate, subtract } from "./arithmetic.ts";
 import { decimalForms } from "./decimal-forms.ts";
 import type { Definition, Form, KernelName, Prepared } from "./definition.ts";
-import { COMPARABLE } from "./types.ts";
+import { ORDERED_TYPES } from "./expr.ts";
 
 const NUMBERS: readonly string[] = ["integer", "numeric", "bignumeric", "float"];
 
@@ -225,5 +225,5 @@ export const RANGE_BUCKET: Definition = {
   usage: "RANGE_BUCKET(point, bounds)",
   does: "How many of an array's bounds are at or below the point. They must be in ascending order.",
   example: ["RANGE_BUCKET(250, [10, 100, 1000])", "2"],
-  forms: [{ takes: ["T", "T[]"], only: COMPARABLE, gives: "integer", run: "rangeBucket" }],
+  forms: [{ takes: ["T", "T[]"], only: [...ORDERED_TYPES, "bytes"], gives: "integer", run: "rangeBucket" }],
 };

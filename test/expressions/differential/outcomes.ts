@@ -1,8 +1,9 @@
 // What Rowcast and ZetaSQL each make of an expression, in one shape.
 import { compileText } from "../../../src/compiler/compile.ts";
+import { createConverter } from "../../../src/compiler/converter/index.ts";
 import { spellDecimal } from "../../../src/kernel/functions/canonical.ts";
 import { stringOf } from "../../../src/kernel/functions/values.ts";
-import { converterFor, reading } from "../../support/converter.ts";
+import { ALL_ROWS } from "../../../src/plan/records.ts";
 import { decimalUnits, type startGoogleSql } from "../../support/googlesql.ts";
 
 export type GoogleSql = Awaited<ReturnType<typeof startGoogleSql>>;
@@ -92,15 +93,20 @@ export function ourOutcome(sql: string, { zone, types, rows }: Table): Outcome {
     type.endsWith("[]") ? { type: type.slice(0, -2), mode: "repeated" } : type,
   ]);
   const fields = { ...Object.fromEntries(inputs), id: "integer", the_result: { expr: sql } };
-  const spec = reading({ format: "json" }, fields, { timezone: zone });
+  const spec = { timezone: zone, fields };
   const { plans, diagnostics } = compileText(JSON.stringify(spec));
   if (!plans[0]) return { refusal: diagnostics.map(({ code, message }) => `${code}: ${message}`).join("; ") };
   const column = plans[0].tables[0].columns.find(({ name }) => name === "the_result");
   const type = column.type + (column.mode === "repeated" ? "[]" : "");
   const lines = rows.map((row) => Object.entries(row).map(([name, value]) => `,"${name}":${inputOf(value)}`));
-  const { rowLines, rejects } = converterFor(spec)(lines.map((members) => `{"id":1${members.join("")}}\n`).join(""));
+  const input = Buffer.from(lines.map((members) => `{"id":1${members.join("")}}\n`).join(""));
+  const { bytes, rejects } = createConverter(plans[0], [ALL_ROWS], {}).convert({
+    bytes: input,
+    context: { frame: {} },
+  });
+  const rowLines = String(Buffer.from(bytes)).split("\n");
   const results = rows.map((_, index) => {
-    const reject = rejects.find(({ line }) => line === index + 1);
+    const reject = rejects.find(({ line }) => line === index);
     if (reject && reject.column !== "the_result") throw new Error(`a sample is rejected: ${JSON.stringify(reject)}`);
     return reject ? { error: reject.reason } : resultIn(rowLines.shift(), type);
   });

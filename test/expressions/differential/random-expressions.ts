@@ -41,11 +41,8 @@ function cases(args: string[], random: Random) {
   return `${pairs.join(" ")}${random.below(4) > 0 ? ` ELSE ${args.at(-1)}` : ""} END`;
 }
 
-/** This build of ZetaSQL never returns from a decimal's `EXP`, nor so from its `POW` with a fraction. */
-function power(name: string) {
-  return ([base, exponent]: string[], _: Random, { gives }: Form) =>
-    `${name}(${base}, CAST(${exponent} AS ${gives === "float" ? "FLOAT64" : "INT64"}))`;
-}
+/** This build of ZetaSQL may never return from these on a decimal, so they are given floats. */
+const FLOATS_ONLY = ["EXP", "LN", "LOG", "LOG10", "POW", "POWER"];
 
 /** Of what is written neither as `NAME(a, b)`, nor as `a operator b` or `operator a`. */
 const SPELLINGS: Record<string, (args: string[], random: Random, form: Form) => string> = {
@@ -64,9 +61,6 @@ const SPELLINGS: Record<string, (args: string[], random: Random, form: Form) => 
   element: ([array, position, how]) => `${array}[${how ? `${how}(${position})` : position}]`,
   jsonMember: ([json, name]) => `${json}[${name}]`,
   jsonElement: ([json, position]) => `${json}[${position}]`,
-  EXP: ([value]) => `EXP(CAST(${value} AS FLOAT64))`,
-  POW: power("POW"),
-  POWER: power("POWER"),
 };
 const SUBSCRIPTS = ["", "OFFSET", "ORDINAL", "SAFE_OFFSET", "SAFE_ORDINAL"];
 
@@ -75,7 +69,7 @@ export const SIGNATURES: Signature[] = Object.entries<Definition>(FUNCTIONS)
   .filter(([name, { operator }]) => (operator || name === name.toUpperCase()) && name !== "ne" && name !== "interval")
   .flatMap(([name, { forms = [], operator }]) => forms.map((form) => ({ name, operator, form })))
   .filter(({ form }) => form.takes.every((it) => !/record|geography/.test(readParameter(it).type)))
-  .filter(({ name, form }) => name !== "EXP" || form.gives === "float");
+  .filter(({ name, form }) => !FLOATS_ONLY.includes(name) || form.gives === "float");
 
 export function literal(random: Random, type: string): string {
   if (!type.endsWith("[]")) return draw(random, SAMPLES.values[type]);
@@ -112,6 +106,7 @@ export function randomCall(random: Random, signature: Signature, manner: Manner,
     if (suited && random.below(4) > 0) return disguised(random, draw(random, suited));
     operands.push(randomExpression(random, type, manner));
     const { sql, name: inner } = operands.at(-1);
+    if (FLOATS_ONLY.includes(name)) return `CAST(${sql} AS FLOAT64)`;
     const isBare = !operator || (inner === "" && !sql.startsWith("-")) || /^[A-Z]/.test(inner);
     return isBare ? sql : `(${sql})`;
   }
@@ -172,15 +167,7 @@ export function randomChain(random: Random): Expression {
   const chain = (most: number, term: () => string, operators: string[]) =>
     Array.from({ length: 1 + random.below(most) }, term).reduce((a, b) => `${a} ${random.pick(operators)} ${b}`);
   const term = () => random.pick(["", "", "", "- ", "~", "+"]) + (1 + random.below(5));
-  const number = () =>
-    chain(
-      4,
-      term,
-      random.pick([
-        ["+", "-", "*", "/"],
-        ["+", "-", "*", "&", "|", "^", ">>", "<<"],
-      ]),
-    );
+  const number = () => chain(4, term, ["+", "-", "*", ...random.pick([["/"], ["&", "|", "^"]])]);
   const test = () =>
     random.pick(["", "", "NOT ", "NOT NOT "]) +
     random.pick([
@@ -191,5 +178,7 @@ export function randomChain(random: Random): Expression {
       () => `${number()} ${not(random)}IN (1, ${number()})${random.pick(["", "", "", " IS TRUE", " = TRUE"])}`,
       () => `string1 || 'a' ${not(random)}LIKE '%' || 'a'`,
     ])();
-  return random.below(3) === 0 ? leaf(number()) : { ...leaf(chain(4, test, ["AND", "OR"])), name: "and" };
+  // Shifts stand apart, since they may fail, and then AND and OR may differ.
+  const shifts = () => chain(5, term, ["+", "*", "&", "|", "^", "<<", ">>"]);
+  return leaf(random.below(3) === 0 ? shifts() : chain(4, test, ["AND", "OR"]));
 }
