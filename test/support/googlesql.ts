@@ -68,7 +68,10 @@ export async function startGoogleSql() {
   const most = await client.getLanguageOptions({ maximumFeatures: true });
   const languageOptions = {
     ...most,
-    enabledLanguageFeatures: most.enabledLanguageFeatures.filter((feature) => !NOT_IN_BIGQUERY.includes(feature)),
+    enabledLanguageFeatures: [
+      ...most.enabledLanguageFeatures.filter((feature) => !NOT_IN_BIGQUERY.includes(feature)),
+      LanguageFeature.FEATURE_INTERVAL_TYPE,
+    ],
     productMode: "PRODUCT_EXTERNAL",
     reservedKeywords: ["QUALIFY"],
   };

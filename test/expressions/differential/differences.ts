@@ -1,5 +1,7 @@
 // Where Rowcast is meant to differ from ZetaSQL.
 import type { Result } from "./outcomes.ts";
+import { TEXT_DIFFERENCES } from "./text-samples.ts";
+import { TIME_DIFFERENCES } from "./time-samples.ts";
 
 /** One side's answer for one row. A refusal is an error too. */
 type Answer = Result & { readonly type?: string; readonly isRefusal?: true };
@@ -15,9 +17,21 @@ export interface Disagreement {
   readonly theirs: Answer;
 }
 
-export const KNOWN_DIFFERENCES: Record<string, (it: Disagreement) => boolean> = {
+/** Each reason, with a test of whether it is the one. */
+export type Differences = Record<string, (it: Disagreement) => boolean>;
+
+const isNear = (a: unknown, b: unknown) =>
+  typeof a === "number" && typeof b === "number" && Math.abs(a - b) <= Math.abs(b) * 2 ** -50;
+
+export const KNOWN_DIFFERENCES: Differences = {
   "AND and OR stop at the operand that decides, and either may be the one to meet an error first": (it) =>
     (it.name === "and" || it.name === "or") &&
     [it.ours, it.theirs].some(({ error, isRefusal }) => error !== undefined && !isRefusal) &&
     [it.ours, it.theirs].some(({ value }) => typeof value === "boolean"),
+  "a bad pattern, format, path or zone is refused by `check`, and does not wait for a row": ({ ours, theirs }) =>
+    !!ours.isRefusal && /cannot be used/.test(ours.error) && (!!theirs.error || theirs.value === null),
+  "the last bit of a float's power or logarithm is up to the maths library": ({ name, ours, theirs }) =>
+    /^(EXP|LN|LOG|LOG10|POW|POWER)$/.test(name) && isNear(ours.value, theirs.value),
+  ...TEXT_DIFFERENCES,
+  ...TIME_DIFFERENCES,
 };

@@ -56,8 +56,9 @@ function inputOf(message): string {
 
 /** gRPC's codes for a server that hung or died, which says nothing of the expression. */
 function messageOf(error, sql: string): string {
-  if (error.code === 4 || error.code === 14 || !error.details) throw new Error(`ZetaSQL failed on ${sql}: ${error}`);
-  return error.details;
+  if (error.code === 4 || error.code === 14 || error.details === undefined)
+    throw new Error(`ZetaSQL failed on ${sql}: ${error}`);
+  return error.details || "an error";
 }
 
 export async function theirOutcome(googleSql: GoogleSql, sql: string, { zone, types, rows }: Table): Promise<Outcome> {
@@ -90,7 +91,7 @@ function resultIn(line: string, type: string): Result {
 export function ourOutcome(sql: string, { zone, types, rows }: Table): Outcome {
   const inputs = Object.entries(types).map(([name, type]) => [
     name,
-    type.endsWith("[]") ? { type: type.slice(0, -2), mode: "repeated" } : type,
+    type.endsWith("[]") ? { type: type.slice(0, -2), repeated: true } : type,
   ]);
   const fields = { ...Object.fromEntries(inputs), id: "integer", the_result: { expr: sql } };
   const spec = { timezone: zone, fields };

@@ -1,3 +1,4 @@
+import type { Differences } from "./differences.ts";
 import type { Samples } from "./samples.ts";
 
 export const TEXT_SAMPLES: Samples = {
@@ -16,4 +17,8 @@ export const TEXT_SAMPLES: Samples = {
     replacement: ["''", "'x'", String.raw`r'<\0>'`],
     path: ["'$'", "'$.a'", "'$.a.b[1]'", "'$[1]'", "'a'"],
   },
+};
+
+export const TEXT_DIFFERENCES: Differences = {
+  "a JSON path need not be a literal": ({ theirs }) => /^JSONPath must be a string literal/.test(theirs.error),
 };

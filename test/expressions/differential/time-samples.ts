@@ -1,4 +1,5 @@
 import type { Random } from "../../support/random.ts";
+import type { Differences } from "./differences.ts";
 import type { Samples } from "./samples.ts";
 
 export const JOB_ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe"];
@@ -35,3 +36,5 @@ export const TIME_SAMPLES: Samples = {
     "CAST.timestamp.string": MOMENTS.map((text) => `'${text}'`),
   },
 };
+
+export const TIME_DIFFERENCES: Differences = {};
