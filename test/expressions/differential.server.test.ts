@@ -59,8 +59,8 @@ async function compare({ name, sql }: Expression, zone: string, wholeRows: Row[]
   let ours: Outcome;
   try {
     ours = ourOutcome(sql, table);
-  } catch (cause) {
-    throw new Error(`Rowcast failed on ${sql}: ${cause}`, { cause });
+  } catch (error) {
+    ours = { type: `a crash: ${error}`, results: [] };
   }
   const answer = (outcome: Outcome, index: number) =>
     outcome.refusal === undefined

@@ -28,10 +28,23 @@ export const KNOWN_DIFFERENCES: Differences = {
     (it.name === "and" || it.name === "or") &&
     [it.ours, it.theirs].some(({ error, isRefusal }) => error !== undefined && !isRefusal) &&
     [it.ours, it.theirs].some(({ value }) => typeof value === "boolean"),
-  "a bad pattern, format, path or zone is refused by `check`, and does not wait for a row": ({ ours, theirs }) =>
-    !!ours.isRefusal && /cannot be used/.test(ours.error) && (!!theirs.error || theirs.value === null),
+  "a bad constant, pattern, format, path or zone is refused by `check`, and does not wait for a row": ({
+    ours,
+    theirs,
+  }) =>
+    !!ours.isRefusal && /^bad-constant|cannot be used/.test(ours.error) && (!!theirs.error || theirs.value === null),
   "the last bit of a float's power or logarithm is up to the maths library": ({ name, ours, theirs }) =>
     /^(EXP|LN|LOG|LOG10|POW|POWER)$/.test(name) && isNear(ours.value, theirs.value),
+  "a bare NULL may be any operand, as an untyped null elsewhere is": ({ sql, ours, theirs }) =>
+    !!theirs.isRefusal &&
+    !ours.isRefusal &&
+    /\bNULL\b/.test(sql) &&
+    /literal NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error),
+  "NaN and the infinities round to themselves, where ZetaSQL gives 0 at places beyond a float's": ({
+    name,
+    ours,
+    theirs,
+  }) => /^(ROUND|TRUNC)$/.test(name) && ours.type === "float" && typeof ours.value === "string" && theirs.value === 0,
   ...TEXT_DIFFERENCES,
   ...TIME_DIFFERENCES,
 };
