@@ -6,8 +6,8 @@ import type { Option, Options } from "../../src/spec/options/option.ts";
 import { commonSinkOptions } from "../../src/spec/options/sink.ts";
 import { parseOption, streamOptions } from "../../src/spec/options/source.ts";
 import { formsOf, tagOf } from "../../src/spec/options/walk.ts";
-
-const NOTICE = "<!-- Made by `npm run docs`. Change the declarations under src/ instead. -->";
+import { withFunctions } from "./functions.ts";
+import { code, NOTICE, table } from "./markdown.ts";
 
 /** The definitions that have a section of their own. */
 const LINKS: Record<string, string> = {
@@ -18,6 +18,9 @@ const LINKS: Record<string, string> = {
   ColumnSpec: "[column](#columns)",
   TransformSpec: "[transform](#transforms)",
   WhereSpec: "[condition](#conditions)",
+  LookupSpec: "[lookup](#lookups)",
+  TableSpec: "[table](#tables)",
+  AggregateSpec: "[aggregate](#aggregate)",
 };
 const ROLES = {
   secret: "`$<env.NAME>`",
@@ -34,12 +37,8 @@ const TYPES = {
   number: "number",
   boolean: "`true` or `false`",
   object: "map",
+  null: "nothing",
 };
-
-const code = (text: unknown): string => `\`${String(text)}\``;
-const row = (cells: readonly string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
-const table = (head: readonly string[], rows: readonly string[][]): string =>
-  [row(head), `|${"---|".repeat(head.length)}`, ...rows.map(row)].join("\n");
 
 function valueOf(option: Option): string {
   const { $ref, anyOf, type, items, additionalProperties: values } = option;
@@ -91,37 +90,42 @@ function variants(union: Option, noun: string, shared: Options): string[] {
   });
 }
 
-function reference(): string[] {
-  const { aggregate, tests, field_string: shorthand } = job.properties ?? {};
-  const top = Object.entries(job.properties ?? {}).flatMap(([key, option]): [string, Option][] => {
-    if (option === shorthand)
+/** The keys of a job or a table, with one row for all the shorthands, and none for what has a section of its own. */
+function topKeys({ properties = {} }: Option): Options {
+  const entries = Object.entries(properties).flatMap(([key, option]): [string, Option][] => {
+    if (key === "field_string")
       return [
         ["field_TYPE", { ...option, description: option.description?.replace("type string", "one scalar type") }],
       ];
-    if (key.startsWith("field_")) return [];
-    return [
-      [
-        key,
-        option === aggregate || option === tests
-          ? { ...option, properties: undefined, items: option.items && { type: "object" } }
-          : option,
-      ],
-    ];
+    if (key === "tests") return [[key, { ...option, items: { type: "object" } }]];
+    if (key === "lookups") return [[key, { ...option, additionalProperties: { $ref: "LookupSpec" } }]];
+    return key.startsWith("field_") ? [] : [[key, option]];
   });
+  return Object.fromEntries(entries);
+}
+
+function reference(): string[] {
+  const { tests, lookups } = job.properties ?? {};
+  const lookup = lookups.additionalProperties as Option;
+  const [, conditionMap] = formsOf(definitions.WhereSpec);
   return [
     "# Spec reference",
     NOTICE,
     "Every key of a job spec. [The spec language](language.md) explains how they work together, and how durations, sizes and templates are written.",
     "## Job",
-    optionTable(Object.fromEntries(top)),
+    optionTable(topKeys(job)),
+    "## Tables",
+    definitions.TableSpec.description ?? "",
+    optionTable(topKeys(definitions.TableSpec)),
     "## Columns",
     optionTable(definitions.ColumnSpec.properties),
     "## Transforms",
     "`trim`, `lower`, `upper`, `nfkc`, or a map with one of these keys:",
     optionTable(formsOf(definitions.TransformSpec)[1].properties),
     "## Conditions",
-    `${definitions.WhereSpec.description} These keys nest conditions:`,
-    optionTable(definitions.WhereSpec.properties),
+    "A condition is an [expression](expressions.md), or a map.",
+    `${conditionMap.description} These keys nest conditions:`,
+    optionTable(conditionMap.properties),
     definitions.ColumnTestsSpec.description ?? "",
     optionTable(definitions.ColumnTestsSpec.properties),
     "## Formats",
@@ -135,7 +139,13 @@ function reference(): string[] {
     optionTable(commonSinkOptions),
     ...variants(anySink, "sink", commonSinkOptions),
     "## Aggregate",
-    optionTable(aggregate.properties),
+    optionTable(definitions.AggregateSpec.properties),
+    "## Lookups",
+    `${lookup.description} A table also takes the options under [Formats](#formats).`,
+    optionTable(
+      only(lookup.properties, (key, option) => streamOptions[key] !== option),
+      lookup.required,
+    ),
     "## Tests",
     optionTable(tests.items?.properties, tests.items?.required),
   ];
@@ -154,5 +164,9 @@ function diagnostics(): string[] {
 /** The pages that are made from declarations, by their paths. */
 export function generatedPages(): Record<string, string> {
   const page = (blocks: string[]): string => `${blocks.join("\n\n")}\n`;
-  return { "docs/reference.md": page(reference()), "docs/diagnostics.md": page(diagnostics()) };
+  return {
+    "docs/reference.md": page(reference()),
+    "docs/diagnostics.md": page(diagnostics()),
+    "docs/expressions.md": page(withFunctions("docs/expressions.md")),
+  };
 }

@@ -19,7 +19,7 @@ export function computeColumns(
   const parse = (declaration: Declaration): Written[] => {
     const { options, site, fields = [], name } = declaration;
     if (options.expr === undefined) return fields.flatMap(parse);
-    const written = parseWritten(options.expr, site.at("expr"), name);
+    const written = parseWritten(options.expr, site.at("expr"), outer, name);
     parsed.set(declaration, written);
     return written ? [written] : [];
   };

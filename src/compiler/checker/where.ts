@@ -19,7 +19,7 @@ export function readWhere(spec: WhereSpec | undefined, site: Site, scope: Scope)
 /** Unlike a `where`, it tells null from false. */
 export function readCheck(spec: WhereSpec, site: Site, scope: Scope): Expr | undefined {
   if (typeof spec !== "string") return readWhere(spec, site, scope);
-  const written = parseWritten(spec, site);
+  const written = parseWritten(spec, site, scope);
   return written && typeWritten(written, scope, asCondition);
 }
 
@@ -33,7 +33,7 @@ function asCondition(value: Operand): Expr | undefined {
 
 /** Each side of an AND stands alone, so that it can drop a row whatever becomes of the other. */
 function readExpression(source: string, site: Site, scope: Scope): Expr[] {
-  const written = parseWritten(source, site);
+  const written = parseWritten(source, site, scope);
   const sides = (syntax: Syntax): Syntax[] =>
     syntax.kind === "operator" && syntax.name === "and" ? syntax.args.flatMap(sides) : [syntax];
   return written

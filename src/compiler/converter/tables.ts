@@ -136,6 +136,7 @@ export function tableCode(scope: Scope, shared: Work, needs: NeedsOf): object {
     unnest: {
       label,
       slot,
+      located: wanted.map(({ slot, column }) => ({ slot, column })),
       keys: keyTree(scope, wanted),
       indexSlot,
       quotesValues: scope.quotesValues,

@@ -13,6 +13,7 @@ import {
   type FunctionName,
   isLiteral,
   JOB_ZONE,
+  ORDERED_TYPES,
   partsOf,
   text,
   type Typed,
@@ -50,7 +51,10 @@ export function typeCall(
     forms,
     operands.map(({ expr }) => expr),
   );
-  if (!match) return reportMismatch(name, operands, site);
+  if (!match) {
+    const texts = name === "CONCAT" || name === "join" ? asTexts(operands) : undefined;
+    return texts ? typeCall(name, texts, site, isSafe) : reportMismatch(name, operands, site);
+  }
   const { form, parameters, types, gives } = match;
   const args = operands.flatMap((operand, index) => coerce(operand, types[index]) ?? []);
   if (args.length < operands.length) return undefined;
@@ -64,6 +68,14 @@ export function typeCall(
   }
   const fault = form.fault?.(literals);
   return fault ? site.report("bad-constant", fault) : callOf(name, form, gives, args, isSafe);
+}
+
+/** Joining texts casts any other scalar to a string. */
+function asTexts(operands: readonly Operand[]): Operand[] | undefined {
+  const isScalar = ({ expr }: Operand): boolean =>
+    !expr.repeated && (isUntyped(expr) || ORDERED_TYPES.some((type) => type === expr.type));
+  if (!operands.every(isScalar) || operands.every(({ expr }) => expr.type === "string")) return undefined;
+  return operands.map((operand) => ({ ...operand, expr: typeCast(operand, { type: "string" }, operand.site) as Expr }));
 }
 
 function callOf(name: FunctionName, form: Form, gives: Typed, args: readonly Expr[], isSafe: boolean): Expr {

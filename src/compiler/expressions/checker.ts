@@ -31,10 +31,10 @@ export interface Written {
   readonly self?: string;
 }
 
-export function parseWritten(source: string, site: Site, self?: string): Written | undefined {
+export function parseWritten(source: string, site: Site, { job }: Scope, self?: string): Written | undefined {
   site.ledger.filled.add(site.node);
   try {
-    return { source, syntax: parseExpression(source), site, self };
+    return { source, syntax: parseExpression(source, job), site, self };
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error;
     return site.within(error.range.start, error.range.end).report("bad-expression", error.message, error.help);

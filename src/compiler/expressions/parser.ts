@@ -4,6 +4,7 @@ import { concat } from "../../plan/expressions/calls.ts";
 import { convert, type Expr, type FunctionName, NULL, text, type Typed } from "../../plan/expressions/expr.ts";
 import { sqlTypeNames, typeNamed } from "../../plan/expressions/types.ts";
 import { suggest } from "../../spec/diagnostics/near.ts";
+import type { Names } from "../../spec/scope.ts";
 import { type Range, SyntaxFault, type Token, tokenize } from "./tokens.ts";
 
 /** `at` is the name or the sign, at which a message about the node itself points. */
@@ -23,10 +24,10 @@ export const MAX_ARGUMENTS = 2000;
 
 /** From the loosest to the tightest. */
 const ARITHMETIC: readonly Partial<Record<string, FunctionName>>[] = [
-  { "|": "bitOr" as never },
-  { "^": "bitXor" as never },
-  { "&": "bitAnd" as never },
-  { "<<": "shiftLeft" as never, ">>": "shiftRight" as never },
+  { "|": "bitOr" },
+  { "^": "bitXor" },
+  { "&": "bitAnd" },
+  { "<<": "shiftLeft", ">>": "shiftRight" },
   { "+": "add", "-": "subtract" },
   { "*": "multiply", "/": "divide", "||": "join" },
 ];
@@ -43,18 +44,15 @@ const SUBSCRIPTS = /^(SAFE_)?(OFFSET|ORDINAL)$/i;
 const RESERVED = /^(AND|AS|BETWEEN|CASE|ELSE|END|FROM|IN|INTERVAL|IS|LIKE|NOT|OR|SELECT|THEN|WHEN)$/i;
 
 /** Throws a `SyntaxFault`. */
-export function parseExpression(source: string): Syntax {
-  return new Parser(source).whole();
+export function parseExpression(source: string, names: Names): Syntax {
+  return new Parser(tokenize(source, names)).whole();
 }
 
 class Parser {
-  private readonly tokens: readonly Token[];
   private index = 0;
   private nesting = 0;
 
-  constructor(source: string) {
-    this.tokens = tokenize(source);
-  }
+  constructor(private readonly tokens: readonly Token[]) {}
 
   whole(): Syntax {
     const syntax = this.expression();
@@ -198,7 +196,7 @@ class Parser {
     if (!at) return this.postfix(this.primary());
     // The least integer has no positive twin.
     if (at.text === "-" && (this.next.kind === "integer" || this.next.kind === "float")) return this.number(at);
-    const name = at.text === "-" ? "negate" : at.text === "+" ? "plus" : ("bitNot" as never);
+    const name = at.text === "-" ? "negate" : at.text === "+" ? "plus" : "bitNot";
     return this.operator(
       name,
       at,
@@ -320,7 +318,7 @@ class Parser {
     args.push(this.expression());
     if (this.take("AT") && this.expect("TIME") && this.expect("ZONE")) args.push(this.expression());
     this.expect(")");
-    return this.node({ kind: "operator", name: "EXTRACT" as never }, at, args);
+    return this.node({ kind: "operator", name: "EXTRACT" }, at, args);
   }
 
   /** A bare word, such as `DAY`. */

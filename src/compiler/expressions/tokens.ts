@@ -1,6 +1,7 @@
 /** GoogleSQL's words, signs and literals. */
 import { quote } from "../../base/wording.ts";
 import { type Expr, text, variable } from "../../plan/expressions/expr.ts";
+import type { Names } from "../../spec/scope.ts";
 
 /** Offsets into the expression's text. */
 export interface Range {
@@ -45,14 +46,14 @@ const STRANGERS: readonly [RegExp, string][] = [
   [/^\/\*/, 'close the comment with "*/"'],
 ];
 
-export function tokenize(source: string): Token[] {
+export function tokenize(source: string, names: Names): Token[] {
   const tokens: Token[] = [];
   for (let start = 0, end; start < source.length; start = end) {
     TOKEN.lastIndex = start;
     const match = TOKEN.exec(source) ?? refuseStranger(source, start);
     const [kind] = Object.entries(match.groups ?? {}).find(([, found]) => found !== undefined) ?? [];
     end = TOKEN.lastIndex;
-    if (kind === "opening") end = tokens[tokens.push(readQuoted(source, start, match[0])) - 1].end;
+    if (kind === "opening") end = tokens[tokens.push(readQuoted(source, start, match[0], names)) - 1].end;
     else if (kind !== "space") tokens.push({ kind: kind as "word", text: match[0], start, end });
     if ((kind === "integer" || kind === "float") && /\w/.test(source.charAt(end)))
       throw new SyntaxFault({ start, end: end + 1 }, "a number runs into a letter here");
@@ -68,9 +69,10 @@ function refuseStranger(source: string, start: number): never {
   throw new SyntaxFault({ start, end: start + found.length }, `${quote(found)} has no meaning in an expression`, help);
 }
 
-const VARIABLE = /\$<\s*env\.([A-Za-z_]\w*)\s*>|\$\{\s*env\.([A-Za-z_]\w*)\s*\}/y;
+/** Any other `$` is only a `$`, as patterns and JSON paths have many. */
+const PLACEHOLDER = /\$(\$)?[<{]\s*(?:env\.([A-Za-z_]\w*)|(job|table)\.name)\s*[>}]/y;
 
-function readQuoted(source: string, start: number, opening: string): Token {
+function readQuoted(source: string, start: number, opening: string, names: Names): Token {
   const closing = opening.replace(/[rb]/gi, "");
   const [isRaw, isBytes] = [/r/i.test(opening), /b/i.test(opening)];
   const parts: Expr[] = [];
@@ -81,13 +83,18 @@ function readQuoted(source: string, start: number, opening: string): Token {
   while (!source.startsWith(closing, at)) {
     if (at >= source.length || (closing.length === 1 && /[\r\n]/.test(source[at])))
       throw new SyntaxFault({ start, end: start + opening.length }, "this quote is never closed");
-    VARIABLE.lastIndex = at;
-    const found = VARIABLE.exec(source);
-    if (found) {
-      if (isBytes || closing === "`")
-        throw new SyntaxFault({ start: at, end: VARIABLE.lastIndex }, "a variable can stand only in a string");
-      parts.push(text(held), variable(found[1] ?? found[2]));
-      [held, at] = ["", VARIABLE.lastIndex];
+    PLACEHOLDER.lastIndex = at;
+    const [written, isEscaped, name, owner] = PLACEHOLDER.exec(source) ?? [];
+    if (written) {
+      if (isEscaped) hold(written.slice(1));
+      else if (owner) hold(owner === "job" ? names.name : (names.table ?? names.name));
+      else if (isBytes || closing === "`")
+        throw new SyntaxFault({ start: at, end: at + written.length }, "a variable can stand only in a string");
+      else {
+        parts.push(text(held), variable(name));
+        held = "";
+      }
+      at += written.length;
     } else if (source[at] === "\\" && !isRaw) {
       const [meaning, length] = readEscape(source, at, isBytes);
       [held, at] = [held + meaning, at + length];

@@ -125,7 +125,7 @@ export class Driver implements Converter {
       rejects,
       guarded: guard.cells,
       nulled: [...this.program.nulled],
-      absent: this.absent(),
+      absent: [...this.absent(), ...new Set(this.tables.flatMap(({ unseen }) => unseen.map(({ column }) => column)))],
     };
   }
 

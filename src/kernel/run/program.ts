@@ -61,6 +61,7 @@ export interface Unnest {
   readonly label: string;
   readonly slot: number;
   /** What is wanted of each element, and done for it. */
+  readonly located: Program["located"];
   readonly keys: KeyTree;
   readonly steps: Steps;
   readonly indexSlot: number | null;

@@ -2,7 +2,7 @@ import { spellInteger } from "../functions/canonical.ts";
 import { collision, locate } from "../json/locate.ts";
 import { skipSpace } from "../json/scan.ts";
 import { bytes } from "../memory/heap.ts";
-import { BARE, fill, NULL, slots, START } from "../memory/slots.ts";
+import { ABSENT, BARE, fill, NULL, slots, START } from "../memory/slots.ts";
 import { fail, failure } from "./columns.ts";
 import { toArray } from "./containers.ts";
 import type { Outputs } from "./outputs.ts";
@@ -16,6 +16,8 @@ export const REJECTED = 2;
 
 const NOWHERE: number[] = [];
 
+const isPresent = ({ slot }: { slot: number }): boolean => slots[slot] !== ABSENT;
+
 /** Makes one table's rows of the record in hand. Where it rejects that, the cause is in `verdict`. */
 export class Table {
   readonly index: number;
@@ -23,6 +25,8 @@ export class Table {
   readonly counts = new Int32Array(3);
   /** The raw outputs that took the last record that was rejected. */
   writtenTo = NOWHERE;
+  /** What no element has had so far. */
+  unseen: Unnest["located"];
   private readonly steps: Steps;
   private readonly unnest: Unnest | null;
   private readonly reads: ReadonlySet<string>;
@@ -34,6 +38,7 @@ export class Table {
     this.index = index;
     this.steps = steps;
     this.unnest = unnest;
+    this.unseen = unnest?.located ?? [];
     this.reads = new Set(reads);
   }
 
@@ -83,6 +88,10 @@ export class Table {
       for (let index = 0; at > 0 && bytes[at] !== 93; index++) {
         at = skipSpace(locate(keys, at));
         if (bytes[at] === 44) at = skipSpace(at + 1);
+        if (this.unseen.some(isPresent))
+          this.unseen = this.unseen.filter(
+            (one) => !this.unseen.some((other) => other.column === one.column && isPresent(other)),
+          );
         if (collision.column !== null) {
           rejectRecord(collision.column, collision.reason);
           for (const column of collision.columns) verdict.failed.add(column);

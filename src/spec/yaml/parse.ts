@@ -104,6 +104,8 @@ function syntaxFinding(file: SpecFile, { code, message, pos: [start, end] }: YAM
 
 function syntaxHelp(code: YAMLError["code"], line: string): string | undefined {
   if (/[:-] +[%@`*!&]|: +[^\s"'{[].*: |[[{].*\$\{/.test(line)) return "put the value in quotes";
+  if (/\b(expr|where|having): +(?![>|{])/.test(line))
+    return "put the whole expression in quotes, or after `>` on a line of its own";
   if (code === "TAB_AS_INDENT") return "indent with spaces";
   return /^[ -]*\w+:[^\s/]/.test(line) ? "put a space after the colon" : undefined;
 }
