@@ -76,13 +76,13 @@ export function remove(folder: string, ...names: string[]): void {
   for (const name of names) rmSync(join(folder, name), { recursive: true, force: true });
 }
 
-/** `rowcast run` on a spec, from no state. `outputs` are removed before each round. */
+/** `rowcast run` on a spec or a list of them, from no state. `outputs` are removed before each round. */
 export function rowcastRun(folder: string, spec: object, outputs: string[], ...args: string[]): Contender {
   return {
     name: "rowcast run",
     command: rowcast("run", "job.yaml", ...args),
     prepare() {
-      writeFileSync(join(folder, "job.yaml"), JSON.stringify(spec));
+      writeFileSync(join(folder, "job.yaml"), [spec].flat().map((job) => JSON.stringify(job)).join("\n---\n"));
       remove(folder, ".rowcast", ...outputs);
     },
   };

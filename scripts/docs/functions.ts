@@ -10,7 +10,7 @@ import * as text from "../../src/plan/expressions/text.ts";
 import * as time from "../../src/plan/expressions/time.ts";
 import { code, NOTICE, table } from "./markdown.ts";
 
-const GROUPS: Record<string, Record<string, Definition>> = {
+export const FUNCTION_GROUPS: Record<string, Record<string, Definition>> = {
   "Comparisons, logic, choices and arrays": operators,
   "Arithmetic and CAST": arithmetic,
   Numbers: numbers,
@@ -24,7 +24,7 @@ const GROUPS: Record<string, Record<string, Definition>> = {
 /** A page's own text, and below its notice the list of functions. */
 export function withFunctions(path: string): string[] {
   const [own] = readFileSync(path, "utf8").split(NOTICE);
-  const sections = Object.entries(GROUPS).flatMap(([title, functions]) => {
+  const sections = Object.entries(FUNCTION_GROUPS).flatMap(([title, functions]) => {
     // Declarations have no order of their own once they are imported.
     const rows = Object.values(functions)
       .flatMap(({ usage, does = "", example = ["", ""], operator }) =>

@@ -17,6 +17,7 @@ export interface Declaration extends Field {
   /** Where its options are. */
   readonly site: Site;
   readonly nameSite: Site;
+  readonly output?: boolean;
   /** Its `type` is only a stand-in, until that of its `expr` is known. */
   readonly isInferred?: boolean;
   /** Its `expr`, once that is checked. */
@@ -133,6 +134,7 @@ function declareFields(
       options,
       site: here,
       nameSite,
+      output: options.output,
       isInferred: isComputed && !given,
     };
   };
