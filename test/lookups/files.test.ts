@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { compileText } from "../../src/compiler/compile.ts";
+import { seeded } from "../support/random.ts";
 import { asking, GEO, GEO_LOOKUP, jobWith, maxMindDatabase } from "./support.ts";
 
 const TEAMS = { file: "t.csv", key: "id", fields: { team: "string" } };
@@ -24,7 +25,14 @@ describe("matching", () => {
 
   test("the longest prefix wins", () => {
     const ask = asking({ ...TEAMS, match: "prefix" }, { "t.csv": "id,team\n/a/b,deep\n/,root\n/a,a\n,rest\n" });
-    expect(teamsOf(ask, ["/a/b/c", "/a/b", "/a/", "/b", "a", ""])).toEqual(["deep", "deep", "a", "root", "rest", "rest"]);
+    expect(teamsOf(ask, ["/a/b/c", "/a/b", "/a/", "/b", "a", ""])).toEqual([
+      "deep",
+      "deep",
+      "a",
+      "root",
+      "rest",
+      "rest",
+    ]);
   });
 
   test("the smallest network wins, in its own family", () => {
@@ -102,7 +110,11 @@ test.each<[string | Uint8Array | undefined, RegExp, object?]>([
   ["PK\x03\x04", /t\.csv is a zip archive/],
   [GEO.subarray(0, 700), /t\.csv is not a MaxMind database/, { format: "mmdb", key: undefined }],
 ])("a bad file is an error that says where (%#)", (content, message, options = {}) => {
-  const ask = asking({ ...TEAMS, ...options }, content === undefined ? {} : { "t.csv": content }, "fields" in options ? "integer" : "string");
+  const ask = asking(
+    { ...TEAMS, ...options },
+    content === undefined ? {} : { "t.csv": content },
+    "fields" in options ? "integer" : "string",
+  );
   expect(() => ask(null)).toThrow(message);
 });
 
@@ -112,6 +124,27 @@ describe("a MaxMind database", () => {
     const addresses = ["81.2.69.1", "81.2.69.1", "::ffff:81.2.69.2", "2001:DB8::1", "81.2.69.398", "81.2.68.1", "-"];
     const [gb, jp] = [{ country: "GB" }, { country: "JP" }];
     expect(addresses.map(ask)).toEqual([gb, gb, gb, jp, null, null, null]);
+  });
+
+  test("gives each address its own network's record, whatever was asked before", () => {
+    const { below } = seeded(1);
+    const named = (iso_code: string) => ({ country: { iso_code } });
+    const database = maxMindDatabase(
+      { "0a": named("A"), "0b01": named("B"), "0b020304": named("C"), "0b03": named("A") },
+      4,
+    );
+    const ask = asking(GEO_LOOKUP, { "geo.mmdb": database });
+    for (let turn = 0; turn < 5000; turn++) {
+      const address = [8 + below(6), below(5), 2 + below(3), 2 + below(5)].join(".");
+      const wanted = /^(10|11\.3)\./.test(address)
+        ? "A"
+        : address.startsWith("11.1.")
+          ? "B"
+          : address === "11.2.3.4"
+            ? "C"
+            : null;
+      expect(ask(address), address).toEqual(wanted && { country: wanted });
+    }
   });
 
   test("of IPv4 has no IPv6 address", () => {

@@ -14,7 +14,8 @@ let wasWrittenAsIpv4 = false;
 
 /** Into the two groups from `index` on. A leading zero is refused, since some programs take it for octal. */
 function readIpv4(start: number, end: number, index: number): boolean {
-  let [value, at] = [0, start];
+  let value = 0;
+  let at = start;
   for (let part = 0; part < 4; part++) {
     if (part > 0 && (at === end || bytes[at++] !== DOT)) return false;
     const first = at;

@@ -19,33 +19,41 @@ const NULL_LENGTH = -1;
 const sharedWords = (count: number): Int32Array => new Int32Array(new SharedArrayBuffer(count * 4));
 const wordsFor = (length: number): number => (length + 3) >> 2;
 
+function mix(sum: number, word: number): number {
+  const product = Math.imul(sum ^ word, 0x85ebca6b);
+  return product ^ (product >>> 15);
+}
+
+/** Two sums, since each step of one must wait for the step before. */
 function hashOf(start: number, end: number): number {
-  let sum = end - start;
-  for (let at = start; at < end; at = (at + 4) | 0) {
-    sum = Math.imul(sum ^ wordAt(at, end), 0x85ebca6b);
-    sum ^= sum >>> 15;
+  let even = (end - start) | 0;
+  let odd = 0x2545f491;
+  let at = start | 0;
+  for (const last = (end - 8) | 0; at <= last; at = (at + 8) | 0) {
+    even = mix(even, view.getInt32(at, true));
+    odd = mix(odd, view.getInt32((at + 4) | 0, true));
   }
-  sum = Math.imul(sum, 0x9e3779b1);
-  return sum ^ (sum >>> 16);
+  for (; at < end; at = (at + 4) | 0) even = mix(even, wordAt(at, end));
+  return mix(mix(even, 0), odd);
 }
 
 function holds(page: Int32Array, word: number, start: number, end: number): boolean {
-  for (let at = start; at < end; at = (at + 4) | 0, word = (word + 1) | 0) {
-    if (page[word] !== wordAt(at, end)) return false;
+  let at = start | 0;
+  for (const last = (end - 4) | 0; at <= last; at = (at + 4) | 0, word = (word + 1) | 0) {
+    if (page[word] !== view.getInt32(at, true)) return false;
   }
-  return true;
+  return at === end || page[word] === wordAt(at, end);
 }
 
-function store(page: Int32Array, word: number, start: number, end: number): number {
+function store(page: Int32Array, word: number, start: number, end: number): void {
   for (let at = start; at < end; at = (at + 4) | 0, word = (word + 1) | 0) page[word] = wordAt(at, end);
-  return word;
 }
 
 /** Maps bytes to bytes. A million entries are a few blocks of memory, which the collector never walks. */
 export class TextTable {
+  size = 0;
   private cells: Int32Array;
   private readonly pages: Int32Array[];
-  private count = 0;
   /** Where the next entry goes. */
   private page = 0;
   private top = 1;
@@ -62,7 +70,7 @@ export class TextTable {
 
   /** The memory that its entries take. */
   get bytes(): number {
-    return (this.page * PAGE_WORDS + this.top + this.count * 4) * 4;
+    return (this.page * PAGE_WORDS + this.top + this.size * 4) * 4;
   }
 
   /** The entry with the key in this range of the heap, or 0. */
@@ -101,14 +109,14 @@ export class TextTable {
     if (value !== null) store(page, head + valueAt, value.start, value.end);
     this.cells[cell] = hash;
     this.cells[cell + 1] = entry;
-    if (++this.count * 3 > this.cells.length) this.grow();
+    this.reserve(++this.size);
     return true;
   }
 
   /** Forgets every entry, and keeps the memory for the next. */
   clear(): void {
     this.cells.fill(0);
-    this.count = this.page = 0;
+    this.size = this.page = 0;
     this.top = 1;
   }
 
@@ -137,9 +145,14 @@ export class TextTable {
     return (this.page << PAGE_BITS) | ((this.top += words) - words);
   }
 
-  private grow(): void {
+  /** Makes room for this many entries in all. */
+  reserve(count: number): void {
+    if (count * 3 > this.cells.length) this.grow(2 ** Math.ceil(Math.log2(count * 3)));
+  }
+
+  private grow(size: number): void {
     const old = this.cells;
-    const cells = (this.cells = sharedWords(old.length * 2));
+    const cells = (this.cells = sharedWords(size));
     const mask = cells.length - 1;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === 0) continue;

@@ -1,10 +1,12 @@
-import type { Converter } from "../chunk.ts";
+import { statSync } from "node:fs";
+import type { Chunk, Converter } from "../chunk.ts";
 import { UserError } from "../errors.ts";
 import { isIpv4, NOT_A_NETWORK, readNetwork } from "../functions/addresses.ts";
 import { TextTable } from "../functions/text-table.ts";
 import { stringOf, type Text, textIn, textOf } from "../functions/values.ts";
+import { skipString } from "../json/scan.ts";
 import { admit, bytes, scratch, SCRATCH_START, textAt } from "../memory/heap.ts";
-import { lineEnd } from "../memory/scan.ts";
+import { lineEnd, nextInLine, nextSpecial } from "../memory/scan.ts";
 import { chunksOf, type FileLayout } from "./chunks.ts";
 import { LookupFile, type LookupPlace } from "./file.ts";
 import { type Match, networkKey, type TableData } from "./table.ts";
@@ -18,6 +20,8 @@ export interface TableLayout extends FileLayout {
   readonly quotes: boolean;
 }
 
+/** The first chunk tells how many rows to make room for, but its rows may be far shorter than the rest. */
+const MAX_GUESSED_ROWS = 1_300_000;
 const [QUOTE, COMMA, BACKSLASH, LETTER_N, OPEN_OBJECT] = [34, 44, 92, 110, 123];
 
 /** The converter's one output is JSON lines of the key and then the fields. */
@@ -27,8 +31,8 @@ export function tableFile(place: LookupPlace, layout: TableLayout, create: () =>
 
 function readTable(path: string, layout: TableLayout, converter: Converter, warn: (text: string) => void): TableData {
   const builder = new TableBuilder(layout);
-  const originsOf = converter.trackOrigins(0);
   const hasHeader = layout.format.kind === "csv" || layout.format.kind === "tsv";
+  const { size } = statSync(path);
   let firstLine = 1;
   let lacking: string[] = [];
   const errorAt = (line: number, fault: string): Error => new UserError(`${path}:${firstLine + line}: ${fault}`);
@@ -39,16 +43,18 @@ function readTable(path: string, layout: TableLayout, converter: Converter, warn
     const { bytes: rows, kept, rejects, absent, lines } = converter.convert(chunk, () => undefined);
     const [reject] = rejects;
     if (reject) throw errorAt(reject.line, reject.column ? `${reject.column}: ${reject.reason}` : reject.reason);
-    const origins = originsOf();
     if (kept > 0) {
+      if (builder.table.size === 0)
+        builder.table.reserve(Math.min((kept * size) / chunk.bytes.length, MAX_GUESSED_ROWS));
       lacking = absent.filter((name) => !layout.optional.includes(name));
       const missing = lacking.find((name) => hasHeader || name === layout.key);
-      if (missing !== undefined) throw errorAt(origins[2], `the row has no column ${JSON.stringify(missing)}`);
+      if (missing !== undefined)
+        throw errorAt(lineOf(converter, chunk, 0), `the row has no column ${JSON.stringify(missing)}`);
     }
     for (let row = 0, at = admit(rows); row < kept; row++) {
       const end = lineEnd(at);
       const fault = builder.add(at, end);
-      if (fault !== undefined) throw errorAt(origins[row * 3 + 2], fault);
+      if (fault !== undefined) throw errorAt(lineOf(converter, chunk, row), fault);
       at = end + 1;
     }
     firstLine += lines;
@@ -57,8 +63,15 @@ function readTable(path: string, layout: TableLayout, converter: Converter, warn
   return builder.data();
 }
 
+/** Noting each row's line takes time, so that is done only to report a fault. */
+function lineOf(converter: Converter, chunk: Chunk, row: number): number {
+  const originsOf = converter.trackOrigins(0);
+  converter.convert(chunk);
+  return originsOf()[row * 3 + 2];
+}
+
 class TableBuilder {
-  private readonly table = new TextTable();
+  readonly table = new TextTable();
   private readonly lengths = new Set<number>();
   private readonly ipv4Lengths = new Set<number>();
   private readonly keyOffset: number;
@@ -73,13 +86,13 @@ class TableBuilder {
     const at = start + this.keyOffset;
     if (bytes[at] === LETTER_N) return `the row has no ${JSON.stringify(this.layout.key)}, which is the key`;
     scratch.top = SCRATCH_START;
-    const quotes = Number(bytes[at] === QUOTE);
-    let stop = at + quotes;
-    let hasEscapes = false;
-    for (const closer = quotes ? QUOTE : COMMA; bytes[stop] !== closer; stop++) {
-      if (bytes[stop] === BACKSLASH) [hasEscapes, stop] = [true, stop + 1];
-    }
-    const written = hasEscapes ? textOf(JSON.parse(textAt(at, stop + 1)) as string) : textIn(at + quotes, stop, false);
+    const quotes = bytes[at] === QUOTE ? 1 : 0;
+    const plainEnd = quotes ? nextSpecial(at + 1) : nextInLine(at, COMMA);
+    const hasEscapes = bytes[plainEnd] === BACKSLASH;
+    const keyEnd = hasEscapes ? skipString(at) : plainEnd + quotes;
+    const written = hasEscapes
+      ? textOf(JSON.parse(textAt(at, keyEnd)) as string)
+      : textIn(at + quotes, plainEnd, false);
     let key = written;
     if (match === "prefix") this.lengths.add(key.end - key.start);
     if (match === "cidr") {
@@ -89,8 +102,8 @@ class TableBuilder {
       key = networkKey(bits);
     }
     // With a brace in place of the comma after the key, the rest of the row is the record.
-    bytes[stop + quotes] = OPEN_OBJECT;
-    if (this.table.add(key, textIn(stop + quotes, end, false))) return undefined;
+    bytes[keyEnd] = OPEN_OBJECT;
+    if (this.table.add(key, textIn(keyEnd, end, false))) return undefined;
     return `${this.describe(written)} is on an earlier line too, with other values`;
   }
 
