@@ -18,6 +18,8 @@ interface Site extends Placed {
   /** Collects what must be located in the record column, or else the element, that it stands in. */
   readonly wanted: WantedCode[];
   readonly isMember?: true;
+  /** Whether it is converted again for each element of an `unnest`. */
+  readonly isPerElement?: boolean;
   readonly siblings: readonly Column[];
   readonly needs: NeedsOf;
 }
@@ -27,8 +29,6 @@ export type NeedsOf = (label: string) => "text" | "value" | "both";
 
 const needsAt = ({ column, label, needs }: Site): ReturnType<NeedsOf> =>
   column.mode === "repeated" ? "text" : needs(label);
-const wantedFor = (site: Site, ofElement?: true): WantedCode[] =>
-  site.isMember || ofElement ? site.wanted : site.scope.wanted;
 
 const all = (steps: readonly Code[]): Code => (steps.length === 1 ? steps[0] : js`(${join(steps, " && ")})`);
 const hasValue = ({ scope }: Site, slot: Code): Code => js`${scope.kernel("slots")}[${slot}] > ${NULL}`;
@@ -49,9 +49,7 @@ function fill(site: Site, expr: Expr): Code[] {
       return [scope.call("setText", slot, null)];
     case "field":
     case "path":
-      // The parser puts it there.
-      wantedFor(site, expr.ofElement).push(wantedOf(expr, slot, label));
-      return [];
+      return readSteps(site, expr);
     case "remainder":
       return [remainderCode(site, expr)];
     case "computed":
@@ -76,6 +74,14 @@ function fill(site: Site, expr: Expr): Code[] {
     fill: (arg, into = slot) => fill({ ...site, slot: into }, arg),
     unlessFilled: (more) => js`(${hasValue(site, slot)} || ${all(more)})`,
   });
+}
+
+/** The parser puts the value into the slot. A conversion changes it there, so each element needs a fresh copy. */
+function readSteps({ scope, slot, label, wanted, isMember, isPerElement }: Site, read: Node<"field" | "path">): Code[] {
+  const isInner = isMember ?? read.ofElement;
+  const located = !isInner && isPerElement ? scope.newSlot(`${label}.ofRecord`) : slot;
+  (isInner ? wanted : scope.wanted).push(wantedOf(read, located, label));
+  return located === slot ? [] : [scope.call("setFrom", slot, located)];
 }
 
 function wantedOf(read: Node<"field" | "path">, slot: Code, column: string): WantedCode {

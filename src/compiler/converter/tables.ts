@@ -26,14 +26,13 @@ function closedUnderUse(scope: Scope, holds: (column: Column) => boolean): Set<s
   return names;
 }
 
-function readsElement(expr: Expr): boolean {
-  return nodesIn(expr, "field", "path", "remainder", "context").some((node) =>
-    node.kind === "context" ? node.name === "unnest.index" : node.ofElement,
-  );
+function usesIndex({ expr, fields = [] }: Column): boolean {
+  return nodesIn(expr, "context").some(({ name }) => name === "unnest.index") || fields.some(usesIndex);
 }
 
-const needsElement = ({ expr, fields = [] }: Column): boolean =>
-  readsElement(expr) || fields.some(({ expr }) => nodesIn(expr, "context").some(readsElement));
+function needsElement(column: Column): boolean {
+  return nodesIn(column.expr, "field", "path", "remainder").some(({ ofElement }) => ofElement) || usesIndex(column);
+}
 
 /** What all of several tables have alike. A remainder is each table's own, as it depends on the other columns. */
 export function sharedWork(scope: Scope, tables: readonly TableRows[]): Work {
@@ -77,20 +76,21 @@ export function needsOf(tables: readonly TableRows[], outputsOf: (table: TableRo
   return (label) => (!asValue.has(label) ? "text" : asText.has(label) || label.includes(".") ? "both" : "value");
 }
 
-/** The kernel's `Steps`. `last` are statements that follow the columns. */
+/** The kernel's `Steps`. Work for each element comes with a list, `ofElement`, that collects what it wants of those. */
 export function stepsCode(
   scope: Scope,
   work: Work,
   needs: NeedsOf,
-  inner: WantedCode[] = [],
-  last: readonly Code[] = [],
+  checks: TableRows["checks"] = [],
+  ofElement?: WantedCode[],
 ): object {
   const own = new Set(work.columns);
   const tested = new Set(scope.inWorkingOrder(work.conditions.flatMap(columnsIn)));
+  const common = { scope, needs, siblings: scope.table.columns, wanted: ofElement ?? [], isPerElement: !!ofElement };
   const statements = { tested: [] as Code[], rest: [] as Code[] };
   for (const label of scope.inWorkingOrder(work.columns).filter((name) => own.has(name))) {
     const placed = scope.column(label);
-    const convert = columnCode({ ...placed, scope, label, wanted: inner, needs, siblings: scope.table.columns });
+    const convert = columnCode({ ...placed, ...common, label });
     statements[tested.has(label) ? "tested" : "rest"].push(
       js`if (!${convert}) ${scope.call("rejectColumn", placed.slot, label)};`,
     );
@@ -100,7 +100,10 @@ export function stepsCode(
   return {
     convertTested: converting("convertTested", statements.tested),
     mayKeep: mayKeepFunction(scope, connect("all", work.conditions)),
-    convertRest: converting("convertRest", [...statements.rest, ...last]),
+    convertRest: converting("convertRest", [
+      ...statements.rest,
+      ...checks.map(({ name, condition }) => checkCode(scope, name, condition)),
+    ]),
   };
 }
 
@@ -110,14 +113,13 @@ export function mayKeepFunction(scope: Scope, where: Expr | undefined): Code {
 
 /** The `steps` and the `unnest` of the scope's table. */
 export function tableCode(scope: Scope, shared: Work, needs: NeedsOf): object {
-  const { columns, where, checks = [], unnest } = scope.table;
+  const { columns, where, checks, unnest } = scope.table;
   const done = new Set(shared.columns);
   const names = columns.map(({ name }) => name).filter((name) => !done.has(name));
   const conditions = conjunctsOf(where).filter(
     (one) => !shared.conditions.some((other) => isDeepStrictEqual(one, other)),
   );
-  const checking = (): Code[] => checks.map(({ name, condition }) => checkCode(scope, name, condition));
-  if (!unnest) return { steps: stepsCode(scope, { columns: names, conditions }, needs, [], checking()), unnest: null };
+  if (!unnest) return { steps: stepsCode(scope, { columns: names, conditions }, needs, checks), unnest: null };
 
   const ofRecord = closedUnderUse(scope, (column) => !needsElement(column));
   const workFor = (isOfRecord: boolean): Work => ({
@@ -129,7 +131,7 @@ export function tableCode(scope: Scope, shared: Work, needs: NeedsOf): object {
   scope.wanted.push({ slot, column: label, path: unnest });
   const wanted: WantedCode[] = [];
   const steps = stepsCode(scope, workFor(true), needs);
-  const elementSteps = stepsCode(scope, workFor(false), needs, wanted, checking());
+  const elementSteps = stepsCode(scope, workFor(false), needs, checks, wanted);
   const indexSlot = scope.indexSlot ?? null;
   return {
     steps,

@@ -87,9 +87,9 @@ function ofMessage(name: string, mayBeRetweet: boolean): Need[] {
 }
 
 function namesOf({ expr, fields = [] }: Column, separator: string): string[] {
-  const own = readsOf(expr).map((read) =>
-    read.kind === "field" ? read.name.replaceAll(separator, "_") : stepsOf(read).join("_"),
-  );
+  const own = readsOf(expr)
+    .filter(({ ofElement }) => !ofElement)
+    .map((read) => (read.kind === "field" ? read.name.replaceAll(separator, "_") : stepsOf(read).join("_")));
   const inner = fields.flatMap((field) => namesOf(field, separator));
   return inner.length === 0 ? own : own.flatMap((outer) => inner.map((name) => `${outer}_${name}`));
 }
@@ -110,6 +110,7 @@ export function needsOf({ tables, parse, separator, sinks }: Plan, options: Twit
   const mayBeRetweet = ![options.rules ?? options.query ?? ""].flat().every(excludesRetweets);
   const names = [
     ...tables.flatMap(({ columns }) => columns.flatMap((column) => namesOf(column, separator))),
+    ...tables.flatMap(({ unnest }) => (unnest ? stepsOf({ kind: "path", type: "raw", path: unnest }).join("_") : [])),
     ...parse.map(({ field }) => field.replaceAll(".", "_")),
     ...(options.lang === undefined ? [] : ["lang"]),
   ];

@@ -13,7 +13,18 @@ export { constantText, raised } from "../functions/values.ts";
 export { buildKeyTree } from "../json/key-tree.ts";
 export { ColumnSlots, slots } from "../memory/slots.ts";
 export { compilePattern } from "../patterns.ts";
-export { applyTransform, fail, missing, nullIf, orElse, setBytes, setNull, setText, textSet } from "../run/columns.ts";
+export {
+  applyTransform,
+  fail,
+  missing,
+  nullIf,
+  orElse,
+  setBytes,
+  setFrom,
+  setNull,
+  setText,
+  textSet,
+} from "../run/columns.ts";
 export { isEmptyList, toArray, toList, toObject, toRecord } from "../run/containers.ts";
 export { Driver } from "../run/driver.ts";
 export { setRecord, toRemainder } from "../run/remainder.ts";

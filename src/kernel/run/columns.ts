@@ -53,6 +53,11 @@ export function orElse(slot: number, other: number): true {
   return true;
 }
 
+export function setFrom(slot: number, other: number): true {
+  copySlot(other, slot);
+  return true;
+}
+
 export function setBytes(slot: number, value: Uint8Array): true {
   fillWithBytes(slot, TEXT, value);
   return true;

@@ -127,6 +127,23 @@ describe("unnest", () => {
     });
   });
 
+  test("a column that reads both the element and the record starts afresh for each element", () => {
+    const fields = {
+      note: { type: "string", from: ["$.note", "note"], transform: { replace: ["$", "!"] } },
+      deep: { from: "$.deep", fields: { inner: { fields: { at: { type: "integer", value: "$<unnest.index>" } } } } },
+    };
+    const { t } = converterOf({ tables: { t: { unnest: "list", fields } } })([
+      { list: [{ note: "a" }, { note: "b" }], deep: { inner: {} } },
+      { list: [{}, {}], note: "c" },
+    ]);
+    expect(t.rows.map(({ note, deep }) => [note, deep?.inner.at])).toEqual([
+      ["a!", 0],
+      ["b!", 1],
+      ["c!", undefined],
+      ["c!", undefined],
+    ]);
+  });
+
   test("reads the element itself, and its remainder", () => {
     const fields = { whole: { type: "string", from: "@" }, a: { expr: "UPPER(a)" }, rest: { remainder: true } };
     const { t, job } = converterOf({ tables: { t: { unnest: "x.list", fields: { ...fields, typo: "string" } } } })([
