@@ -55,13 +55,13 @@ export function roundFloat(value: number, places: Integer): number | null {
   const scaled = shifted(value, Number(places));
   // Scaling rounds too. That can take a number onto a half, but never across one.
   const isSure = Math.abs(scaled) < 2 ** 52 && scaled - Math.floor(scaled) !== 0.5;
-  return isSure ? shifted(nearestWhole(scaled), -Number(places)) : roundExactly(value, places, roundedQuotient);
+  return isSure ? shifted(nearestWhole(scaled), -Number(places)) : roundExactly(value, Number(places), roundedQuotient);
 }
 
 export function truncateFloat(value: number, places: Integer): number | null {
   const scaled = shifted(value, Number(places));
   const isSure = Math.abs(scaled) < 2 ** 52 && !Number.isInteger(scaled);
-  return isSure ? shifted(Math.trunc(scaled), -Number(places)) : roundExactly(value, places, towardZero);
+  return isSure ? shifted(Math.trunc(scaled), -Number(places)) : roundExactly(value, Number(places), towardZero);
 }
 
 /** Times a power of ten, or NaN if that is not one of the few that are at hand and exact. */
@@ -70,12 +70,13 @@ function shifted(value: number, places: number): number {
   return places < 0 ? value / POWERS_OF_TEN[-places] : value * POWERS_OF_TEN[places];
 }
 
-/** Past so many places either way, every float stays as it is or becomes zero. */
-const MOST_PLACES = 400;
+/** Outside these, every float becomes zero or stays as it is. */
+const LEAST_PLACES = -308;
+const MOST_PLACES = 340;
 
-function roundExactly(value: number, given: Integer, rounding: Rounding): number | null {
-  if (!Number.isFinite(value) || given > MOST_PLACES || (given >= 0 && Number.isInteger(value))) return value;
-  const places = Math.max(Number(given), -MOST_PLACES);
+function roundExactly(value: number, places: number, rounding: Rounding): number | null {
+  if (places < LEAST_PLACES) return 0;
+  if (!Number.isFinite(value) || places > MOST_PLACES || (places >= 0 && Number.isInteger(value))) return value;
   let [whole, binaryPlaces] = [Math.abs(value), 0];
   for (; !Number.isInteger(whole); binaryPlaces += 8) whole *= 256;
   const digits = rounding(

@@ -39,12 +39,7 @@ export const KNOWN_DIFFERENCES: Differences = {
     !!theirs.isRefusal &&
     !ours.isRefusal &&
     /\bNULL\b/.test(sql) &&
-    /literal NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error),
-  "NaN and the infinities round to themselves, where ZetaSQL gives 0 at places beyond a float's": ({
-    name,
-    ours,
-    theirs,
-  }) => /^(ROUND|TRUNC)$/.test(name) && ours.type === "float" && typeof ours.value === "string" && theirs.value === 0,
+    /literal NULL|(was|type) NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error),
   ...TEXT_DIFFERENCES,
   ...TIME_DIFFERENCES,
 };
