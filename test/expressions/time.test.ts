@@ -165,6 +165,7 @@ describe("PARSE_", () => {
     "PARSE_DATE('%Y-%j', '2020-366')": "2020-12-31",
     "PARSE_DATE('%Y-%j', '2021-366')": /is not a date that exists/,
     "PARSE_DATE('%Y-%U', '2020-00')": "2019-12-29",
+    "PARSE_DATE('%W%y', '902')": /does not match the format/,
     "PARSE_DATE('%Y-%W-%a', '2020-01-Sun')": "2020-01-12",
     "PARSE_DATE('%G-W%V-%u', '2020-W53-7')": "2021-01-03",
     "PARSE_DATE('%G-W%V', '2021-W53')": /is not a date that exists/,

@@ -101,12 +101,12 @@ function takeLoosely(digits: number, most: number): number {
 function numberStep({ letter, modifier, origin }: Element, rule: NumberRule, next: Element | undefined): Step {
   const [, least, most, keep] = rule;
   // BigQuery leaves these to strptime.
-  const isLoose = !"Il".includes(letter) && (modifier === "O" || "cDFRTxXekjUWuw".includes(origin));
+  const isLoose = !"Il".includes(letter) && (modifier === "O" || "cDFRTxXekuw".includes(origin));
   // The year 10000 has a digit more, which is left to an element that follows directly.
   const isShort = "YCG".includes(letter) && (isLoose || modifier === "E4" || Boolean(next?.origin));
   const digits = String(isShort ? most - 1 : most).length;
   const fewest = modifier === "E4" && letter === "Y" ? 4 : 1;
-  const isPadded = "Il".includes(letter) || (isLoose && !"jUWuw".includes(letter));
+  const isPadded = isLoose || "Il".includes(letter);
   return () => {
     if (isPadded) skipBlanks();
     const value = isLoose ? takeLoosely(digits, most) : takeNumber(fewest, digits);

@@ -1,11 +1,10 @@
-import { type Sql, sql } from "../../base/googlesql.ts";
 import { type Form, ZONE } from "./definition.ts";
 import { CLOCK_PARTS, DATE_SPANS } from "./time-forms.ts";
 
 /** A timestamp has no calendar, and so no months. A date counts as its midnight. */
 const INTERVALS = [
-  { type: "timestamp", parts: [...CLOCK_PARTS, "DAY", "WEEK"] },
   { type: "datetime", parts: [...CLOCK_PARTS, ...DATE_SPANS] },
+  { type: "timestamp", parts: [...CLOCK_PARTS, "DAY", "WEEK"] },
 ] as const;
 
 export const TIME_ADDITIONS: readonly Form[] = [
@@ -35,11 +34,6 @@ export const TIME_SUBTRACTIONS: readonly Form[] = [
     run: "subtractFromTime",
   })),
 ];
-
-/** Reads text in `zone` unless it names its own, which BigQuery's `TIMESTAMP(text, zone)` would refuse. */
-export function timestampSql(text: Sql, zone: Sql): Sql {
-  return sql`COALESCE(SAFE.TIMESTAMP(${text}, ${zone}), TIMESTAMP(${text}))`;
-}
 
 export const TIME_CASTS: readonly Form[] = [
   { takes: ["date"], gives: "date", run: ([date]) => date },

@@ -3,7 +3,7 @@ import type { TimeType } from "../../kernel/time/canonical.ts";
 import { type Definition, type Form, IMPLIED_ZONE, type KernelName, ZONE } from "./definition.ts";
 import { JSON_TO_STRING } from "./text-forms.ts";
 import { CLOCK_PARTS, PERIODS } from "./time-forms.ts";
-import { TIME_CASTS, timestampSql } from "./time-operators.ts";
+import { TIME_CASTS } from "./time-operators.ts";
 
 export * from "./time-arithmetic.ts";
 export * from "./time-formats.ts";
@@ -24,10 +24,6 @@ export const DATE: Definition = {
     { takes: ["string", IMPLIED_ZONE], gives: "date", run: "timestampStringToDate" },
     { takes: ["integer", "integer", "integer"], gives: "date", run: "makeDate" },
   ],
-  sql([first, ...rest], { args }) {
-    const value = args[0].type === "string" ? timestampSql(first, rest[0]) : first;
-    return sql`DATE(${sql.join([value, ...rest])})`;
-  },
 };
 
 export const DATETIME: Definition = {
@@ -67,10 +63,6 @@ export const TIMESTAMP: Definition = {
     },
     ...casts("timestamp", "date", "datetime", "timestamp"),
   ],
-  sql: (written, { args }) =>
-    args[0].type === "string" && args[1].kind === "zone"
-      ? timestampSql(written[0], written[1])
-      : sql`TIMESTAMP(${sql.join(written)})`,
 };
 
 export const STRING: Definition = {
