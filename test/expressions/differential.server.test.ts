@@ -1,5 +1,6 @@
 // Random expressions on random rows must give ZetaSQL's values, types and errors.
 // ROWCAST_FUNCTIONS narrows the test to the functions whose whole names a pattern matches: `ROUND|REGEXP_.*|add`.
+// The name `syntax` stands for literals and precedence.
 import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { spellForm } from "../../src/plan/expressions/types.ts";
@@ -16,6 +17,7 @@ import {
   randomChain,
   SIGNATURES,
 } from "./differential/random-expressions.ts";
+import { SPELLINGS } from "./differential/spellings.ts";
 import { JOB_ZONES } from "./differential/time-samples.ts";
 
 const ROWS = 8;
@@ -129,7 +131,7 @@ test("every form of every function agrees, and gives a value", { timeout }, asyn
       }
     }
   });
-  expect(signatures).not.toEqual([]);
+  expect(signatures.length > 0 || wanted.test("syntax"), "ROWCAST_FUNCTIONS names a function").toBe(true);
   expect(Array.from(unproven, ({ name, form }) => name + spellForm(form))).toEqual([]);
 });
 
@@ -147,8 +149,9 @@ test("the same ill-typed calls are refused", { timeout }, () =>
   }),
 );
 
-test.runIf(wanted.test("precedence"))("operators bind alike without brackets", { timeout }, () =>
+test.runIf(wanted.test("syntax"))("literals are read alike, and operators bind alike", { timeout }, () =>
   campaign(4, async (random, check) => {
+    for (const sql of SPELLINGS) await check({ sql, name: sql, operands: [] });
     for (let count = 0; count < 150; count++) await check(randomChain(random));
   }),
 );
