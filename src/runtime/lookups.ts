@@ -3,7 +3,7 @@ import { attempt } from "../base/disk.ts";
 import { evaluate } from "../compiler/converter/index.ts";
 import { lookupFilesSource } from "../compiler/converter/lookups.ts";
 import { messageOf } from "../kernel/errors.ts";
-import { holdLookups, type LookupData, type LookupFile, releaseLookup } from "../kernel/lookups/file.ts";
+import { type FileData, holdLookups, type LookupData, type LookupFile, releaseLookup } from "../kernel/lookups/file.ts";
 import type { Env } from "../kernel/types.ts";
 import type { Plan } from "../plan/plan.ts";
 
@@ -50,7 +50,7 @@ const open = new Set<Lookups>();
 /** A job's lookups, read once on the main thread. Converters that the thread makes from now on use them. */
 export class Lookups {
   /** For `holdLookups` on each worker, before it makes the job's converter. */
-  readonly data = new Map<string, unknown>();
+  readonly data = new Map<string, FileData>();
   private readonly watched: Watched[];
   private timer: NodeJS.Timeout | undefined;
 
@@ -88,7 +88,7 @@ export class Lookups {
 
   private renew(watched: Watched): boolean {
     const { file, seen } = watched;
-    let data: unknown;
+    let data: FileData | undefined;
     let fault: string | undefined;
     try {
       data = file.read(this.warn);
@@ -97,9 +97,9 @@ export class Lookups {
     }
     if (versionOf(file.path).stamp !== seen.stamp) return false;
     watched.tried = seen;
-    if (fault === undefined) this.data.set(file.id, data);
+    if (data) this.data.set(file.id, data);
     else this.warn(`${fault}. The job goes on with what it read before`);
-    return fault === undefined;
+    return data !== undefined;
   }
 }
 

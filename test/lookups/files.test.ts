@@ -1,8 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { compileText } from "../../src/compiler/compile.ts";
+import { maxMindDatabase } from "../support/maxmind.ts";
 import { seeded } from "../support/random.ts";
-import { asking, GEO, GEO_LOOKUP, jobWith, maxMindDatabase } from "./support.ts";
+import { asking, GEO, GEO_LOOKUP, jobWith } from "./support.ts";
 
 const TEAMS = { file: "t.csv", key: "id", fields: { team: "string" } };
 const teamsOf = (ask: (key: unknown) => unknown, keys: unknown[]) =>

@@ -11,14 +11,26 @@ export interface LookupPlace {
   readonly reading: readonly string[];
 }
 
-/** What was read of each file, by its `id`. It is all in shared memory, so a message to a thread copies next to nothing. */
-export type LookupData = ReadonlyMap<string, unknown>;
+/** What was read of a file. It is all in shared memory, so a message to a thread copies next to nothing. */
+export interface FileData {
+  readonly byteLength: number;
+}
 
-const held = new Map<string, { data: unknown }>();
+/** By each file's `id`. */
+export type LookupData = ReadonlyMap<string, FileData>;
+
+const MAX_WEIGHT = 256 << 20;
+const held = new Map<string, { data: unknown; weight?: ArrayBuffer }>();
 
 /** Gives this data to the thread's converters that were made since it was first held, and to those that will be. */
 export function holdLookups(all: LookupData): void {
-  for (const [id, data] of all) held.set(id, Object.assign(held.get(id) ?? {}, { data }));
+  for (const [id, data] of all) {
+    const known = held.get(id);
+    // The collector counts no shared memory, so a quiet thread would never let go of a file's old versions. It does count
+    // a buffer of the same size, which costs nothing as long as it is not touched.
+    if (known) Object.assign(known, { data, weight: new ArrayBuffer(Math.min(data.byteLength, MAX_WEIGHT)) });
+    else held.set(id, { data });
+  }
 }
 
 export function releaseLookup(id: string): void {
@@ -26,7 +38,7 @@ export function releaseLookup(id: string): void {
 }
 
 /** A lookup's file, as one converter sees it. Unless the thread holds its data already, it reads the file for itself. */
-export class LookupFile<Data = unknown> {
+export class LookupFile<Data extends FileData = FileData> {
   readonly id: string;
   readonly name: string;
   readonly path: string;

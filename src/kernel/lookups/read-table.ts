@@ -110,7 +110,7 @@ class TableBuilder {
   data(): TableData {
     const longestFirst = (lengths: Set<number>): number[] => [...lengths].sort((a, b) => b - a);
     const [lengths, ipv4Lengths] = [this.lengths, this.ipv4Lengths].map(longestFirst);
-    return { ...this.table.data, match: this.layout.match, lengths, ipv4Lengths };
+    return { ...this.table.data, byteLength: this.table.bytes, match: this.layout.match, lengths, ipv4Lengths };
   }
 
   private describe(key: Text): string {

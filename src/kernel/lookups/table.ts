@@ -3,12 +3,12 @@ import type { TextFunction } from "../functions/cache.ts";
 import { TextTable, type TextTableData } from "../functions/text-table.ts";
 import { type Text, textIn } from "../functions/values.ts";
 import { bytes, room, view } from "../memory/heap.ts";
-import type { LookupFile } from "./file.ts";
+import type { FileData, LookupFile } from "./file.ts";
 
 export type Match = "exact" | "prefix" | "cidr";
 
 /** From each key to its record's JSON. */
-export interface TableData extends TextTableData {
+export interface TableData extends TextTableData, FileData {
   readonly match: Match;
   /** The lengths that keys have, longest first: the bytes of prefixes, or the bits of IPv6 networks. */
   readonly lengths: readonly number[];

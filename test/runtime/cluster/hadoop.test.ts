@@ -174,3 +174,28 @@ test("the EMR steps leave one ranked result on S3", async () => {
   expect(read(`${home}/result.ndjson`)).toBe((await run("convert", "job.yaml", "root/s3/logs/a")).stdout);
   expect(jsonLines(read(`${home}/rejects.ndjson`))).toHaveLength(1);
 });
+
+test("submits one of several tables, with the lookup that it calls", async () => {
+  const job = {
+    source: { type: "file", path: "in.jsonl" },
+    lookups: { teams: { file: "teams.csv", key: "id", fields: { team: "string" } } },
+    fields: { team: { expr: "teams(team).team" } },
+    tables: {
+      rows: {},
+      all: { aggregate: { measures: { count: "count" } } },
+      each: { aggregate: { group_by: "team", measures: { count: "count" }, having: "teams(team).team IS NULL" } },
+    },
+    sinks: [{ type: "file", path: "$<table.name>.jsonl" }],
+  };
+  const { cwd, submit, read } = cluster({
+    "job.yaml": JSON.stringify(job),
+    "teams.csv": "id,team\n1,web\n2,web\n3,1\n",
+    "in.jsonl": '{"team": "1"}\n{"team": "2"}\n{"team": "3"}\n',
+  });
+  const { status, stderr } = await submit("--table", "each");
+  expect(status, stderr).toBe(0);
+  expect([jsonLines(read("each.jsonl")), existsSync(join(cwd, "all.jsonl"))]).toEqual([
+    [{ team: "web", count: 2 }],
+    false,
+  ]);
+});
