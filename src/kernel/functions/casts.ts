@@ -117,7 +117,7 @@ function shortNumber({ start, end }: Text): number {
 
 /** A number may have ASCII space round it. */
 function trimmed({ start, end }: Text): string {
-  const isBlank = (byte: number) => byte === 32 || (byte >= 9 && byte <= 13);
+  const isBlank = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
   while (start < end && isBlank(bytes[start])) start++;
   while (start < end && isBlank(bytes[end - 1])) end--;
   return stringOf(textIn(start, end, false));

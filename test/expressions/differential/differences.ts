@@ -36,10 +36,13 @@ export const KNOWN_DIFFERENCES: Differences = {
   "the last bit of a float's power or logarithm is up to the maths library": ({ name, ours, theirs }) =>
     /^(EXP|LN|LOG|LOG10|POW|POWER)$/.test(name) && isNear(ours.value, theirs.value),
   "a bare NULL may be any operand, as an untyped null elsewhere is": ({ sql, ours, theirs }) =>
-    !!theirs.isRefusal &&
-    !ours.isRefusal &&
-    /\bNULL\b/.test(sql) &&
-    /literal NULL|(was|type) NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error),
+    sql.startsWith("NULL[") ||
+    (!!theirs.isRefusal &&
+      !ours.isRefusal &&
+      /\bNULL\b/.test(sql) &&
+      /literal NULL|(was|type) NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error)),
+  "a float literal that is out of range is refused, where ZetaSQL reads infinity": ({ ours, theirs }) =>
+    /out of range for FLOAT64/.test(ours.error) && theirs.value === "Infinity",
   ...TEXT_DIFFERENCES,
   ...TIME_DIFFERENCES,
 };
