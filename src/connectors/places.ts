@@ -9,17 +9,20 @@ import { sinkType } from "./registry.ts";
 export interface SinkPlace extends Place {
   readonly address: readonly string[];
   readonly partitioning: string;
+  /** See `WrittenDestination`. */
+  readonly pattern: string;
 }
 
 export function placeOf(plan: CheckedPlan, { options, destination }: SinkPlan): SinkPlace {
   const text = templateText(destination);
+  const pattern = text.replace(/\$<(?!env\.)[^>]*?(\.strftime\(.*?\))?>/g, "$$<$1>");
   const place = sinkType(options).place(options, {
     text,
-    pattern: text.replace(/\$<(?!env\.)[^>]*?(\.strftime\(.*?\))?>/g, "$$<$1>"),
+    pattern,
     spell: (option = "") => withJobName(option, plan).replace(/\$\{(env\.\w+)\}/g, "$$<$1>"),
     local: (path) => (path.startsWith("$<env.") ? path : resolve(dirname(plan.file), path)),
   });
-  return { ...place, address: [options.type, ...place.levels], partitioning: place.partitioning ?? "none" };
+  return { ...place, pattern, address: [options.type, ...place.levels], partitioning: place.partitioning ?? "none" };
 }
 
 /** Whether two sinks' places may be one, given that a level from the environment or the credentials can be anything. */

@@ -1,9 +1,9 @@
 // What the package promises. These types are all that a user's program sees, so they need nothing from Node's.
 import type { BigQueryField } from "../connectors/bigquery/schema.ts";
-import type { ConvertOptions, ConvertResult } from "../kernel/standalone/result.ts";
+import type { ConvertOptions, ConvertResult, ConvertRowsResult } from "../kernel/standalone/result.ts";
 import type { Row, Value } from "../kernel/standalone/row-reader.ts";
 
-export type { BigQueryField, ConvertOptions, ConvertResult, Row, Value };
+export type { BigQueryField, ConvertOptions, ConvertResult, ConvertRowsResult, Row, Value };
 
 export interface CompileOptions {
   /** For `$<env.NAME>`, which is read only when records are converted. Default: the process's. */
@@ -27,19 +27,31 @@ export interface Compiled {
 }
 
 /** `Shape` may be the `Row` that `rowcast generate` or `rowcast schema --format typescript` wrote. */
-export interface Job<Shape = Row> {
+export interface Table<Shape = Row> {
   readonly name: string;
   /** What the sinks get, as `bq mk` takes it. */
   readonly schema: readonly BigQueryField[];
   /** What `rowcast schema --format` prints. */
   emit(format: "json" | "ddl" | "terraform" | "jsonschema" | "typescript" | "maxcompute"): Promise<string>;
-  /** Converts one raw record. For a job that aggregates, it gives the row before aggregation. */
-  convert(record: string | Uint8Array, options?: ConvertOptions): ConvertResult<Shape>;
-  /** Converts files, or a stream of bytes, as `rowcast convert` does. For a job that aggregates, it gives the result. */
+  /** Converts one raw record. For a table that aggregates, it gives the row before aggregation. */
+  convert(record: string | Uint8Array, options?: ConvertOptions): Converted<Shape>;
+  /** Converts files, or a stream of bytes, as `rowcast convert` does. For a table that aggregates, it gives the result. */
   read(input: ReadInput): AsyncGenerator<ReadResult<Shape>, void>;
+}
+
+/** A job stands for its only table. With several, `read` and `emit` cover all, and `schema` and `convert` throw. */
+export interface Job<Shape = Row> extends Table<Shape> {
+  /** A job without `tables` has one, of its own name. */
+  readonly tables: readonly Table[];
+  /** Throws if the job has no such table. */
+  table<Own = Row>(name: string): Table<Own>;
   /** Runs the job as `rowcast run` does. It throws only if the job could not start. */
   run(options?: RunOptions): Promise<RunResult>;
 }
+
+/** A table with `unnest` gives `rows`, and any other `row`. */
+export type Converted<Shape = Row> =
+  (ConvertResult<Shape> & { rows?: undefined }) | (ConvertRowsResult<Shape> & { row?: undefined });
 
 export type ReadInput = { readonly files: readonly string[] } | Uint8Array | AsyncIterable<Uint8Array>;
 
@@ -50,7 +62,12 @@ export interface Rejected {
   readonly reason: string;
 }
 
-export type ReadResult<Shape = Row> = { row: Shape; rejected?: undefined } | { rejected: Rejected; row?: undefined };
+export type ReadResult<Shape = Row> = (
+  { row: Shape; rejected?: undefined } | { rejected: Rejected; row?: undefined }
+) & {
+  /** Only from a job that has `tables`. */
+  table?: string;
+};
 
 /** Those without a comment are the flags of `rowcast run`. */
 export interface RunOptions {
@@ -67,11 +84,16 @@ export interface RunOptions {
   log?(entry: { level: "info" | "warn" | "error"; message: string }): void;
 }
 
-export interface RunResult {
-  /** The exit status of `rowcast run`: 0 done, 3 too many rejects, 4 could not finish. */
-  readonly status: number;
+export interface RunCounts {
   readonly read: number;
   readonly kept: number;
   readonly filtered: number;
   readonly rejected: number;
+}
+
+export interface RunResult extends RunCounts {
+  /** The exit status of `rowcast run`: 0 done, 3 too many rejects, 4 could not finish. */
+  readonly status: number;
+  /** By name, for a job that has `tables`. */
+  readonly tables?: Readonly<Record<string, RunCounts>>;
 }

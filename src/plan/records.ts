@@ -32,7 +32,10 @@ export function layoutOf<Late>({ format, source }: Plan<Late>): InputLayout<Late
 }
 
 /** What it takes to convert a job's records one at a time: the kernel's `RecordJob`, once it is bound. */
-export function recordJob(plan: CheckedPlan, table: CheckedTable): InputLayout<Setting> & { schema: Field[] } {
+export function recordJob(
+  plan: CheckedPlan,
+  table: CheckedTable,
+): InputLayout<Setting> & { schema: Field[]; unnests?: true } {
   const { format, encoding } = layoutOf(plan);
-  return { format, encoding, schema: rowFields(table.columns) };
+  return { format, encoding, schema: rowFields(table.columns), ...(table.unnest && { unnests: true }) };
 }

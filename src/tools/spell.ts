@@ -16,7 +16,7 @@ export function spell(expr: Expr): string {
     case "zone":
       return expr.kind;
     case "remainder":
-      return "the members that no other column reads";
+      return `the members ${expr.ofElement ? "of @ " : ""}that no other column reads`;
     case "computed":
     case "part":
       return expr.text;
@@ -29,8 +29,9 @@ export function spell(expr: Expr): string {
     case "pattern":
       return `/${spellOption(expr.pattern, ({ source }) => source)}/`;
     case "path":
-      return spellOption(expr.path, spellPath) || "@";
+      return inElement(expr, spellOption(expr.path, spellPath)) || "@";
     case "field":
+      return inElement(expr, expr.name);
     case "column":
     case "member":
     case "lookup":
@@ -42,14 +43,22 @@ export function spell(expr: Expr): string {
       return `not (${spell(expr.args[0])})`;
     case "all":
     case "any": {
-      const parts = expr.args.map((inner) =>
-        isConnective(inner) && inner.args.length > 1 ? `(${spell(inner)})` : spell(inner),
-      );
+      const parts = expr.args.map((inner) => (needsBrackets(inner) ? `(${spell(inner)})` : spell(inner)));
       return parts.join(expr.kind === "all" ? " and " : " or ");
     }
     case "call":
       return definitionOf(expr.name).words?.(expr.args.map(spell), expr) ?? expr.name;
   }
+}
+
+function inElement({ ofElement }: { readonly ofElement?: true }, path: string): string {
+  return ofElement && path !== "" ? `@${path.startsWith("[") ? "" : "."}${path}` : path;
+}
+
+function needsBrackets(expr: Expr): boolean {
+  if (expr.kind !== "computed") return isConnective(expr) && expr.args.length > 1;
+  const [top] = expr.args;
+  return top.kind === "call" && top.name === "or" && !/^\((?:[^()]|\([^()]*\))*\)$/.test(expr.text);
 }
 
 const isStage = (expr: Expr): boolean =>
@@ -75,9 +84,10 @@ export function spellLineage(expr: Expr, separator: string): string[] {
   return [spellOrigin(expr, separator), ...stages, ...(forgives ? ["null if bad"] : [])];
 }
 
-function spellOrigin(expr: Expr, separator: string): string {
+/** What a column starts from, before any stage. */
+export function spellOrigin(expr: Expr, separator: string): string {
   if (isStage(expr)) return spellOrigin(argsOf(expr)[0], separator);
-  if (expr.kind === "field" && expr.name.includes(separator)) return `${expr.name} (flattened name)`;
+  if (expr.kind === "field" && expr.name.includes(separator)) return `${spell(expr)} (flattened name)`;
   if (readsOf(expr).length > 0 || expr.kind === "computed" || expr.kind === "remainder") return spell(expr);
   return `the value ${expr.kind === "null" ? "null" : JSON.stringify(spell(expr))}`;
 }

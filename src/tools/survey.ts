@@ -3,11 +3,13 @@ import { FINITE_RETRY, retry } from "../base/retry.ts";
 import type { Change } from "../connectors/common/catalog.ts";
 import { isPassing, SinkError } from "../connectors/common/sink.ts";
 import { tableNames } from "../connectors/common/warehouse/table-names.ts";
+import { placeOf } from "../connectors/places.ts";
 import { sinkType } from "../connectors/registry.ts";
 import { resolveOptions } from "../connectors/resolve-options.ts";
 import { UserError } from "../kernel/errors.ts";
 import type { Env } from "../kernel/types.ts";
-import type { CheckedPlan, CheckedTable, SinkPlan } from "../plan/plan.ts";
+import type { CheckedPlan, SinkPlan } from "../plan/plan.ts";
+import { tableNamed } from "../plan/queries.ts";
 import { maskSecrets } from "../spec/secrets.ts";
 
 export interface Finding {
@@ -17,18 +19,25 @@ export interface Finding {
   readonly note?: string;
 }
 
-export function isWarehouse(sink: SinkPlan): boolean {
-  return sinkType(sink.options).loadCatalog !== undefined;
+/** Of tables that share a destination, the first speaks for all: they can differ only in their descriptions. */
+export function warehouseSinks(plan: CheckedPlan): SinkPlan[] {
+  const owners = new Map<string, string>();
+  return plan.sinks.filter((sink) => {
+    const type = sinkType(sink.options);
+    const key = JSON.stringify([placeOf(plan, sink).address, "endpoint" in sink.options && sink.options.endpoint]);
+    if (!owners.has(key)) owners.set(key, sink.table);
+    return type.loadCatalog !== undefined && owners.get(key) === sink.table;
+  });
 }
 
 /** Compares each of a sink's live tables with the spec and, if it `applies`, makes the safe changes. */
 export async function* survey(
   plan: CheckedPlan,
-  table: CheckedTable,
   sink: SinkPlan,
   { applies, env }: { applies: boolean; env: Env },
 ): AsyncIterable<Finding> {
   const { options, secrets } = resolveOptions("sink", sink.options, plan, env);
+  const table = tableNamed(plan, sink.table);
   const catalog = (await sinkType(options).loadCatalog?.())?.openCatalog(table, options, dirname(plan.file));
   if (!catalog) return;
   const persist = <T>(attempt: (signal: AbortSignal) => Promise<T>): Promise<T> =>

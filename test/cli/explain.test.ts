@@ -48,7 +48,7 @@ test.each([
   ["source: {type: file, path: a}\naggregate: {measures: {n: count}}", /replaces/],
 ])("the guarantee follows from %j", (head, guarantee) => {
   const [plan] = compileText(`${head}\nfield_string: a\nsinks: [{type: file, path: out.jsonl}]`).plans;
-  expect(explain(plan).destinations[0].guarantee).toMatch(guarantee);
+  expect(explain(plan).tables[0].destinations[0].guarantee).toMatch(guarantee);
 });
 
 test("the picture leads from the source to each sink, and no text can leave a label", () => {
@@ -71,4 +71,100 @@ test("a file of several jobs is explained job by job, unless --job names one", a
     (await rowcast(["explain", "jobs.yaml", ...more], { cwd })).stdout.match(/^[a-z]+$/gm);
   expect(await names()).toEqual(["one", "two"]);
   expect(await names("--job", "two")).toEqual(["two"]);
+});
+
+const TABLES = `lookups: {teams: {file: teams.csv, key: prefix, match: prefix, fields: {team: string}}}
+fields:
+  url: {type: string, from: request.url, output: false}
+  page: {expr: url_path(url)}
+  owner: {expr: teams(page)}
+where: page = '/a' OR page = '/b'
+tables:
+  items:
+    unnest: cart.items
+    where: qty > 0
+    fields:
+      qty: integer
+      maker: {type: record, fields: {name: {expr: UPPER(name)}}}
+      label: {type: string, value: "$<page>/$<qty>"}
+      both: {expr: maker.name || label}
+    checks: {few: qty < 100}
+  pages:
+    description: Views of each page
+    aggregate: {group_by: [page], measures: {n: count}}
+sinks: [{type: duckdb, database: a.duckdb, tables: [items]}, {type: file, path: pages.csv, tables: [pages]}]`;
+
+test("explain shows each table, and follows a column down to fields and lookups", async () => {
+  const { stdout } = await rowcast(["explain", "job.yaml"], { cwd: workspace({ "job.yaml": TABLES }) });
+  expect(stdout).toMatchInlineSnapshot(`
+    "job
+      source     none
+      format     json
+      time zone  UTC
+
+    Lookup teams
+      file   teams.csv, csv
+      takes  the row whose prefix is the key's longest prefix
+      Fields
+        team  string  ← team
+
+    Table items
+      unnest  a row for each element @ of cart.items
+      where   (page = '/a' OR page = '/b') and qty > 0
+      Columns
+        url         string   ← request.url, not written
+        page        string   ← url_path(url)
+                               from the field request.url
+        owner       record   ← teams(page)
+                               from the field request.url and the lookup teams, through page
+        owner.team  string   ← a member of owner
+        qty         integer  ← @.qty
+        maker       record   ← @.maker
+        maker.name  string   ← UPPER(name)
+                               from the field @.maker.name
+        label       string   ← the value "$<page>/$<qty>"
+                               from the fields request.url, @.qty, through page
+        both        string   ← maker.name || label
+                               from the fields @.maker.name, request.url, @.qty, through maker.name, label, page
+      Checks
+        few  qty < 100
+      Destinations
+        duckdb  items in a.duckdb
+                exactly once
+
+    Table pages: Views of each page
+      where  page = '/a' OR page = '/b'
+      Columns
+        url         string  ← request.url, not written
+        page        string  ← url_path(url)
+                              from the field request.url
+        owner       record  ← teams(page)
+                              from the field request.url and the lookup teams, through page
+        owner.team  string  ← a member of owner
+      Aggregate
+        group by page
+      Result
+        page  string             ← the group
+        n     integer, required  ← count of rows
+      Destinations
+        file  pages.csv
+              csv
+              each run replaces the whole result at once
+    "
+  `);
+});
+
+test("the picture has a branch for each table", () => {
+  const picture = explanationMermaid(explain(compileText(TABLES).plans[0]));
+  expect(picture.replace(/[[({/]+".*?"[\])}/]+/g, "")).toMatchInlineSnapshot(`
+    "flowchart LR
+      lookup1
+      source --> table1_unnest --> table1_columns --> table1_filter --> table1_checks
+      lookup1 -.-> table1_columns
+      table1_checks --> table1_sink1
+      source --> table2_columns --> table2_filter --> table2_aggregate
+      lookup1 -.-> table2_columns
+      table2_aggregate --> table2_sink1
+    "
+  `);
 });

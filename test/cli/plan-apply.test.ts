@@ -87,3 +87,29 @@ test("apply adds columns to a MaxCompute table, and a refusal shows no key", asy
     "rowcast: job: reading table logs.hits: User signature does not match (403 SignatureNotMatch request r1)\n",
   ]);
 });
+
+test("every table of a job is compared with its own live table, and a shared one only once", async () => {
+  const fake = await fakeBigQuery();
+  for (const name of ["orders", "items", "both"])
+    fake.store.create(`logs.${name}`, { schema: { fields: [{ name: "id", type: "INT64" }] } });
+  const sink = { type: "bigquery", ...fake.account, dataset: "logs" };
+  const spec = {
+    field_integer: "id",
+    tables: {
+      orders: {},
+      items: { fields: { twice: { expr: "id * 2" } } },
+      a: { field_date: "day" },
+      b: { field_date: "day" },
+    },
+    sinks: [
+      { ...sink, tables: ["orders", "items"] },
+      { ...sink, table: "both", tables: ["a", "b"] },
+    ],
+  };
+  const cwd = workspace({ "job.yaml": JSON.stringify(spec) });
+  expect((await rowcast(["plan"], { cwd })).stdout).toBe(
+    'job: logs.orders: up to date\njob: logs.items\n  safe     "twice" is new\njob: logs.both\n  safe     "day" is new\n',
+  );
+  await rowcast(["apply"], { cwd });
+  expect(fake.store.get("logs.items").metadata.schema.fields[1]).toEqual({ name: "twice", type: "INTEGER" });
+});

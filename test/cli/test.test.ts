@@ -81,3 +81,28 @@ test("the examples pass their own tests", async () => {
   expect(stdout).toMatch(/^ok +access-log.*^ok +search-ranking.*^ok +tweets.* 0 failed/ms);
   expect(status).toBe(0);
 });
+
+test("a test sees only its own table, and finds lookups beside the spec", async () => {
+  const cwd = workspace({
+    "specs/names.csv": "sku,name\na,Apple\n",
+    "specs/shop.yaml": `lookups: {names: {file: names.csv, key: sku, fields: {name: string}}}
+field_integer: id
+tables:
+  orders: {checks: {positive: id > 0}, fields: {shop: {type: string, value: $<env.SHOP>}}}
+  items: {unnest: items, fields: {sku: string, name: {expr: names(sku).name}}}
+  count: {where: id > 1, aggregate: {measures: {n: count}}}
+sinks: [{type: duckdb, database: shop.duckdb}, {type: stdout, tables: [count]}]
+tests:
+  - input: &input ['{"id": 1, "items": [{"sku": "a"}, {"sku": "b"}]}', '{"id": -1}', '{"id": 2}']
+    env: {SHOP: north}
+    expect: {table: orders, rows: [{id: 1}, {id: 2}], rejects: [{column: positive}], filtered: 0, destinations: {orders: 2}}
+  - input: *input
+    expect: {table: items, rows: [{name: Apple}, {name: null}], filtered: 2, destinations: {items: 2}}
+  - input: *input
+    expect: {table: count, rows: [{n: 1}], filtered: 2, destinations: [count, stdout]}
+  - input: *input
+    expect: {table: count, rows: [{n: 3}]}`,
+  });
+  const { stdout } = await rowcast(["test", "specs"], { cwd });
+  expect(stdout.match(/^(ok|FAIL)|[-+] n: \d/gm)).toEqual(["ok", "ok", "ok", "FAIL", "- n: 3", "+ n: 1"]);
+});

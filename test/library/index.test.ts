@@ -75,3 +75,70 @@ test("run delivers each row once, with the environment that it was given", async
   expect(await job.run({ log() {} })).toMatchObject({ read: 0 });
   expect(readFileSync(join(folder, "out.jsonl"), "utf8")).toBe('{"n":1}\n');
 });
+
+const SHOP = `source: {type: file, path: in.jsonl}
+lookups: {names: {file: names.csv, key: sku, fields: {name: string}}}
+field_integer: id
+tables:
+  orders: {checks: {positive: id > 0}}
+  items: {unnest: items, fields: {sku: string, name: {expr: names(sku).name}}}
+  count: {aggregate: {measures: {n: count}}}
+sinks: [{type: file, path: $<table.name>.jsonl}]`;
+const ORDERS = ['{"id": 1, "items": [{"sku": "a"}, {"sku": "b"}]}', '{"id": -1}'];
+
+function shop() {
+  const folder = workspace({
+    "shop.yaml": SHOP,
+    "names.csv": "sku,name\na,Apple\n",
+    "in.jsonl": `${ORDERS.join("\n")}\n`,
+  });
+  return loadJob(join(folder, "shop.yaml"));
+}
+
+test("each table has its own schema, and converts by itself", async () => {
+  const job = shop();
+  expect(job.tables.map(({ name, schema }) => [name, schema.length])).toEqual([
+    ["orders", 1],
+    ["items", 3],
+    ["count", 1],
+  ]);
+  expect(() => job.schema).toThrow("pick one of orders, items, count with job.table(name)");
+  expect(() => job.convert(ORDERS[0])).toThrow("several tables");
+  expect(() => job.table("item")).toThrow('no table "item"');
+  await expect(job.emit("json")).rejects.toThrow("several tables");
+  expect((await job.emit("ddl")).match(/CREATE TABLE/g)).toHaveLength(3);
+  expect(await job.table("items").emit("typescript")).toContain("interface Row");
+
+  expect(ORDERS.map((record) => job.table("orders").convert(record))).toMatchObject([
+    { row: { id: 1n } },
+    { rejected: { column: "positive" } },
+  ]);
+  expect(ORDERS.map((record) => job.table("items").convert(record))).toEqual([
+    {
+      rows: [
+        { id: 1n, sku: "a", name: "Apple" },
+        { id: 1n, sku: "b", name: null },
+      ],
+    },
+    { filtered: true },
+  ]);
+  expect(await all(job.table("count").read(Buffer.from(ORDERS.join("\n"))))).toEqual([{ row: { n: 2n } }]);
+});
+
+test("one read, or one run, serves all tables and tells them apart", async () => {
+  const job = shop();
+  const results = await all(job.read(Buffer.from(`${ORDERS.join("\n")}\n`)));
+  expect(
+    results.map(({ table, row, rejected }) => [table, row ? (row.sku ?? row.id ?? row.n) : rejected.line]),
+  ).toEqual([
+    ["orders", 2],
+    ["orders", 1n],
+    ["items", "a"],
+    ["items", "b"],
+    ["count", 2n],
+  ]);
+  expect(await job.run({ log() {} })).toMatchObject({
+    read: 2,
+    tables: { orders: { kept: 1, rejected: 1 }, items: { filtered: 1 } },
+  });
+});

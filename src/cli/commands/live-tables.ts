@@ -1,23 +1,16 @@
 import colors from "picocolors";
 import { plural } from "../../base/wording.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
-import { sinksOf } from "../../plan/queries.ts";
-import { type Finding, isWarehouse, survey } from "../../tools/survey.ts";
+import { type Finding, survey, warehouseSinks } from "../../tools/survey.ts";
 import { loadPlans } from "../specs/load-specs.ts";
 
 /** What `plan` and `apply` share: they differ only in whether the safe changes are made. */
 export async function compareWithLiveTables(paths: string[], applies: boolean): Promise<void> {
-  const sinks = (await loadPlans(paths)).flatMap((plan) =>
-    plan.tables.flatMap((table) =>
-      sinksOf(plan, table)
-        .filter(isWarehouse)
-        .map((sink) => ({ plan, table, sink })),
-    ),
-  );
+  const sinks = (await loadPlans(paths)).flatMap((plan) => warehouseSinks(plan).map((sink) => ({ plan, sink })));
   if (sinks.length === 0) return void process.stderr.write("No job has a bigquery or maxcompute sink.\n");
   const counts = { safe: 0, refused: 0 };
-  for (const { plan, table, sink } of sinks) {
-    for await (const finding of survey(plan, table, sink, { applies, env: process.env })) {
+  for (const { plan, sink } of sinks) {
+    for await (const finding of survey(plan, sink, { applies, env: process.env })) {
       process.stdout.write(`${plan.name}: ${describe(finding, applies)}\n`);
       for (const { safe } of finding.changes) counts[safe ? "safe" : "refused"]++;
     }

@@ -2,14 +2,15 @@ import { Readable } from "node:stream";
 import { increase } from "../../base/maps.ts";
 import { plural } from "../../base/wording.ts";
 import { bindPlan } from "../../compiler/bind-plan.ts";
+import { forTable } from "../../compiler/converter/one-table.ts";
 import type { SourceItem } from "../../connectors/common/source.ts";
 import { chunkStream } from "../../connectors/common/streams/chunker.ts";
 import { UserError } from "../../kernel/errors.ts";
 import { type Row, rowsReader } from "../../kernel/standalone/row-reader.ts";
-import type { Env } from "../../kernel/types.ts";
+import type { Env, Field } from "../../kernel/types.ts";
 import { parseLiteral } from "../../kernel/values/literal.ts";
 import type { CheckedPlan, Plan, SpecTest } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import { tableNamed } from "../../plan/queries.ts";
 import { ALL_ROWS, layoutOf } from "../../plan/records.ts";
 import { rowVariables, variablesIn } from "../../plan/variables.ts";
 import { convertRecords, type LocatedReject } from "../../runtime/convert.ts";
@@ -24,19 +25,21 @@ interface Outcome {
 }
 
 /** Why a test fails, as lines to show. None if it passes. */
-export async function runTest(compiled: CheckedPlan, test: SpecTest): Promise<string[]> {
+export async function runTest(job: CheckedPlan, test: SpecTest): Promise<string[]> {
+  const table = tableNamed(job, test.expect.table);
+  const compiled = forTable(job, table);
   const env = envOf(compiled, test);
   let plan, outcome;
   try {
     plan = bindPlan(compiled, env);
-    outcome = await outcomeOf(plan, test, env);
+    outcome = await outcomeOf(plan, table.schema, test, env);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return [error.message + (error.message.includes("environment variable") ? ": give it in the test's `env`" : "")];
   }
   const { rows, rejects = 0, filtered = outcome.filtered, destinations } = test.expect;
   return [
-    ...(rows ? compareRows(rows, outcome.rows, onlyTable(plan).schema, plan.timezone) : []),
+    ...(rows ? compareRows(rows, outcome.rows, table.schema, plan.timezone) : []),
     ...compareRejects(rejects, outcome.rejects),
     ...(filtered === outcome.filtered
       ? []
@@ -47,8 +50,8 @@ export async function runTest(compiled: CheckedPlan, test: SpecTest): Promise<st
   ];
 }
 
-async function outcomeOf(plan: Plan, test: SpecTest, env: Env): Promise<Outcome> {
-  const readRows = rowsReader(onlyTable(plan).schema);
+async function outcomeOf(plan: Plan, schema: readonly Field[], test: SpecTest, env: Env): Promise<Outcome> {
+  const readRows = rowsReader(schema);
   const rows: Row[][] = [];
   const rejects: LocatedReject[] = [];
   const destinations = new Map<string, number>();

@@ -1,15 +1,32 @@
 import { dirname, relative } from "node:path";
+import { addTo } from "../../base/maps.ts";
 import { quote } from "../../base/wording.ts";
-import { placeOf } from "../../connectors/places.ts";
-import type { SinkPlan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import { placeOf, type SinkPlace } from "../../connectors/places.ts";
+import type { CheckedTable, SinkPlan } from "../../plan/plan.ts";
+import { isOneTable, tableNamed } from "../../plan/queries.ts";
 import { schemaChanges } from "../../plan/schema-changes.ts";
+import { destinationSite } from "../../spec/column-sites.ts";
+import type { Code } from "../../spec/diagnostics/codes.ts";
 import type { CheckedJob } from "./job.ts";
 
-/** Finds what is wrong only when jobs are seen side by side. */
+/** A table on its way to one place. */
+interface Writer {
+  readonly job: CheckedJob;
+  readonly table: CheckedTable;
+  readonly sink: SinkPlan;
+  readonly place: SinkPlace;
+}
+
+interface Conflict {
+  readonly code: Code;
+  readonly message: string;
+  readonly help: string;
+}
+
+/** Finds what is wrong only when jobs, or the tables of one, are seen side by side. */
 export function checkAcross(jobs: readonly CheckedJob[]): void {
   const named = new Map<string, CheckedJob>();
-  const tables = new Map<string, { job: CheckedJob; sink: SinkPlan }>();
+  const [schemas, results] = [new Neighbours(), new Neighbours()];
   for (const job of jobs) {
     const { plan, site } = job;
     // Some file systems ignore case, and a job's name is a folder's.
@@ -25,44 +42,100 @@ export function checkAcross(jobs: readonly CheckedJob[]): void {
         );
 
     const written = new Set<string>();
-    plan.sinks.forEach((sink, index) => {
-      const { label, address, isTable } = placeOf(plan, sink);
-      const key = JSON.stringify(address);
-      const here = site.at("sinks", index, "type");
-      const rows = JSON.stringify([
-        key,
-        sink.destination.filter(({ kind }) => kind !== "text"),
-        sink.where,
-        sink.encoding,
-        "endpoint" in sink.options && sink.options.endpoint,
-      ]);
-      if (written.has(rows)) here.report("duplicate-sink", `an earlier sink writes the same rows to ${label}`);
+    const atFault = new Set<number>();
+    for (const sink of plan.sinks) {
+      const place = placeOf(plan, sink);
+      const writer = { job, table: tableNamed(plan, sink.table), sink, place };
+      const here = site.at("sinks", sink.index, "type");
+      const endpoint = "endpoint" in sink.options && sink.options.endpoint;
+      const placeholders = sink.destination.filter(({ kind }) => kind !== "text");
+      const rows = JSON.stringify([sink.table, place.address, placeholders, sink.where, sink.encoding, endpoint]);
+      if (written.has(rows)) here.report("duplicate-sink", `an earlier sink writes the same rows to ${place.label}`);
       written.add(rows);
 
-      const first = isTable ? tables.get(key) : undefined;
-      if (isTable && !first) tables.set(key, { job, sink });
-      const difference = first && differenceBetween(first.job, first.sink, job, sink);
-      if (!first || !difference) return;
-      const message = `the job at ${positionOf(first.job, job)} also writes to ${label}, and compared with it, ${difference}`;
-      here.report("schema-conflict", message, 'share the columns through "extends", or use another table');
-    });
+      // Jobs have one standard output only if they happen to be run together.
+      const isStdout = sink.options.type === "stdout";
+      const key = [place.address, !place.isTable && endpoint, isStdout && [plan.file, plan.name]];
+      const unlike = schemas.meet(key, writer, schemaConflict);
+      // A result replaces only its own partition.
+      const lost = isStdout ? undefined : results.meet([key, place.pattern.toLowerCase()], writer, resultConflict);
+      const conflict = unlike ?? lost;
+      if (!conflict || atFault.has(sink.index)) continue;
+      atFault.add(sink.index);
+      const culprit = isOneTable(plan) ? here : destinationSite(site.at("sinks", sink.index), here);
+      culprit.report(conflict.code, conflict.message, conflict.help);
+    }
   }
 }
 
-function differenceBetween(
-  first: CheckedJob,
-  firstSink: SinkPlan,
-  second: CheckedJob,
-  secondSink: SinkPlan,
-): string | undefined {
-  const change = schemaChanges(onlyTable(first.plan).schema, onlyTable(second.plan).schema).find(
-    ({ kind }) => kind !== "describe",
-  );
+/** For each place, the first writer of each job. A job's other writers are compared with that one. */
+class Neighbours {
+  private readonly writers = new Map<string, Writer[]>();
+
+  meet(place: unknown, writer: Writer, judge: typeof schemaConflict): Conflict | undefined {
+    const key = JSON.stringify(place);
+    const earlier = this.writers.get(key) ?? [];
+    const [conflict] = earlier.flatMap((first, index) => judge(first, writer, index) ?? []);
+    if (earlier.at(-1)?.job !== writer.job) addTo(this.writers, key, writer);
+    return conflict;
+  }
+}
+
+const hasTables = (...writers: Writer[]): boolean => writers.some(({ job }) => !isOneTable(job.plan));
+
+/** `rank` is how many jobs wrote there before the first of these. */
+function schemaConflict(first: Writer, second: Writer, rank: number): Conflict | undefined {
+  const { isTable, label } = second.place;
+  // Jobs without `tables` may mix their rows in a file.
+  if (hasTables(first, second) ? !isTable && first.table === second.table : !isTable || rank > 0) return undefined;
+  const difference = differenceBetween(first, second);
+  if (!difference) return undefined;
+  const where = isOneTable(second.job.plan) ? "" : ` in ${quote(second.table.name)}`;
+  return {
+    code: "schema-conflict",
+    message: `${nameOf(first, second)} also writes to ${label}, and compared with it, ${difference}${where}`,
+    help: hasTables(first, second)
+      ? howToPart(first, second)
+      : 'share the columns through "extends", or use another table',
+  };
+}
+
+function resultConflict(first: Writer, second: Writer): Conflict | undefined {
+  const replaces = [first, second].some(({ table }) => table.write.kind === "replace");
+  if (!replaces || first.table === second.table || !hasTables(first, second)) return undefined;
+  return {
+    code: "result-conflict",
+    message: `${nameOf(first, second)} also writes to ${second.place.label}, and a result takes the place of all that is there`,
+    help: howToPart(first, second),
+  };
+}
+
+function differenceBetween(first: Writer, second: Writer): string | undefined {
+  const [wasFormat, format] = [first, second].map(({ sink: { options } }) => "format" in options && options.format);
+  if (wasFormat !== format) return `the format is ${format} in place of ${wasFormat}`;
+  if (format === "raw") return undefined;
+  const change = schemaChanges(first.table.schema, second.table.schema).find(({ kind }) => kind !== "describe");
   if (change) return change.kind === "remove" ? `${quote(change.path.join("."))} is missing` : change.message;
-  const [before, after] = [placeOf(first.plan, firstSink), placeOf(second.plan, secondSink)].map(
-    ({ partitioning }) => partitioning,
-  );
+  if (format === "csv" || format === "tsv") {
+    const moved = second.table.schema.find(({ name }, index) => name !== first.table.schema[index].name);
+    if (moved) return `${quote(moved.name)} stands under another heading`;
+  }
+  const [before, after] = [first.place.partitioning, second.place.partitioning];
   return before === after ? undefined : `the partitioning is ${after} in place of ${before}`;
+}
+
+function howToPart(first: Writer, { job, table, sink }: Writer): string {
+  if (sink.options.type === "stdout")
+    return 'pick one table with the sink\'s "tables", or write to files with $<table.name> in their path';
+  const placeholder =
+    first.job !== job && first.table.name === table.name ? "$<job.name>_$<table.name>" : "$<table.name>";
+  return `put ${placeholder} in the destination's name, or pick tables with the sink's "tables"`;
+}
+
+function nameOf({ job, table }: Writer, seenFrom: Writer): string {
+  const owner = `the job at ${positionOf(job, seenFrom.job)}`;
+  if (isOneTable(job.plan)) return owner;
+  return `the table ${quote(table.name)}${job === seenFrom.job ? "" : ` of ${owner}`}`;
 }
 
 function positionOf({ site }: CheckedJob, seenFrom: CheckedJob): string {

@@ -1,88 +1,83 @@
+import { addTo } from "../../base/maps.ts";
 import { looseSpelling } from "../../kernel/formats/csv-header.ts";
 import { fieldsHolding } from "../../kernel/formats/fields.ts";
 import { ifKnown, isSetting } from "../../kernel/settings/settings.ts";
-import { argsOf, calls, type Expr, stepsOf } from "../../plan/expressions/expr.ts";
-import type { CheckedPlan, CheckedTable, Column, FormatPlan } from "../../plan/plan.ts";
+import type { CheckedPlan, FormatPlan, SinkPlan } from "../../plan/plan.ts";
+import type { Input } from "./disclosure.ts";
+import { type Carrier, Flows } from "./flows.ts";
 
-/** A value of the input on its way to a column. */
-export interface Input {
-  /** See `stepsOf`. */
-  readonly path: readonly (string | number)[];
-  /** The patterns of the `extract` transforms that have cut it down. */
-  readonly cuts: readonly string[];
-  /** Whether it is read as JSON, and so may hold whatever has a name that begins with its own. */
-  readonly isJson?: boolean;
+/** One of the inputs that a column hides. */
+interface Secret {
+  readonly carrier: Carrier;
+  readonly input: Input;
 }
 
-/** A column, by its path in the job's columns, and the inputs that reach it as they are. */
-export interface Carrier {
-  readonly column: readonly string[];
-  readonly inputs: readonly Input[];
+/** The column that hides an input, and how that is shown elsewhere. */
+export interface Exposure {
+  readonly secret: Carrier;
+  readonly shown: Input;
 }
 
-/** Where an expression stands: its column, and what its paths start from. */
-interface Position {
-  readonly column: Carrier["column"];
-  readonly records: readonly Input[];
-  readonly isJson?: boolean;
-  readonly element?: readonly Input[];
-}
+const anyElement = (path: Input["path"]): Input["path"] => path.filter((step) => typeof step === "string");
 
-/** Follows a job's input to where it is hashed, and to where it is written in the clear. */
+/** What the tables of a job hash and what they write, and which of those are the same input. */
 export class Exposures {
   /** The inputs here are those that go into `hmac`. */
-  readonly hashed: Carrier[] = [];
+  readonly hashed: readonly Carrier[];
   readonly written: readonly Carrier[];
-  /** For each sink, the inputs that name its destinations. */
-  readonly destinations: readonly (readonly Input[])[];
-  private readonly columns: ReadonlyMap<string, Column>;
-  private readonly carriers = new Map<string, Carrier[]>();
+  private readonly tables: ReadonlyMap<string, Flows>;
   private readonly separator: string;
 
-  constructor(
-    private readonly plan: CheckedPlan,
-    private readonly table: CheckedTable,
-  ) {
+  constructor(private readonly plan: CheckedPlan) {
     this.separator = isSetting(plan.separator) ? "_" : plan.separator;
-    this.columns = new Map(table.columns.map((column) => [column.name, column]));
-    for (const { name } of table.columns) this.carriersOf(name);
-    this.written = this.findWritten();
-    // Beside an aggregate, a destination names columns of the result, which are written anyway.
-    this.destinations = plan.sinks.map((sink) =>
-      table.aggregate || sink.table !== table.name
-        ? []
-        : sink.destination.flatMap((part) => this.inputsOf(part, { column: [], records: [] })),
-    );
+    this.tables = new Map(plan.tables.map((table) => [table.name, new Flows(plan, table)]));
+    this.hashed = [...this.tables.values()].flatMap(({ hashed }) => hashed);
+    this.written = [...this.tables.values()].flatMap(({ written }) => written);
+  }
+
+  /** The inputs that name a sink's destinations. */
+  shownBy({ table, destination }: SinkPlan): Input[] {
+    return this.tables.get(table)?.shownBy(destination) ?? [];
   }
 
   /** Gives, for some inputs, one of `hashed` whose own input can be read off them. */
-  finderOf(hashed: readonly Carrier[]): (inputs: readonly Input[]) => Carrier | undefined {
-    const secrets = new Map<string, { carrier: Carrier; cuts: Input["cuts"] }[]>();
-    for (const carrier of hashed) {
-      for (const { path, cuts } of carrier.inputs) {
-        const words = this.nameOf(path).split(this.separator);
-        const keys = [
-          `is ${this.nameOf(path)}`,
-          ...this.holdersOf(path).map((holder) => `holds ${this.nameOf(holder)}`),
-          ...words.map((_, index) => `begins ${words.slice(0, index).join(this.separator)}`),
-        ];
-        for (const key of keys) {
-          if (!secrets.has(key)) secrets.set(key, []);
-          secrets.get(key)?.push({ carrier, cuts });
-        }
-      }
+  finderOf(hashed: readonly Carrier[]): (inputs: readonly Input[]) => Exposure | undefined {
+    const all = hashed.flatMap((carrier) => carrier.inputs.map((input): Secret => ({ carrier, input })));
+    const secrets = new Map<string, Secret[]>();
+    for (const secret of all) {
+      const { path } = secret.input;
+      const words = this.nameOf(path).split(this.separator);
+      const keys = [
+        `is ${this.nameOf(path)}`,
+        ...this.holdersOf(path).map((holder) => `holds ${this.nameOf(holder)}`),
+        ...words.map((_, index) => `begins ${words.slice(0, index).join(this.separator)}`),
+      ];
+      for (const key of keys) addTo(secrets, key, secret);
     }
-    const revealedBy = ({ path, cuts, isJson }: Input): Carrier[] => {
-      const anyElement = path.filter((step) => typeof step === "string");
-      const keys = [`is ${this.nameOf(anyElement)}`, `holds ${this.nameOf(path)}`];
-      if (isJson) keys.push(`begins ${this.nameOf(path)}`);
-      const candidates = keys.flatMap((key) => secrets.get(key) ?? []);
-      // A part that is cut out in another way, such as an address's domain, was chosen on purpose.
-      return candidates
-        .filter((secret) => cuts.every((cut) => secret.cuts.includes(cut)))
-        .map(({ carrier }) => carrier);
+    const candidatesFor = ({ path, isJson, except }: Input): Secret[] => {
+      const keys = [`is ${this.nameOf(anyElement(path))}`, `holds ${this.nameOf(path)}`];
+      if (isJson || except) keys.push(`begins ${this.nameOf(path)}`);
+      const found = keys.flatMap((key) => secrets.get(key) ?? []);
+      return except ? found.filter(({ input }) => this.remains(input.path, except)) : found;
     };
-    return (inputs) => inputs.flatMap(revealedBy)[0];
+    const revealedBy = (shown: Input): Exposure[] =>
+      candidatesFor(shown)
+        // A part that is cut out in another way, such as an address's domain, was chosen on purpose.
+        .filter(({ input }) => shown.cuts.every((cut) => input.cuts.includes(cut)))
+        .filter(({ input }) => !shown.urlPart || !input.urlPart || shown.urlPart === input.urlPart)
+        .map(({ carrier }) => ({ secret: carrier, shown }));
+    return (inputs) => {
+      const found = inputs.flatMap(revealedBy);
+      return found.find(({ shown }) => !shown.veil) ?? found.at(0);
+    };
+  }
+
+  /** Whether a remainder may keep a field. A column that reads only its neighbour takes no member that lacks that. */
+  private remains(path: Input["path"], taken: readonly Input["path"][]): boolean {
+    if (String(path[0]).startsWith("$<")) return false;
+    const holders = [path, anyElement(path)].flatMap((one) => this.holdersOf(one));
+    const names = new Set(holders.map((holder) => this.nameOf(holder)));
+    return !taken.some((read) => names.has(this.nameOf(read)));
   }
 
   private nameOf(path: Input["path"]): string {
@@ -107,62 +102,5 @@ export class Exposures {
     });
     const outer = path.map((_, index) => path.slice(0, index + 1));
     return [...outer, ...parsed, ...inFormat(this.plan.format, name).map((field) => [field])];
-  }
-
-  private findWritten(): Carrier[] {
-    const { columns, aggregate } = this.table;
-    if (!aggregate) return columns.flatMap(({ name, output }) => (output ? this.carriersOf(name) : []));
-    const { explode, groupBy, measures } = aggregate;
-    const pieces = explode ? this.carriersOf(explode.field) : [];
-    const hashesPieces = calls(explode?.normalize, "hmac");
-    if (hashesPieces) this.hashed.push(...pieces);
-    const values = measures.flatMap((measure) =>
-      measure.kind === "min" || measure.kind === "max" || measure.kind === "percentile" ? measure.column : [],
-    );
-    return [...new Set([...groupBy, ...values])].flatMap((name) =>
-      name !== explode?.as ? this.carriersOf(name) : hashesPieces ? [] : pieces,
-    );
-  }
-
-  /** A column of the job, or the fields that it writes if it is a record. */
-  private carriersOf(name: string): Carrier[] {
-    const carriers =
-      this.carriers.get(name) ?? this.follow(this.columns.get(name) as Column, [], [{ path: [], cuts: [] }]);
-    this.carriers.set(name, carriers);
-    return carriers;
-  }
-
-  private follow(column: Column, parents: readonly string[], records: readonly Input[]): Carrier[] {
-    const { name, type, expr, fields } = column;
-    const own = [...parents, name];
-    const inputs = this.inputsOf(expr, { column: own, records, isJson: type === "json" });
-    if (fields) return fields.flatMap((field) => this.follow(field, own, inputs).filter(() => field.output));
-    return inputs.length === 0 && calls(expr, "hmac") ? [] : [{ column: own, inputs }];
-  }
-
-  /** The inputs that can be read off an expression's value. Notes those that it hashes. */
-  private inputsOf(expr: Expr, at: Position): readonly Input[] {
-    switch (expr.kind) {
-      case "field":
-      case "path":
-        return at.records.map(({ path, cuts }) => ({ path: [...path, ...stepsOf(expr)], cuts, isJson: at.isJson }));
-      case "column":
-        return this.carriersOf(expr.name).flatMap(({ inputs }) => inputs);
-      case "context":
-        return expr.type === "string" ? [{ path: [`$<${expr.name}>`], cuts: [] }] : [];
-      case "element":
-        return at.element ?? [];
-      case "each":
-        return this.inputsOf(expr.args[1], { ...at, element: this.inputsOf(expr.args[0], at) });
-    }
-    const all = argsOf(expr).flatMap((arg) => this.inputsOf(arg, at));
-    const inputs = all.length > 1 ? [...new Map(all.map((input) => [JSON.stringify(input), input])).values()] : all;
-    const name = expr.kind === "call" && expr.name;
-    if (name === "hmac") {
-      this.hashed.push({ column: at.column, inputs });
-      return [];
-    }
-    if (name !== "extract") return inputs;
-    return inputs.map((input) => ({ ...input, cuts: [...input.cuts, JSON.stringify(argsOf(expr)[1])] }));
   }
 }

@@ -62,7 +62,7 @@ import { kernelFor } from "${top}${KERNEL_FILE}";
 ${head.join("")}
 const createConverter = ${converterSource(job, [ALL_ROWS])};
 
-const job = ${js`${{ ...recordJob(plan, table), unnests: table.unnest && true }}`.text};
+const job = ${js`${recordJob(plan, table)}`.text};
 
 const kernel = kernelFor("${kernelId}", import.meta.url);
 ${uses.join("")}export const convert = kernel.recordConverter(

@@ -1,4 +1,5 @@
 import { oneLine } from "../../base/builder.ts";
+import { distinctNames } from "../../base/wording.ts";
 import type { Field, ScalarType } from "../../kernel/types.ts";
 import { type JsonSchema, objectSchema } from "./json-schema.ts";
 
@@ -21,6 +22,16 @@ export async function rowInterface(fields: readonly Field[]): Promise<string> {
   });
   // Its formatter costs many times what the rest does.
   return indented(await compile(schema, "Row", { bannerComment: "", format: false }));
+}
+
+/** An interface for each table: `OrderItemsRow` for `order_items`. */
+export async function rowInterfaces(tables: readonly { name: string; schema: readonly Field[] }[]): Promise<string> {
+  const stems = tables.map(({ name }) =>
+    name.replace(/(?:^|\P{IDC}|_)+(\p{IDC}?)/gu, (_, first: string) => first.toUpperCase()),
+  );
+  const names = distinctNames(stems.map((stem) => `${stem.replace(/^(?=\P{IDS})/u, "_")}Row`));
+  const texts = await Promise.all(tables.map(({ schema }) => rowInterface(schema)));
+  return texts.map((text, index) => text.replace("interface Row", `interface ${names[index]}`)).join("\n");
 }
 
 function indented(code: string): string {

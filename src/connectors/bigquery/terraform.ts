@@ -1,4 +1,5 @@
 import { type Code, createBuilder, unicodeEscape } from "../../base/builder.ts";
+import { distinctNames } from "../../base/wording.ts";
 import { tokenize, variableOf } from "../../plan/placeholders.ts";
 import type { BigQueryTable } from "./declared-tables.ts";
 import { bigQuerySchema } from "./schema.ts";
@@ -19,7 +20,7 @@ function label(name: string): string {
 }
 
 /** A `google_bigquery_table` for each table, and a variable for each name that the spec leaves open. */
-export function terraform(jobName: string, tables: readonly BigQueryTable[]): string {
+export function terraform(tables: readonly (BigQueryTable & { readonly resource: string })[]): string {
   const variables = new Map<string, Hcl>();
   const variable = (name: string, type: Hcl, description: string): Hcl => {
     variables.set(name, block(hcl`variable ${name}`, [attributes({ type, description })]));
@@ -34,8 +35,9 @@ export function terraform(jobName: string, tables: readonly BigQueryTable[]): st
     return hcl.raw(`"${parts.join("")}"`);
   };
 
+  const names = distinctNames(tables.map(({ resource }) => label(resource)));
   const resources = tables.map(({ project, dataset, table, description, partition, cluster, schema }, index) => {
-    const name = label(jobName) + (index > 0 ? `_${index + 1}` : "");
+    const name = names[index];
     const byRow = tokenize(table).some((token) => token.kind !== "text" && variableOf(token.body) === undefined);
     return block(hcl`resource "google_bigquery_table" ${name}`, [
       attributes({

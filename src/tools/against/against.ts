@@ -3,39 +3,55 @@ import { quote } from "../../base/wording.ts";
 import type { CheckedJob } from "../../compiler/checker/job.ts";
 import { alterTable } from "../../connectors/bigquery/ddl.ts";
 import { bigQueryTables, pathOf } from "../../connectors/bigquery/declared-tables.ts";
-import { mayCoincide, placeOf } from "../../connectors/places.ts";
+import { mayCoincide, placeOf, type SinkPlace } from "../../connectors/places.ts";
 import { sinkType } from "../../connectors/registry.ts";
 import { parseDuration } from "../../kernel/units.ts";
-import { type Expr, isConnective } from "../../plan/expressions/expr.ts";
 import { isFixed } from "../../plan/placeholders.ts";
 import type { CheckedPlan, CheckedTable, SinkPlan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import { sinksOf } from "../../plan/queries.ts";
 import type { SchemaChange } from "../../plan/schema-changes.ts";
-import { listOf, type Site } from "../../spec/site.ts";
-import { spell, spellOption } from "../spell.ts";
-import { compareHashing, reportBreak, reportSchemaBreaks } from "./breaks.ts";
+import { destinationSite } from "../../spec/column-sites.ts";
+import { listOf } from "../../spec/site.ts";
+import { spellOption } from "../spell.ts";
+import { reportBreak, reportSchemaBreaks } from "./breaks.ts";
+import { compareHashing } from "./hashing.ts";
 import { type History, predecessors, tableKeys } from "./history.ts";
+import { compareRows } from "./rows.ts";
+import { type JobTable, ofTable, pairTables, tablesOf } from "./tables.ts";
 
 /** Reports what the jobs' changes would do to live tables, and returns the DDL that the safe ones need. */
 export function checkAgainst(history: History, jobs: readonly CheckedJob[]): string[] {
   const pairs = predecessors(history, jobs);
-  const writers = new Map(history.jobs.flatMap((old) => tableKeys(old).map((key) => [key, old] as const)));
+  const writers = new Map(
+    history.jobs.flatMap(tablesOf).flatMap((old) => tableKeys(old).map((key) => [key, old] as const)),
+  );
   const statements = jobs.flatMap((job) => {
     const old = pairs.get(job);
-    if (old) {
-      compareMeaning(old, job);
-      compareCursor(old, job);
-      compareConditions(old, job);
-      compareHashing(old, job);
-    } else if (history.broken.has(job.plan.file)) {
+    const formers = old ? compareJobs(old, job) : undefined;
+    if (!old && history.broken.has(job.plan.file))
       job.site.report("not-compared", `this spec does not compile at ${history.ref}, so its changes were not checked`);
-    }
-    // A table that another job used to write is just as live.
-    const own = old ? tableKeys(old) : [];
-    const others = tableKeys(job).flatMap((key) => (own.includes(key) ? [] : (writers.get(key) ?? [])));
-    return [...new Set([...(old ? [old] : []), ...others])].flatMap((earlier) => compareTables(earlier, job));
+    return tablesOf(job).flatMap((now) => {
+      const former = formers?.get(now.table);
+      // A table that another job, or another of its tables, used to write is just as live.
+      const own = former ? tableKeys(former) : [];
+      const others = tableKeys(now).flatMap((key) => (own.includes(key) ? [] : (writers.get(key) ?? [])));
+      return [...new Set([...(former ? [former] : []), ...others])].flatMap((earlier) => compareTables(earlier, now));
+    });
   });
   return [...new Set(statements)];
+}
+
+/** Returns what each of the job's tables was before. */
+function compareJobs(old: CheckedJob, job: CheckedJob): Map<CheckedTable, JobTable> {
+  compareMeaning(old, job);
+  compareCursor(old, job);
+  const formers = pairTables(old, job);
+  for (const [table, former] of formers) {
+    compareDestinations(former, { ...job, table });
+    compareRows(former, { ...job, table });
+  }
+  compareHashing(old, job, formers);
+  return formers;
 }
 
 function compareMeaning({ plan: old }: CheckedJob, { plan, site }: CheckedJob): void {
@@ -57,19 +73,24 @@ function compareMeaning({ plan: old }: CheckedJob, { plan, site }: CheckedJob): 
     const message = `the time zone changes from ${oldZone} to ${zone}, so the same record may get another time or destination`;
     site.at("timezone").report("timezone-changed", message);
   }
-  const [before, after] = [old, plan].map((version) => version.sinks.map((sink) => placeOf(version, sink).label));
-  const left = old.sinks.filter((_, index) => !after.includes(before[index]));
-  plan.sinks.forEach((sink, index) => {
-    const former = before.includes(after[index]) ? undefined : (left.find(({ name }) => name === sink.name) ?? left[0]);
-    if (!former) return;
-    const here = ["table", "path", "prefix", "key"].map((key) => site.at("sinks", index, key)).find(({ node }) => node);
-    const message = `rows went to ${before[old.sinks.indexOf(former)]}, and now go to ${after[index]}`;
-    (here ?? site.at("sinks", index)).report(
-      "destination-changed",
-      message,
-      "the rows written so far stay where they are",
-    );
-  });
+}
+
+const placesOf = ({ plan, table }: JobTable): { sink: SinkPlan; place: SinkPlace }[] =>
+  sinksOf(plan, table).map((sink) => ({ sink, place: placeOf(plan, sink) }));
+
+function compareDestinations(old: JobTable, now: JobTable): void {
+  const [before, after] = [old, now].map(placesOf);
+  const [left, entered] = [
+    [before, after],
+    [after, before],
+  ].map(([own, other]) => own.filter(({ place }) => !other.some((it) => it.place.label === place.label)));
+  for (const { sink, place } of entered) {
+    const former = left.find((it) => it.sink.name === sink.name) ?? left.at(0);
+    if (!former) continue;
+    const message = `rows${ofTable(now)} went to ${former.place.label}, and now go to ${place.label}`;
+    const site = destinationSite(now.site.at("sinks", sink.index));
+    site.report("destination-changed", message, "the rows written so far stay where they are");
+  }
 }
 
 function compareCursor(old: CheckedJob, job: CheckedJob): void {
@@ -84,61 +105,26 @@ function compareCursor(old: CheckedJob, job: CheckedJob): void {
   }
 }
 
-/** Each place that can have a `where`, by its owner. */
-function conditionsOf(plan: CheckedPlan): Map<string, [path: (string | number)[], where?: Expr]> {
-  const { where, aggregate } = onlyTable(plan);
-  const conditions: ReturnType<typeof conditionsOf> = new Map([["the job", [[], where]]]);
-  plan.sinks.forEach(({ name, where }, index) => conditions.set(`the sink ${quote(name)}`, [["sinks", index], where]));
-  for (const { name, where } of aggregate?.measures ?? [])
-    conditions.set(`the measure ${quote(name)}`, [["aggregate", "measures", name], where]);
-  return conditions;
-}
-
-/** The same for conditions that differ only in their order. */
-function canonical(condition: Expr): string {
-  if (isConnective(condition)) return `${condition.kind}(${condition.args.map(canonical).sort()})`;
-  if (condition.kind !== "call" || condition.name !== "oneOf") return spell(condition);
-  const [column, ...values] = condition.args.map(spell);
-  return `${column} in ${JSON.stringify(values.sort())}`;
-}
-
-function compareConditions(old: CheckedJob, job: CheckedJob): void {
-  const earlier = conditionsOf(old.plan);
-  for (const [owner, [path, where]] of conditionsOf(job.plan)) {
-    const former = earlier.get(owner)?.[1];
-    if (!earlier.has(owner) || (former && canonical(former)) === (where && canonical(where))) continue;
-    const [was, is] = [former, where].map((condition) =>
-      condition ? `the rows where ${spell(condition)}` : "every row",
-    );
-    const help = "a job that appends does not go back over the records that it has read";
-    job.site.at(...path, "where").report("where-changed", `${owner} took ${was}, and now takes ${is}`, help);
-  }
-}
-
-function compareTables(old: CheckedJob, job: CheckedJob): string[] {
-  const [before, after] = [old, job].map(({ plan }) =>
-    plan.sinks
-      .map((sink, index) => ({ sink, index, target: placeOf(plan, sink) }))
-      .filter(({ target }) => target.isTable),
-  );
-  const live = after.flatMap(({ sink, index, target }) => {
+function compareTables(old: JobTable, now: JobTable): string[] {
+  const [before, after] = [old, now].map((version) => placesOf(version).filter(({ place }) => place.isTable));
+  const live = after.flatMap(({ sink, place }) => {
     const former =
-      before.find((it) => it.target.label === target.label) ?? before.find((it) => mayCoincide(it.target, target));
-    if (former) compareLayout(former.sink, sink, job.site.at("sinks", index), old, job);
+      before.find((it) => it.place.label === place.label) ?? before.find((it) => mayCoincide(it.place, place));
+    if (former) compareLayout(former.sink, sink, old, now);
     return former ? [sink] : [];
   });
   // Rows that all go to new tables break nothing. A job with no table sink may feed one through `schema` or a file.
   if (after.length > 0 && before.length > 0 && live.length === 0) return [];
-  const table = onlyTable(job.plan);
-  if (table.schema.length === 0) return [];
-  return migration(job.plan, table, live, reportSchemaBreaks(old, job));
+  if (now.table.schema.length === 0) return [];
+  return migration(now.plan, now.table, live, reportSchemaBreaks(old, now));
 }
 
-function compareLayout(former: SinkPlan, sink: SinkPlan, site: Site, old: CheckedJob, job: CheckedJob): void {
-  const [before, after] = [placeOf(old.plan, former).partitioning, placeOf(job.plan, sink).partitioning];
+function compareLayout(former: SinkPlan, sink: SinkPlan, old: JobTable, now: JobTable): void {
+  const site = now.site.at("sinks", sink.index);
+  const [before, after] = [placeOf(old.plan, former).partitioning, placeOf(now.plan, sink).partitioning];
   if (before !== after) {
-    const message = `the partitioning changes from ${before} to ${after}, which a live table cannot do`;
-    reportBreak(old, job, "partition", {
+    const message = `the partitioning${ofTable(now)} changes from ${before} to ${after}, which a live table cannot do`;
+    reportBreak(old, now, "partition", {
       code: "partition-changed",
       site: site.at("partition"),
       message,

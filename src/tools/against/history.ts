@@ -1,5 +1,7 @@
 import type { CheckedJob } from "../../compiler/checker/job.ts";
 import { placeOf } from "../../connectors/places.ts";
+import type { CheckedTable } from "../../plan/plan.ts";
+import { sinksOf } from "../../plan/queries.ts";
 
 /** The specs as they were at some commit. */
 export interface History {
@@ -12,8 +14,9 @@ export interface History {
   readonly isElsewhere: (file: string) => boolean;
 }
 
-export function tableKeys({ plan }: CheckedJob): string[] {
-  const targets = plan.sinks.map((sink) => placeOf(plan, sink));
+/** The live tables that a job writes to, or that one of its tables does. */
+export function tableKeys({ plan, table }: CheckedJob & { readonly table?: CheckedTable }): string[] {
+  const targets = (table ? sinksOf(plan, table) : plan.sinks).map((sink) => placeOf(plan, sink));
   return targets.filter(({ isTable }) => isTable).map(({ address }) => JSON.stringify(address));
 }
 
@@ -28,16 +31,29 @@ const LIKENESSES: ((job: CheckedJob) => string[])[] = [
 
 /** What each job was before, unless it is new. */
 export function predecessors(history: History, jobs: readonly CheckedJob[]): Map<CheckedJob, CheckedJob> {
-  const pairs = new Map<CheckedJob, CheckedJob>();
-  const unpaired = new Set(history.jobs.filter(({ plan }) => !history.isElsewhere(plan.file)));
-  for (const keysOf of LIKENESSES) {
+  return pairUp(
+    history.jobs.filter(({ plan }) => !history.isElsewhere(plan.file)),
+    jobs,
+    LIKENESSES,
+  );
+}
+
+/** Maps each of `after` to one of `before` with which it shares a key, by the first likeness that gives one. */
+export function pairUp<One>(
+  before: readonly One[],
+  after: readonly One[],
+  likenesses: readonly ((one: One) => string[])[],
+): Map<One, One> {
+  const pairs = new Map<One, One>();
+  const unpaired = new Set(before);
+  for (const keysOf of likenesses) {
     const candidates = new Map([...unpaired].reverse().flatMap((old) => keysOf(old).map((key) => [key, old] as const)));
-    for (const job of jobs.filter((job) => !pairs.has(job))) {
-      const old = keysOf(job)
+    for (const one of after.filter((one) => !pairs.has(one))) {
+      const old = keysOf(one)
         .map((key) => candidates.get(key))
         .find((candidate) => candidate && unpaired.has(candidate));
       if (!old) continue;
-      pairs.set(job, old);
+      pairs.set(one, old);
       unpaired.delete(old);
     }
   }

@@ -1,9 +1,13 @@
 import { placeOf } from "../../connectors/places.ts";
 import { type Setting } from "../../kernel/settings/settings.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Field } from "../../kernel/types.ts";
+import type { Lookup } from "../../plan/lookups.ts";
+import { lookupsCalledIn } from "../../plan/needs.ts";
 import type { Aggregate, CheckedPlan, CheckedTable, Column, FormatPlan, Measure, SinkPlan } from "../../plan/plan.ts";
-import { onlyTable } from "../../plan/queries.ts";
+import { isComputed, isOneTable, sinksOf } from "../../plan/queries.ts";
 import { spell, spellDuration, spellLineage, spellOption } from "../spell.ts";
+import { lineageIn } from "./lineage.ts";
 
 /** A job in words, for the text and the picture alike. */
 export interface Explanation {
@@ -12,9 +16,28 @@ export interface Explanation {
   readonly source: string;
   readonly format: string;
   readonly timezone: string;
+  readonly lookups: readonly ExplainedLookup[];
+  readonly tables: readonly ExplainedTable[];
+}
+
+export interface ExplainedLookup {
+  readonly name: string;
+  readonly file: string;
+  readonly match: string;
+  readonly fields: readonly ExplainedColumn[];
+}
+
+export interface ExplainedTable {
+  /** The one table of a job without `tables` has none. */
+  readonly name?: string;
+  readonly description?: string;
+  readonly unnest?: string;
   readonly columns: readonly ExplainedColumn[];
   readonly where?: string;
+  readonly checks: readonly { readonly name: string; readonly condition: string }[];
   readonly aggregate?: { readonly steps: readonly string[]; readonly result: readonly ExplainedColumn[] };
+  /** The names of those that it calls. */
+  readonly lookups: readonly string[];
   readonly destinations: readonly Destination[];
 }
 
@@ -22,6 +45,8 @@ export interface ExplainedColumn {
   readonly name: string;
   readonly type: string;
   readonly origin: string;
+  /** Where its value is computed: the fields, lookups and columns that it comes from. */
+  readonly lineage?: string;
 }
 
 export interface Destination {
@@ -33,20 +58,51 @@ export interface Destination {
 }
 
 export function explain(plan: CheckedPlan): Explanation {
-  const table = onlyTable(plan);
-  const { aggregate } = table;
+  // A table without a description of its own has the job's.
+  const [{ description }] = plan.tables;
+  const common = plan.tables.every((table) => table.description === description) ? description : undefined;
   return {
     name: plan.name,
-    description: table.description,
+    description: common,
     source: sourceOf(plan),
     format: [formatOf(plan.format), ...plan.parse.map(({ field, format }) => `${field} as ${formatOf(format)}`)].join(
       ", then ",
     ),
     timezone: spellOption(plan.timezone),
-    columns: columnsOf(table.columns, "", plan),
+    lookups: (plan.lookups ?? []).map((lookup) => explainLookup(plan, lookup)),
+    tables: plan.tables.map((table) => ({
+      ...explainTable(plan, table),
+      description: common === undefined ? table.description : undefined,
+    })),
+  };
+}
+
+function explainLookup(plan: CheckedPlan, { name, file, fields, table }: Lookup): ExplainedLookup {
+  const matches = {
+    exact: "is the key",
+    prefix: "is the key's longest prefix",
+    cidr: "is the smallest network that holds the key",
+  };
+  return {
+    name,
+    file: `${spellOption(file)}, ${table ? formatOf(table.format) : "a MaxMind database"}`,
+    match: table ? `the row whose ${table.key} ${matches[table.match]}` : "the network that holds the key",
+    fields: columnsOf(fields, "", plan, lineageIn(table?.columns ?? fields)),
+  };
+}
+
+function explainTable(plan: CheckedPlan, table: CheckedTable): ExplainedTable {
+  const { aggregate, unnest, checks = [] } = table;
+  const sinks = sinksOf(plan, table);
+  return {
+    name: isOneTable(plan) ? undefined : table.name,
+    unnest: unnest && `a row for each element @ of ${spellPath(unnest)}`,
+    columns: columnsOf(table.columns, "", plan, lineageIn(table.columns)),
     where: table.where && spell(table.where),
+    checks: checks.map(({ name, condition }) => ({ name, condition: spell(condition) })),
+    lookups: [...lookupsCalledIn([table, sinks])],
     aggregate: aggregate && { steps: stepsOf(aggregate), result: resultOf(aggregate, table.schema) },
-    destinations: plan.sinks.map((sink) => ({
+    destinations: sinks.map((sink) => ({
       name: sink.name,
       target: placeOf(plan, sink).label,
       where: sink.where && spell(sink.where),
@@ -82,13 +138,19 @@ function typeOf({ type, mode }: Field): string {
   return mode === "nullable" ? type : `${type}, ${mode}`;
 }
 
-function columnsOf(columns: readonly Column[], prefix: string, plan: CheckedPlan): ExplainedColumn[] {
+function columnsOf(
+  columns: readonly Column[],
+  prefix: string,
+  plan: CheckedPlan,
+  lineageOf: (column: Column) => string | undefined,
+): ExplainedColumn[] {
   return columns.flatMap((column) => {
     const notes = given([...spellLineage(column.expr, spellOption(plan.separator)), !column.output && "not written"]);
     const name = prefix + column.name;
+    const fields = columnsOf(column.fields ?? [], `${name}.`, plan, lineageOf);
     return [
-      { name, type: typeOf(column), origin: notes.join(", ") },
-      ...columnsOf(column.fields ?? [], `${name}.`, plan),
+      { name, type: typeOf(column), origin: notes.join(", "), lineage: lineageOf(column) },
+      ...(isComputed(column) ? fields.map((field) => ({ ...field, origin: `a member of ${name}` })) : fields),
     ];
   });
 }

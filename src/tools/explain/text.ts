@@ -1,27 +1,56 @@
 import { oneLine } from "../../base/builder.ts";
-import type { ExplainedColumn, Explanation } from "./explanation.ts";
+import type { ExplainedColumn, ExplainedTable, Explanation } from "./explanation.ts";
 
 export function explanationText(job: Explanation): string {
-  const facts = { source: job.source, format: job.format, "time zone": job.timezone, where: job.where };
-  const destinations = job.destinations.flatMap(({ name, target, where, layout, guarantee }) => [
-    [name, target],
-    ...[...(where ? [`where ${where}`] : []), ...layout, guarantee].map((note) => ["", note]),
-  ]);
+  const unnamed = job.tables.find(({ name }) => name === undefined);
+  const facts = { source: job.source, format: job.format, "time zone": job.timezone, where: unnamed?.where };
   const sections = [
-    section(
-      job.description ? `${job.name}: ${job.description.trim()}` : job.name,
-      Object.entries(facts).flatMap(([label, fact]) => (fact ? [[label, fact]] : [])),
+    section(titled(job.name, job.description), factRows(facts)),
+    ...job.lookups.map(
+      ({ name, file, match, fields }) =>
+        section(`Lookup ${name}`, factRows({ file, takes: match })) + indented(section("Fields", columnRows(fields))),
     ),
-    section("Columns", columnRows(job.columns)),
-    section("Aggregate", job.aggregate?.steps.map((step) => [step]) ?? []),
-    section("Result", columnRows(job.aggregate?.result ?? [])),
-    section("Destinations", destinations),
+    ...(unnamed ? tableSections(unnamed) : job.tables.map(namedTable)),
   ];
   return sections.filter(Boolean).join("\n");
 }
 
+function namedTable(table: ExplainedTable): string {
+  const title = titled(`Table ${table.name}`, table.description);
+  const head = section(title, factRows({ unnest: table.unnest, where: table.where })) || `${oneLine(title)}\n`;
+  return head + indented(tableSections(table).join(""));
+}
+
+function tableSections({ name, unnest, columns, checks, aggregate, destinations }: ExplainedTable): string[] {
+  const places = destinations.flatMap(({ name, target, where, layout, guarantee }) => [
+    [name, target],
+    ...[...(where ? [`where ${where}`] : []), ...layout, guarantee].map((note) => ["", note]),
+  ]);
+  return [
+    section("Unnest", name === undefined && unnest ? [[unnest]] : []),
+    section("Columns", columnRows(columns)),
+    section(
+      "Checks",
+      checks.map(({ name, condition }) => [name, condition]),
+    ),
+    section("Aggregate", aggregate?.steps.map((step) => [step]) ?? []),
+    section("Result", columnRows(aggregate?.result ?? [])),
+    section("Destinations", places),
+  ];
+}
+
+const titled = (name: string, description?: string): string => (description ? `${name}: ${description.trim()}` : name);
+const indented = (text: string): string => text.replace(/^(?=.)/gm, "  ");
+
+function factRows(facts: Record<string, string | undefined>): string[][] {
+  return Object.entries(facts).flatMap(([label, fact]) => (fact ? [[label, fact]] : []));
+}
+
 function columnRows(columns: readonly ExplainedColumn[]): string[][] {
-  return columns.map(({ name, type, origin }) => [name, type, `← ${origin}`]);
+  return columns.flatMap(({ name, type, origin, lineage }) => [
+    [name, type, `← ${origin}`],
+    ...(lineage ? [["", "", `  ${lineage}`]] : []),
+  ]);
 }
 
 function section(title: string, rows: readonly string[][]): string {

@@ -65,7 +65,7 @@ test("HashiCorp's parser reads back every description, and finds no interpolatio
     const schema = described(text);
     const parsed = await parseHcl(
       "main.tf",
-      terraform(text, [{ dataset: "d", table: "t", schema, description: text }]),
+      terraform([{ resource: text, dataset: "d", table: "t", schema, description: text }]),
     );
     expect(Object.keys(parsed)).toEqual(["resource"]);
     const [[table]] = Object.values(parsed.resource.google_bigquery_table);
