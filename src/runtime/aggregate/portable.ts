@@ -20,6 +20,14 @@ const DEFAULT_MEMORY = 128 << 20;
 const LEAST_DEFAULT_SHARE = 32 << 20;
 /** Addresses are 32-bit. */
 const LARGEST_SHARE = 1 << 30;
+/** What each further aggregate takes in a thread besides its share, mostly for its caches of keys. */
+const OVERHEAD = 8 << 20;
+const LEAST_SHARE = 4 << 20;
+
+function defaultShare(threads: number, aggregates: number): number {
+  const ofThread = Math.max(LEAST_DEFAULT_SHARE, DEFAULT_MEMORY / threads);
+  return Math.max(LEAST_SHARE, (ofThread - (aggregates - 1) * OVERHEAD) / aggregates);
+}
 
 export interface AggregationOptions {
   readonly env: Env;
@@ -60,10 +68,7 @@ export class Aggregation {
   constructor(shape: JobShape, options: AggregationOptions) {
     const { memoryBytes } = shape;
     const { threads = 1, aggregates = 1 } = options;
-    const share =
-      memoryBytes === undefined
-        ? Math.max(LEAST_DEFAULT_SHARE, DEFAULT_MEMORY / threads) / aggregates
-        : memoryBytes / threads;
+    const share = memoryBytes === undefined ? defaultShare(threads, aggregates) : memoryBytes / threads;
     this.shape = shape;
     this.options = options;
     this.spills = options.spills ?? new SpillFiles();
