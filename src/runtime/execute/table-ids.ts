@@ -34,10 +34,12 @@ export function recordTables(job: Job, state: State, tables: readonly KnownTable
   const records = tableRecords.in(state);
   const counts = totals.in(state).get("job");
   const changes = tables.flatMap(({ id, name, shownAs }): Change[] => {
-    const record = shownAs === undefined && id === FIRST_TABLE ? undefined : { name };
-    if (isDeepStrictEqual(record, records.get(id))) return [];
+    if (shownAs === undefined && id === FIRST_TABLE) {
+      return records.has(id) ? [tableRecords.delete(id), totals.delete(id)] : [];
+    }
+    if (isDeepStrictEqual({ name }, records.get(id))) return [];
     const inherits = id === FIRST_TABLE && counts && !totals.in(state).has(id);
-    return [tableRecords.set(id, record ?? null), ...(inherits ? [totals.set(id, counts)] : [])];
+    return [tableRecords.set(id, { name }), ...(inherits ? [totals.set(id, counts)] : [])];
   });
   // The counts of a last result are no beginning for those of all runs.
   const beginsToAppend = job.appends && [...targets.in(state).values()].every(({ replaces }) => replaces);
