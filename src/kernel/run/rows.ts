@@ -92,18 +92,19 @@ export class Rows {
   /** Makes batches above the rows. Destinations that have the same rows get the same batch. */
   private pack(): Map<Destination, Uint8Array> {
     const batches = new Map<Destination, Uint8Array>();
-    const made = new Map<string, Uint8Array>();
+    const made = new Map<string, { ranges: readonly number[]; batch: Uint8Array }[]>();
     let out = padded(this.top);
     for (const destination of this.destinations) {
       const { output, ranges, end, rows, drainedRows } = destination;
       const pack = this.packs[output];
       if (!pack || ranges.length === 0) continue;
-      const key =
-        this.packs.length > 1 ? `${this.packs.indexOf(pack)},${rows - drainedRows},${ranges},${end}` : undefined;
       const cells = this.gather(destination);
-      let batch = key === undefined ? undefined : made.get(key);
-      batch ??= bytes.subarray(out, (out = pack(cells.byteOffset, rows - drainedRows, out)));
-      if (key !== undefined) made.set(key, batch);
+      const key = `${this.packs.indexOf(pack)},${rows - drainedRows},${ranges[0]},${end}`;
+      let batch = made.get(key)?.find((other) => areEqual(other.ranges, ranges))?.batch;
+      if (!batch) {
+        batch = bytes.subarray(out, (out = pack(cells.byteOffset, rows - drainedRows, out)));
+        made.set(key, [...(made.get(key) ?? []), { ranges, batch }]);
+      }
       batches.set(destination, batch);
     }
     return batches;
@@ -177,6 +178,10 @@ export class Rows {
     this.scratchFloor = SCRATCH_START;
     staged.weight = 0;
   }
+}
+
+function areEqual(one: readonly number[], other: readonly number[]): boolean {
+  return one.length === other.length && one.every((bound, index) => bound === other[index]);
 }
 
 /** The ends less the starts. */
