@@ -45,6 +45,8 @@ export interface CommitterOptions {
 export interface Purpose {
   /** The targets that were to get its rows. */
   readonly owed: readonly Target[];
+  /** The ids of a table's targets that are away, and lack them too. */
+  readonly absent?: (table: KnownTable) => readonly string[];
   readonly stage: StoredReject["stage"];
   /** Whether the job has counted its records already, or will, in reading them for other tables. */
   readonly isReread?: boolean;
@@ -126,7 +128,7 @@ export class Committer {
     if (isReleased && this.commitWanted) this.requestCommit();
   }
 
-  private keepRejects({ rejects }: Step, { owed, stage }: Purpose): void {
+  private keepRejects({ rejects }: Step, { owed, absent, stage }: Purpose): void {
     const { job, targets } = this.options;
     let time: string | undefined;
     let haveRecord: RejectWriter[] = [];
@@ -137,7 +139,7 @@ export class Committer {
       const lacks = (target: Target): boolean =>
         target.table === table && !writtenTo.some((output) => targets[output] === target);
       const replay = {
-        targets: owed.filter(lacks).map(({ id }) => id),
+        targets: [...owed.filter(lacks).map(({ id }) => id), ...(absent?.(table) ?? [])],
         // The context may hold input too, such as a CSV header.
         context: job.plan.rejects.raw ? context : undefined,
         twin: (isTwin && haveRecord.includes(writer)) || undefined,

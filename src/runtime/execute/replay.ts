@@ -68,35 +68,39 @@ class Replay {
     const chosen = rejects.filter(({ table = job.plan.name }) => table === (this.table ?? table));
     const stuck = chosen.filter(({ replay }) => !raw || replay.targets.length === 0);
     const due = chosen.filter((reject) => !stuck.includes(reject));
-    const owed = due.flatMap((reject) => this.owedBy(reject));
     this.stuck += stuck.length;
     const finish = (settled: readonly KnownTable[]): Promise<void> => {
-      const left = due.filter((reject) => !this.owedBy(reject).some(({ table }) => settled.includes(table)));
-      files.parked.addOfRecord(left.flatMap((reject) => this.forAbsent(reject)));
+      const parked = due
+        .filter((reject) => !settled.some((table) => this.isFor(reject, table)))
+        .map((reject) => ({ ...reject, replay: { ...reject.replay, targets: this.absentFrom(reject) } }));
+      files.parked.addOfRecord(parked.filter(({ replay }) => replay.targets.length > 0));
       (kind === "parked" ? files.parked : files.records).addOfRecord(rejects.filter((reject) => !due.includes(reject)));
       committer.change(listed[listed.length - 1].retire);
       return committer.endStep(raw?.length ?? 0);
     };
-    if (raw && owed.length > 0) return this.send(first, raw, owed, finish);
+    if (raw && due.some((reject) => this.owedBy(reject).length > 0)) return this.send(due, raw, finish);
     stage.pipeline.enqueue(() => finish([]));
     await nextTurn();
   }
 
   /** `finish` is given the tables for which nothing is to be parked. */
   private async send(
-    reject: StoredReject,
+    due: readonly StoredReject[],
     raw: Buffer,
-    owed: readonly Target[],
     finish: (settled: readonly KnownTable[]) => Promise<void>,
   ): Promise<void> {
     const { targets, stage, committer, rejects: files } = this.context;
+    const [reject] = due;
+    const owed = due.flatMap((each) => this.owedBy(each));
+    const absent = (table: KnownTable): string[] =>
+      due.filter((each) => this.isFor(each, table)).flatMap((each) => this.absentFrom(each));
     const { schema = "", context: stored } = reject.replay;
     const skipOutputs = outputsBeside(owed, targets);
     const context = { ...stored, skipOutputs };
     const take = async (step: Step): Promise<void> => {
       const { source, line, offset } = reject;
       const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
-      await committer.take({ ...step, rejects }, { owed, stage: reject.stage });
+      await committer.take({ ...step, rejects }, { owed, absent, stage: reject.stage });
       // All of a table's targets share one window, which must count a record once.
       const isSettled = ({ index, aggregate }: KnownTable): boolean =>
         rejects.some(({ table }) => table === index) || (aggregate !== undefined && reject.stage === "convert");
@@ -125,11 +129,13 @@ class Replay {
     return this.context.targets.filter(({ id, table }) => !table.replaces && replay.targets.includes(id));
   }
 
-  /** What is left of a reject for the targets that are away, if any is. */
-  private forAbsent(reject: StoredReject): StoredReject[] {
+  private isFor(reject: StoredReject, table: KnownTable): boolean {
+    return this.owedBy(reject).some((target) => target.table === table);
+  }
+
+  private absentFrom(reject: StoredReject): string[] {
     const present = this.owedBy(reject).map(({ id }) => id);
-    const targets = reject.replay.targets.filter((id) => !present.includes(id));
-    return targets.length > 0 ? [{ ...reject, replay: { ...reject.replay, targets } }] : [];
+    return reject.replay.targets.filter((id) => !present.includes(id));
   }
 }
 

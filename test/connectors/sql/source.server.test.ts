@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { certificate } from "../../support/certificates.ts";
 import { jsonLines, rowcast, start as startBin, until, workspace } from "../../support/cli.ts";
 import { ENGINES } from "../../support/databases.ts";
+import { fileSink, jobFolder } from "../../support/job.ts";
 import { ids, useTable } from "./table.ts";
 
 const tls = certificate("IP:127.0.0.1");
@@ -277,6 +278,19 @@ describe.each(ENGINES)("the sql source on %s", (engine) => {
     }
     const otherName = { url: db.url.replace("127.0.0.1", "localhost"), tls: { ca_file: "ca.pem" } };
     await expect(start(otherName, { folder }).done).rejects.toThrow("does not match certificate");
+  });
+
+  test("one table gets the new rows, while another is counted from all", async () => {
+    await create("id INT PRIMARY KEY", "(1), (2)");
+    const job = jobFolder({
+      source: { type: "sql", url: db.url, table: "t" },
+      tables: { rows: {}, total: { aggregate: { measures: { id: { sum: "id" } } } } },
+      sinks: [fileSink("$<table.name>.jsonl")],
+    });
+    await job.run();
+    await insert("(4)");
+    expect(await job.run()).toMatchObject({ status: 0 });
+    expect([job.ids("rows.jsonl"), job.ids("total.jsonl")]).toEqual([[1, 2, 4], [7]]);
   });
 
   /** Runs a whole job on `t`, and gives what it wrote and rejected. */

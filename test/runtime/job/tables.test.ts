@@ -2,8 +2,13 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
+import { compileText } from "../../../src/compiler/compile.ts";
+import { replayJobs, runJobs } from "../../../src/runtime/run.ts";
 import { jsonLines, rowcast, until } from "../../support/cli.ts";
+import { fakeBigQuery } from "../../support/fakes/bigquery/index.ts";
 import { fileSink, fileSource, jobFolder, range, records, summaryOf } from "../../support/job.ts";
+import { seeded } from "../../support/random.ts";
+import { seeds } from "../../support/seeds.ts";
 
 const minute = (count: number) => new Date(Date.UTC(2024, 0, 1, 0, count)).toISOString().replace(".000", "");
 /** One record a minute. */
@@ -70,6 +75,18 @@ test("convert gives one table, and asks which", async () => {
   });
   expect((await job.command("convert", "in.jsonl", "--table", "total")).stdout).toBe('{"n":3}\n');
   expect(jsonLines((await job.command("convert", "in.jsonl", "--table", "rows")).stdout)).toHaveLength(3);
+});
+
+test("one BigQuery sink appends to one table and replaces another", async () => {
+  const fake = await fakeBigQuery();
+  const job = jobOf({ rows: {}, total }, timed(0, 2), {
+    sinks: [{ type: "bigquery", ...fake.account, dataset: "logs" }],
+  });
+  await job.run();
+  job.add(timed(2, 3));
+  expect((await job.run()).status).toBe(0);
+  expect(fake.rows("logs.rows").map(({ id }) => Number(id))).toEqual([0, 1, 2]);
+  expect(fake.rows("logs.total").map(({ n }) => Number(n))).toEqual([3]);
 });
 
 describe("a finite job that appends and replaces", () => {
@@ -243,6 +260,43 @@ describe("a change of tables", () => {
     }
     job.edit({ tables: tens("(id*2)") });
     expect((await job.run()).status).toBe(0);
+  });
+
+  test.each(seeds(2))("tables and sinks may come and go, and each gets every row once (seed %i)", async (seed) => {
+    const random = seeded(seed);
+    const follow = seed % 2 === 0;
+    const job = jobOf({}, "", { source: { ...fileSource, follow }, max_rejects: "100%" });
+    const some = <Item>(items: Item[]) => items.filter(() => random.below(3) > 0).toSorted(() => random.below(3) - 1);
+    const steps = 10;
+    const joinsAt = random.below(steps);
+    for (let step = 0; step <= steps; step++) {
+      const pick = step < steps ? some : <Item>(items: Item[]) => items;
+      const type = step < steps && random.below(2) ? "integer" : "float";
+      const rows = [...pick(["a", "b"]), "c"].map((name) => [name, { fields: { x: type } }]);
+      const sinks = [...pick(["x", "y"]), "z"].map((name) =>
+        fileSink(`${name}-$<table.name>.jsonl`, { tables: rows.map(([table]) => table) }),
+      );
+      const counted = step >= joinsAt;
+      job.edit({
+        tables: Object.fromEntries([...rows, ...(counted ? [["counts", windowed("1m")]] : [])]),
+        sinks: [...(counted ? [fileSink("counts.jsonl", { tables: ["counts"] })] : []), ...sinks],
+      });
+      job.add(record(2 * step, { x: 1 }) + record(2 * step + 1, { x: 0.5 }));
+      const { plans } = compileText(job.text("job.yaml"), job.path("job.yaml"));
+      const options = { once: true, from: "beginning", log() {} } as const;
+      expect((await runJobs(plans, options)).status).toBe(0);
+      if (step === steps || random.below(2)) expect((await replayJobs(plans, options)).status).toBe(0);
+    }
+    for (const file of ["x", "y", "z"].flatMap((sink) => ["a", "b", "c"].map((table) => `${sink}-${table}`))) {
+      expect(
+        job.column(file).sort((a, b) => a - b),
+        file,
+      ).toEqual(range(0, 2 * steps + 2));
+    }
+    const windows = job.column("counts", "window_start");
+    expect(windows).toEqual(range(0, follow ? windows.length : 2 * steps + 2).map(minute));
+    expect(new Set(job.column("counts", "n"))).toEqual(new Set([1]));
+    expect(await job.rejected()).toEqual([]);
   });
 
   test("a backlog is not left behind", async () => {
