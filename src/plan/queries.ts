@@ -14,12 +14,6 @@ import type {
   TableRows,
 } from "./plan.ts";
 
-/** A spec gives one table. This marks each place that relies on it. */
-export function onlyTable<One>({ name, tables }: { readonly name: string; readonly tables: readonly One[] }): One {
-  if (tables.length !== 1) throw new Error(`${name} has ${tables.length} tables`);
-  return tables[0];
-}
-
 /** Whether its spec has no `tables`, or none that could be told from the job. */
 export function isOneTable({ name, tables }: Pick<Conversion, "name" | "tables">): boolean {
   return tables.length === 1 && tables[0].name === name;
