@@ -2,7 +2,7 @@
  * Functions that cut and put together strings and bytes. Where both have a function, `inBytes` says that it counts
  * bytes and not characters.
  */
-import { bytes, copyAny, room } from "../memory/heap.ts";
+import { bytes, copyAny, room, view } from "../memory/heap.ts";
 import {
   codePointIn,
   countCharacters,
@@ -133,12 +133,17 @@ function isAscii({ start, end }: Text): boolean {
 
 /** Gives the other case to the 26 letters from `first` on. */
 function swapCase({ start, end, isPlain }: Text, first: number): Text {
-  let out = room(end - start);
-  for (let at = start; at < end; at++) {
-    const byte = bytes[at];
-    bytes[out++] = byte ^ ((((first - 1 - byte) & (byte - first - 26)) >> 31) & 32);
+  const to = room(end - start);
+  // Added to a byte's low seven bits, these carry into its top bit from the first letter on, and past the last.
+  const fromFirst = Math.imul(0x80 - first, 0x01010101);
+  const pastLast = Math.imul(0x80 - first - 26, 0x01010101);
+  for (let at = start, out = to; at < end; at = (at + 4) | 0, out = (out + 4) | 0) {
+    const word = view.getInt32(at, true);
+    const low = word & 0x7f7f7f7f;
+    const letters = (low + fromFirst) & ~(low + pastLast) & ~word & 0x80808080;
+    view.setInt32(out, word ^ (letters >>> 2), true);
   }
-  return writtenText(out, isPlain);
+  return writtenText(to + end - start, isPlain);
 }
 
 export function lowerCase(inBytes: boolean, text: Text): Text {
