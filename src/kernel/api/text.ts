@@ -35,4 +35,3 @@ export {
   upperCase,
 } from "../functions/strings.ts";
 export { toJsonString } from "../functions/to-json.ts";
-export { constantText } from "../functions/values.ts";

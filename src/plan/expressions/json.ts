@@ -87,16 +87,12 @@ export const TO_JSON_STRING: Definition = {
   usage: "TO_JSON_STRING(value[, pretty])",
   does: "Any value as JSON in a string. Null gives `null`. Integers beyond 2^53 and decimals with a fraction are quoted.",
   example: ["TO_JSON_STRING(['a', 'b'])", '\'["a","b"]\''],
-  forms: (["T", "T[]"] as const).map((type) => ({
-    takes: [type, "boolean?"],
+  forms: (["T", "T[]"] as const).map((value) => ({
+    takes: [value, "boolean?"],
     gives: "string",
     takesNulls: true,
-    run: (args, writer, { args: [value] }) =>
-      writer.call(
-        "toJsonString",
-        writer.constant("shape", js`${{ type: value.type, fields: "fields" in value ? value.fields : undefined }}`),
-        ...args,
-      ),
+    run: (args, writer, { args: [{ type, fields }] }) =>
+      writer.call("toJsonString", writer.constant("shape", js`${{ type, fields }}`), ...args),
   })),
 };
 
