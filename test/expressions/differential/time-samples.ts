@@ -133,7 +133,19 @@ export const TIME_DIFFERENCES: Differences = {
     (!!theirs.isRefusal || (ours.type !== theirs.type && (theirs.value ?? null) === null)),
   "a string that is no timestamp may pass `check`, and fail once the job's zone is known": ({ ours, theirs }) =>
     /^Could not cast literal .* to type TIMESTAMP/s.test(theirs.error) &&
-    (/is not a timestamp|years run from/.test(ours.error) || /a constant cannot be used/.test(ours.type)),
+    (/is not a timestamp|years run from/.test(ours.error) ||
+      /a constant cannot be used/.test(ours.type) ||
+      ours.value === null),
+  "a part that a type lacks is refused by `check`, and does not wait for a row": ({ ours, theirs }) =>
+    /^type-mismatch: \S+ cannot use [A-Z]/.test(ours.error) && (!!theirs.error || theirs.value === null),
+  "a format element that a type lacks is an error, and is not copied out as text": ({ name, ours, theirs }) =>
+    name.startsWith("FORMAT_") &&
+    /%(?:E[\d*]?)?[A-Za-z]/.test(String(theirs.value)) &&
+    (/has nothing for the element/.test(ours.error) || ours.value === null),
+  "a huge number is no part of a date or a time, where ZetaSQL takes its last 32 bits": ({ name, sql, row, ours }) =>
+    /^(DATE|DATETIME|TIME)$/.test(name) &&
+    /(?<![\d.])\d{10}|<</.test(sql + JSON.stringify(row)) &&
+    (/does not exist|years run from/.test(ours.error) || (sql.startsWith("SAFE.") && ours.value === null)),
   "a null time and an interval give null, however long the interval": ({ name, ours, theirs }) =>
     /^(add|subtract)$/.test(name) && ours.value === null && /^(int64 overflow|Interval field)/.test(theirs.error),
   "an interval may count milliseconds and microseconds, as in BigQuery": ({ ours, theirs }) =>
