@@ -1,10 +1,9 @@
-import { type Sql, sql } from "../../base/googlesql.ts";
-import { scalarType } from "../../connectors/bigquery/googlesql.ts";
-import { EXIT, UserError } from "../../kernel/errors.ts";
-import type { Env, Field, ScalarType } from "../../kernel/types.ts";
-import { parseLiteral } from "../../kernel/values/literal.ts";
+import { identifier, type Sql, sql } from "../../base/googlesql.ts";
+import type { Field } from "../../kernel/types.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
-import { type Call, columnsIn, type Expr, isConnective, isLiteral, nodesIn } from "../../plan/expressions/expr.ts";
+import { columnsIn, type Expr, isConnective, isLiteral, type Node } from "../../plan/expressions/expr.ts";
+import { canFail } from "./errors.ts";
+import { argumentsSql, callSql, type Leaf, type Literals, named, valueSql } from "./values.ts";
 
 /** A value in a query. */
 export interface Operand {
@@ -14,50 +13,12 @@ export interface Operand {
   readonly fallback?: Sql;
 }
 
-/** Writes the spec's values. What comes from the environment becomes a parameter, so that the text may be shown. */
-export class Literals {
-  readonly parameters = new Map<string, string>();
-
-  constructor(
-    private readonly timezone: string,
-    private readonly env: Env,
-  ) {}
-
-  of(constant: Expr): Sql {
-    const { type } = constant;
-    const literal = nodesIn(constant, "text", "env");
-    const names = literal.flatMap((part) => (part.kind === "env" ? part.name : []));
-    const unset = names.find((name) => this.env[name] === undefined);
-    if (unset) throw new UserError(`the environment variable ${unset} is not set`, EXIT.checkFailed);
-    const text = literal.map((part) => (part.kind === "env" ? this.env[part.name] : part.text)).join("");
-    const parsed = type === "string" ? { canonical: text } : parseLiteral(type as ScalarType, text, this.timezone);
-    if ("fault" in parsed) throw new UserError(`the value of ${names.join(" and ")} ${parsed.fault}`, EXIT.checkFailed);
-
-    let value = sql`${parsed.canonical}`;
-    if (names.length > 0) {
-      value = sql`@value_${this.parameters.size}`;
-      this.parameters.set(value.text.slice(1), parsed.canonical);
-    }
-    return type === "string" ? value : sql`CAST(${value} AS ${scalarType(type as ScalarType)})`;
-  }
-}
-
-/** `leaf` writes what depends on where the expression stands: a column, a field or an element. */
-export function valueSql(expr: Expr, leaf: (node: Expr) => Sql, literals: Literals): Sql {
-  if (isLiteral(expr)) return literals.of(expr);
-  // The checker and `readColumn` see to it that the table has the value in its type already.
-  if (expr.kind === "convert") return valueSql(expr.args[0], leaf, literals);
-  if (expr.kind !== "call") return leaf(expr);
-  return callSql(
-    expr,
-    expr.args.map((arg) => valueSql(arg, leaf, literals)),
-  );
-}
-
-function callSql(call: Call, args: readonly Sql[]): Sql {
-  const written = definitionOf(call.name).sql?.(args, call);
-  if (!written) throw new Error(`the checker refuses \`${call.name}\``);
-  return written;
+/** For an expression whose only leaves are columns. */
+export function columnLeaf(operandOf: (column: string) => Operand): Leaf {
+  return (node) => {
+    const { name, members = [] } = node as Node<"column">;
+    return sql.join([filled(operandOf(name)), ...members.map(identifier)], ".");
+  };
 }
 
 /**
@@ -70,14 +31,23 @@ export function conditionSql(condition: Expr, operandOf: (column: string) => Ope
     if (isConnective(condition)) {
       const all = (condition.kind === "all") !== negated;
       const parts = condition.args.map((inner) => write(inner, negated));
-      return parts.length === 0 ? sql`${all}` : sql`(${sql.join(parts, all ? " AND " : " OR ")})`;
+      if (parts.length < 2) return parts[0] ?? sql`${all}`;
+      if (!condition.args.slice(1).some((inner) => canFail(inner)))
+        return sql`(${sql.join(parts, all ? " AND " : " OR ")})`;
+      // Only a CASE is sure to stop at the part that decides.
+      const cases = parts.map((part) =>
+        all ? sql`WHEN (${part}) IS NOT TRUE THEN FALSE` : sql`WHEN ${part} THEN TRUE`,
+      );
+      return sql`CASE ${sql.join(cases, " ")} ELSE ${all} END`;
     }
+    if (condition.kind === "computed")
+      return writtenTestSql(condition.args[0], negated, columnLeaf(operandOf), literals);
     if (condition.kind !== "call") throw new Error(`a ${condition.kind} is no test`);
     if (condition.name === "ne") return write({ ...condition, name: "eq" }, !negated);
     const test = (subject: Sql): Sql => {
-      const args = condition.args.map((arg) => valueSql(arg, () => subject, literals));
-      if (!negated) return callSql(condition, args);
-      return definitionOf(condition.name).oppositeSql?.(args, condition) ?? sql`NOT (${callSql(condition, args)})`;
+      const args = argumentsSql(condition, () => subject, literals);
+      const plain = callSql(condition, args, literals.timezone);
+      return negated ? (definitionOf(condition.name).oppositeSql?.(args, condition) ?? sql`NOT (${plain})`) : plain;
     };
     const operand = operandOf(columnsIn(condition)[0]);
     if (condition.name === "isNull") return test(filled(operand));
@@ -86,6 +56,20 @@ export function conditionSql(condition: Expr, operandOf: (column: string) => Ope
     return negated ? sql`(${test(value)} OR ${value} IS NULL)` : test(value);
   }
   return write(condition, false);
+}
+
+/** A test in GoogleSQL. With `negated`, it is true where the test is false or null. */
+function writtenTestSql(test: Expr, negated: boolean, leaf: Leaf, literals: Literals): Sql {
+  const isOpposed = test.kind === "call" && test.name === "negation" && !negated;
+  const inner = isOpposed ? test.args[0] : test;
+  if (inner.kind === "call" && (isOpposed || negated) && definitionOf(inner.name).oppositeSql) {
+    const args = argumentsSql(inner, leaf, literals);
+    const opposite = definitionOf(inner.name).oppositeSql?.(args, inner);
+    const nulls = args.filter((_, at) => negated && !isLiteral(inner.args[at])).map((arg) => sql`${arg} IS NULL`);
+    if (opposite) return sql`(${sql.join([opposite, ...nulls], " OR ")})`;
+  }
+  const value = sql`(${valueSql(test, leaf, literals)})`;
+  return negated ? sql`${value} IS NOT TRUE` : value;
 }
 
 export function filled({ value, fallback }: Operand): Sql {
@@ -102,11 +86,6 @@ export function ordering({ value, type }: Operand, descending = false): Sql {
 }
 
 const DAY = 86_400;
-
-/** Gives `value` a name within `body`, so that it is written once. */
-function named(name: string, value: Sql, body: (name: Sql) => Sql): Sql {
-  return sql`(SELECT ${body(sql.raw(name))} FROM UNNEST([${value}]) AS ${sql.raw(name)})`;
-}
 
 /** The rule of the kernel's `windowStarts`, in epoch seconds. */
 export function windowStart(timestamp: Sql, size: number, zone: string): Sql {

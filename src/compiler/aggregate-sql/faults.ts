@@ -1,27 +1,62 @@
 import { type Setting } from "../../kernel/settings/settings.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
-import { type Call, calls, columnsIn, type Expr, nodesIn, readsOf } from "../../plan/expressions/expr.ts";
+import { type Call, calls, columnsIn, type Expr, isConnective, nodesIn, readsOf } from "../../plan/expressions/expr.ts";
 import type { Aggregate, CheckedPlan, CheckedTable, Column } from "../../plan/plan.ts";
-import { typeIn, usedColumns } from "../../plan/queries.ts";
+import { isComputed, typeIn, usedColumns } from "../../plan/queries.ts";
+import type { Site } from "../../spec/site.ts";
+import { entriesOf, itemsOf } from "../../spec/yaml/parse.ts";
+import { CAST_EQUALLY } from "./columns.ts";
 
 /** Something in a job that SQL cannot compute with the same result. `path` holds the keys that lead to it in the spec. */
 export interface SqlFault {
   readonly path: readonly (string | number)[];
+  /** The function or lookup that is at fault, in an expression somewhere under `path`. */
+  readonly called?: string;
   readonly message: string;
   readonly help?: string;
 }
 
-const UNSUPPORTED_TYPES = ["record", "json", "geography", "bytes"];
-/** `CAST(… AS STRING)` spells these as we do. */
-const CAST_EQUALLY = ["string", "integer", "boolean", "date"];
+/** Only expressions can work with these. */
+const OPAQUE_TYPES = ["record", "json", "bytes"];
+const LOAD_IT = "do it in the job that loads the table";
+
+/** `sites` are where the table's keys may stand: its own map, and then the job's. */
+export function checkSql(plan: CheckedPlan, table: CheckedTable, sites: readonly Site[]): void {
+  for (const { path, called, message, help } of sqlFaults(plan, table)) {
+    const places = sites.map((site) => site.at(...path));
+    const calling = called === undefined ? [] : places.flatMap((place) => callsAt(place, called));
+    (calling[0] ?? places.find(({ node }) => node) ?? places[0]).report("not-in-sql", message, help);
+  }
+}
+
+function callsAt(site: Site, name: string): Site[] {
+  const { node } = site;
+  const steps = [...(entriesOf(node)?.keys() ?? itemsOf(node)?.keys() ?? [])];
+  const call = [...(node?.text?.matchAll(/([\w.]+)\s*\(/g) ?? [])].find(([, word]) =>
+    [name, `safe.${name}`].some((spelling) => spelling.toLowerCase() === word.toLowerCase()),
+  );
+  return call
+    ? [site.within(call.index, call.index + call[1].length)]
+    : steps.flatMap((step) => callsAt(site.at(step), name));
+}
 
 export function sqlFaults({ parse }: CheckedPlan, table: CheckedTable): SqlFault[] {
-  const { aggregate } = table;
+  const { aggregate, unnest, checks = [] } = table;
   if (!aggregate) return [];
+  const direct = directColumns(table, aggregate);
+  const unnesting = {
+    path: ["unnest"],
+    message: "the query cannot make a row for each element",
+    help: "use `explode`",
+  };
   return [
     ...(parse.length > 0 ? [{ path: ["source", "parse"], message: "SQL cannot read a field again" }] : []),
-    ...usedColumns(table, aggregate).flatMap(columnFaults),
+    ...(unnest ? [unnesting] : []),
+    ...usedColumns(table, aggregate).flatMap((column) =>
+      columnFaults(column, ["fields", column.name], direct.has(column.name)),
+    ),
     ...conditionFaults(table.where, ["where"]),
+    ...checks.flatMap(({ name, condition }) => conditionFaults(condition, ["checks", name])),
     ...explodeFaults(aggregate),
     ...measureFaults(table, aggregate),
     ...conditionFaults(aggregate.having, ["aggregate", "having"]),
@@ -29,48 +64,100 @@ export function sqlFaults({ parse }: CheckedPlan, table: CheckedTable): SqlFault
   ];
 }
 
-/** The calls that SQL has no equal of, each with the reason. */
+/** The columns that the aggregate, or a condition in the map form, takes as they are. */
+function directColumns(
+  { where, checks = [] }: CheckedTable,
+  { groupBy, measures, explode }: Aggregate<Setting>,
+): Set<string | undefined> {
+  const tested = (condition?: Expr): string[] =>
+    condition && isConnective(condition)
+      ? condition.args.flatMap(tested)
+      : condition?.kind === "call"
+        ? columnsIn(condition)
+        : [];
+  const conditions = [where, ...checks.map(({ condition }) => condition), ...measures.map(({ where }) => where)];
+  const measured = measures.map((measure) => ("column" in measure ? measure.column : undefined));
+  return new Set([...groupBy, ...measured, explode?.field, ...conditions.flatMap(tested)]);
+}
+
+/** The calls that SQL has no equal of, each with the reason. Those in GoogleSQL are left to `expressionFaults`. */
 function refusedCalls(expr: Expr | undefined): [Call, string][] {
   return nodesIn(expr, "call").flatMap((call) => {
-    const { notInSql } = definitionOf(call.name);
-    return notInSql ? [[call, notInSql]] : [];
+    const { notInSql, usage } = definitionOf(call.name);
+    return notInSql && usage === undefined ? [[call, notInSql]] : [];
   });
 }
 
+function expressionFaults(expr: Expr | undefined, path: SqlFault["path"]): SqlFault[] {
+  const reasons = nodesIn(expr, "call", "lookup").flatMap((node): [string, string][] => {
+    if (node.kind !== "call") return [[node.name, "BigQuery cannot read a lookup's file"]];
+    const { notInSql, usage } = definitionOf(node.name);
+    return notInSql && usage !== undefined ? [[node.name, notInSql]] : [];
+  });
+  return Array.from(new Map(reasons), ([called, reason]) => ({
+    path,
+    called,
+    message: `SQL cannot call \`${called}\`: ${reason}`,
+    help: LOAD_IT,
+  }));
+}
+
 function conditionFaults(condition: Expr | undefined, path: SqlFault["path"]): SqlFault[] {
-  return refusedCalls(condition).map(([call, reason]) => ({
+  const tests = refusedCalls(condition).map(([call, reason]) => ({
     path,
     message: `SQL cannot test "${columnsIn(call)[0]}" with \`${call.name}\`: ${reason}`,
-    help: "use `contains`, `starts_with` or `in`",
+    help: "use `contains`, `starts_with` or `in`, or write the condition with REGEXP_CONTAINS",
   }));
+  return [...tests, ...expressionFaults(condition, path)];
 }
 
 function transformFaults(value: Expr, path: SqlFault["path"]): SqlFault[] {
   return refusedCalls(value).map(([call, reason]) => ({
     path,
     message: `SQL cannot do \`${call.name}\`: ${reason}`,
-    help: "do it in the job that loads the table",
+    help: LOAD_IT,
   }));
 }
 
-function columnFaults({ name, type, mode, expr }: Column): SqlFault[] {
+function columnFaults(column: Column, path: SqlFault["path"], isDirect: boolean, isMember = false): SqlFault[] {
+  const { name, type, mode, expr, fields = [], attributes, output } = column;
   const reads = readsOf(expr).length;
+  const computes = isComputed(column);
+  const isRemainder = nodesIn(expr, "remainder").length > 0;
   const editsText = nodesIn(expr, "call").some(({ name }) => name === "nullIf" || definitionOf(name).transform);
   const refused = [
-    UNSUPPORTED_TYPES.includes(type) && `the type ${type}`,
-    reads === 0 && "a `value`",
+    (type === "geography" || (isDirect && OPAQUE_TYPES.includes(type))) && `the type ${type}`,
+    reads === 0 && !computes && (isRemainder ? "`remainder`" : "a `value`"),
     nodesIn(expr, "convert").some(({ args }) => args.length > 1) && "a `format`",
     type !== "string" && editsText && "`transform` or `null_if`, and is not a string",
-    mode === "repeated" && reads > 1 && "several paths, and is repeated",
+    !computes &&
+      (mode === "repeated" || type === "record") &&
+      reads > 1 &&
+      `several paths, and is ${type === "record" ? "a record" : "repeated"}`,
     mode === "repeated" && calls(expr, "orDefault") && "a `default`, and is repeated",
+    computes && (attributes?.maxLength ?? attributes?.precision) && "an `expr`, and a limit on its size",
+    isMember &&
+      (computes || mode === "required" || !output) &&
+      "`expr`, `required` or `output`, and is inside a record",
   ];
+  const faults = refused.filter(Boolean).map((what) => ({
+    path,
+    message: `SQL cannot work with the column "${name}", which has ${what}`,
+    help: "store the value in the table as the aggregate needs it",
+  }));
+  if (computes && nodesIn(expr, "convert").some(({ onError }) => onError === "set_null")) {
+    faults.push({
+      path: [...path, "on_error"],
+      message: `SQL cannot turn every error of "${name}" into null`,
+      help: "leave `on_error` out, and use SAFE_CAST, SAFE_DIVIDE or `SAFE.` in the expression",
+    });
+  }
+  const members = computes || isDirect ? [] : fields;
   return [
-    ...refused.filter(Boolean).map((what) => ({
-      path: ["fields", name],
-      message: `SQL cannot work with the column "${name}", which has ${what}`,
-      help: "store the value in the table as the aggregate needs it",
-    })),
-    ...transformFaults(expr, ["fields", name, "transform"]),
+    ...faults,
+    ...transformFaults(expr, [...path, "transform"]),
+    ...expressionFaults(expr, [...path, "expr"]),
+    ...members.flatMap((member) => columnFaults(member, [...path, "fields", member.name], false, true)),
   ];
 }
 

@@ -1,22 +1,15 @@
 import { identifier, type Sql, sql } from "../../base/googlesql.ts";
 import type { Env, Field } from "../../kernel/types.ts";
 import { createTransform, type TextStep } from "../../kernel/values/transform.ts";
-import { call, transformsOf } from "../../plan/expressions/calls.ts";
-import { argsOf, columnsIn, connect, type Expr, isConnective, not } from "../../plan/expressions/expr.ts";
+import { transformsOf } from "../../plan/expressions/calls.ts";
 import type { Aggregate, Explode, Plan, Table } from "../../plan/plan.ts";
-import { typeIn, usedColumns } from "../../plan/queries.ts";
-import { readColumn } from "./columns.ts";
-import {
-  conditionSql,
-  filled,
-  Literals,
-  NOT_WHITESPACE,
-  type Operand,
-  ordering,
-  valueSql,
-  windowStart,
-} from "./expressions.ts";
+import { typeIn } from "../../plan/queries.ts";
+import { clause, lines, select } from "./clauses.ts";
+import { canFail } from "./errors.ts";
+import { conditionSql, NOT_WHITESPACE, type Operand, ordering, windowStart } from "./expressions.ts";
 import { type MeasureInput, measureSql, percentileMark, ratioSql } from "./measures.ts";
+import { inputName, RowsWriter } from "./rows.ts";
+import { Literals, valueSql } from "./values.ts";
 
 export interface SourceTable {
   readonly path: Sql;
@@ -41,17 +34,6 @@ export function aggregateQuery(plan: Plan, table: Table, source: SourceTable, en
 const SOURCE = identifier("source row");
 const GROUP = identifier("group row");
 
-/** Each part on a line of its own. */
-const lines = (...parts: (Sql | undefined | false)[]): Sql =>
-  sql.join(
-    parts.filter((part) => part !== false),
-    "\n",
-  );
-const select = (items: readonly Sql[]): Sql => sql`SELECT\n${sql.indent(sql.join(items, ",\n"))}`;
-const clause = (keyword: string, items: readonly (Sql | undefined)[], separator = ", "): Sql | undefined =>
-  items.some(Boolean) ? sql`${sql.raw(keyword)} ${sql.join(items, separator)}` : undefined;
-const inputName = (column: string): Sql => identifier(`in_${column}`);
-
 /** Goes from the table's rows to facts (a row's keys and its measures' inputs), to groups, to the ranked result. */
 class QueryWriter {
   private readonly keys: readonly Operand[];
@@ -75,9 +57,10 @@ class QueryWriter {
   }
 
   write(source: SourceTable): Sql {
+    const row = { alias: SOURCE, fields: source.fields, separator: this.plan.separator };
     const marked = this.markedFacts();
     const stages = {
-      inputs: this.sourceColumns(source),
+      ...new RowsWriter(this.table, row, this.literals).write(source.path),
       facts: this.facts(),
       marked,
       grouped: this.grouped(marked ? sql`marked` : sql`facts`),
@@ -86,29 +69,6 @@ class QueryWriter {
       ([name, body]) => body && sql`${sql.raw(name)} AS (\n${sql.indent(body)}\n)`,
     );
     return lines(sql`WITH ${sql.join(named)}`, this.result());
-  }
-
-  /** `where` tests the table's own columns, which is what lets BigQuery skip partitions. */
-  private sourceColumns({ path, fields }: SourceTable): Sql {
-    const { plan, table, literals } = this;
-    const row = { alias: SOURCE, fields, separator: plan.separator };
-    const used = usedColumns(table, this.aggregate);
-    const operands = new Map(used.map((column) => [column.name, readColumn(column, row, literals)]));
-    const operandOf = (name: string): Operand => operands.get(name) as Operand;
-    const items = used.map(({ name }) => sql`${filled(operandOf(name))} AS ${inputName(name)}`);
-    const where = table.where && conditionSql(unlessLacking(table, table.where), operandOf, literals);
-    // SQL can keep no rejects, so a row that would be one fails the query. It may test the parts of an AND in any order.
-    const requirements = used
-      .filter(({ mode }) => mode === "required")
-      .map(({ name }) => {
-        const isLacking = sql.join([where, sql`${filled(operandOf(name))} IS NULL`], " AND ");
-        return sql`IF(${isLacking}, ERROR(${`a row has no value for "${name}"`}), TRUE)`;
-      });
-    return lines(
-      select(items.length > 0 ? items : [sql`TRUE AS present`]),
-      sql`FROM ${path} AS ${SOURCE}`,
-      clause("WHERE", [where, ...requirements], "\n  AND "),
-    );
   }
 
   private readonly factOperand = (name: string): Operand => {
@@ -204,9 +164,8 @@ class QueryWriter {
       ...orderBy.map(({ column, descending }) => ordering(this.resultOperand(column), descending)),
       ...groupBy.map((name) => ordering(this.resultOperand(name))),
     ];
-    const kept = having
-      ? sql.join([isTotal, conditionSql(having, (name) => this.resultOperand(name), this.literals)], " OR ")
-      : sql`TRUE`;
+    let kept = having ? conditionSql(having, (name) => this.resultOperand(name), this.literals) : sql`TRUE`;
+    if (having && isTotal) kept = canFail(having) ? sql`IF(${isTotal}, TRUE, ${kept})` : sql`${isTotal} OR ${kept}`;
     let limitInWindow: Sql | undefined;
     if (start && limit !== undefined) {
       const over = sql.join([clause("PARTITION BY", [start, isTotal]), clause("ORDER BY", rank)], " ");
@@ -222,18 +181,6 @@ class QueryWriter {
       !start && limit !== undefined && sql`LIMIT ${limit + (isTotal ? 1 : 0)}`,
     );
   }
-}
-
-/** `where` filters a row that lacks a required column only if it fails whatever that column might hold. */
-function unlessLacking(table: Table, condition: Expr, holds = true): Expr {
-  if (isConnective(condition)) {
-    const inside = holds !== (condition.kind === "not");
-    return { ...condition, args: condition.args.map((inner) => unlessLacking(table, inner, inside)) };
-  }
-  const [tested] = columnsIn(condition);
-  if (!table.columns.some(({ name, mode }) => name === tested && mode === "required")) return condition;
-  const isLacking = call("isNull", argsOf(condition)[0]);
-  return holds ? connect("any", [isLacking, condition]) : connect("all", [not(isLacking), condition]);
 }
 
 function pieces({ field, by }: Explode): Sql {

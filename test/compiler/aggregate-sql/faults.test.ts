@@ -30,6 +30,30 @@ test.each([
   ["a `format`", { fields: { text: { type: "date", format: "%Y%m%d" } } }],
   ["the sum of a float", { aggregate: { measures: { n: { sum: "score" } } } }],
   ["spells a float", { aggregate: { group_by: ["score"], total: "all" } }],
+  ["cannot call `url_path`", { fields: { text: { expr: "url_path(text)" } } }],
+  ["cannot call `is_bot`", { where: "score > 1 AND NOT is_bot(text)" }],
+  ["cannot call `is_bot`", { checks: { human: "NOT is_bot(text)" } }],
+  ["cannot call `ip_in`", { aggregate: { having: "ip_in(text, '10.0.0.0/8')" } }],
+  [
+    "cannot call `teams`",
+    { lookups: { teams: { file: "t.csv", key: "k", fields: { team: "string" } } }, where: "teams(text).team = 'a'" },
+  ],
+  ["every error", { fields: { text: { expr: "SUBSTR(text, 1, 2)", on_error: "set_null" } } }],
+  [
+    "the type json",
+    {
+      fields: { text: { expr: "PARSE_JSON(text)" } },
+      aggregate: { group_by: undefined, measures: { n: { count: "text" } } },
+    },
+  ],
+  [
+    "inside a record",
+    {
+      fields: { user: { type: "record", fields: { id: { type: "string", required: true } } } },
+      where: "user.id = 'a'",
+    },
+  ],
+  ["`remainder`", { fields: { rest: { type: "json", remainder: true } }, where: "JSON_VALUE(rest.a) = 'a'" }],
 ])("a bigquery source refuses %s", (what, job) => {
   expect(refusals(job)).toEqual([expect.stringContaining(what)]);
 });

@@ -1,84 +1,29 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { identifier, sql } from "../../../src/base/googlesql.ts";
-import { aggregateQuery } from "../../../src/compiler/aggregate-sql/query.ts";
-import { createConverter } from "../../../src/compiler/converter/index.ts";
-import { scalarType } from "../../../src/connectors/bigquery/googlesql.ts";
-import { readBigQuerySchema } from "../../../src/connectors/bigquery/schema-file.ts";
-import { openAggregation } from "../../../src/runtime/aggregate/index.ts";
-import { rowLine } from "../../../src/runtime/cluster/bigquery.ts";
-import { startGoogleSql } from "../../support/googlesql.ts";
-import { planOf } from "../../support/plan.ts";
+import { expect, test } from "vitest";
 import { type Random, seeded } from "../../support/random.ts";
 import { seeds } from "../../support/seeds.ts";
+import { byAlgebra, bySql, COLUMNS, FIELDS, MOMENTS, queryPlan, rowOf, some } from "./table.ts";
 
-let engine;
-beforeAll(async () => void (engine = await startGoogleSql()));
-afterAll(() => engine.stop());
-
-/** Each column's type and values. Some are named after the query's own aliases, or are keywords. */
-const COLUMNS = {
-  text: [
-    "string",
-    ["a b", " A\u3000b\u0085c ", "\ufeffé,,x", "", "ﾊﾟﾝ パン", "😺,\uffee", "-", 'q"`\\\n', "ALL", "ΑΣ ß"],
-  ],
-  piece: ["string", ["x", "y", "Z"]],
-  order: ["integer", ["0", "-7", "10", "9", "9007199254740993"]],
-  key_0: ["float", ["0", "-0.0", "0.1", "-2.5", "1e300", "NaN", "Infinity", "-Infinity"]],
-  price: ["numeric", ["0.1", "0.000000001", "-12.5", "100"]],
-  big: ["bignumeric", ["1.00000000000000000001", "-3"]],
-  is_total: ["boolean", ["true", "false"]],
-  day: ["date", ["1969-12-31", "2024-02-29"]],
+/** They use each other, in no order. */
+const COMPUTED = {
+  label: { expr: "CONCAT(piece, ':', IF(size > 2, 'long', 'short'))", transform: "lower", default: "?" },
+  size: { expr: "LENGTH(clean) + ARRAY_LENGTH(words)" },
+  words: { expr: "SPLIT(text, ',')" },
+  piece: { expr: "piece || '$<env.LEAST>'" },
+  share_of: { expr: "IF(`order` != 0 AND 10 / `order` > 0, 10 / `order`, -0.0)" },
+  local: { expr: "CAST(time AS DATE)" },
+  later: { expr: "TIMESTAMP_ADD(time, INTERVAL IFNULL(size, 0) HOUR)" },
 };
-const MOMENTS = ["2024-03-10T07:00:00Z", "2024-11-03T06:00:00Z", "2024-10-05T15:30:00Z", "1970-01-01T00:00:00Z"];
-const FIELDS = {
-  ...Object.fromEntries(Object.entries(COLUMNS).map(([name, [type]]) => [name, type])),
-  time: "timestamp",
-  user_lang: "string",
-  first_tag: { type: "string", from: ["tags[0]", "piece"] },
-  tags: { type: "string", repeated: true },
-  counts: { type: "integer", repeated: true, from: "links[*].n" },
-  clean: { type: "string", from: "text", transform: ["trim", "upper"], null_if: ["-", "ALL"], default: "none" },
-  rank: { type: "integer", from: "order", default: 9 },
-};
-const TABLE = readBigQuerySchema([
-  ...Object.entries(COLUMNS).map(([name, [type]]) => ({ name, type })),
-  { name: "time", type: "timestamp" },
-  { name: "user", type: "record", fields: [{ name: "lang", type: "string" }] },
-  { name: "tags", type: "string", mode: "repeated" },
-  { name: "links", type: "record", mode: "repeated", fields: [{ name: "n", type: "integer" }] },
-]);
-
-const some = (random: Random, items, most: number) => [
-  ...new Set(Array.from({ length: random.below(most + 1) }, () => random.pick(items))),
+const WRITTEN = [
+  "`order` > 0 AND NOT is_total",
+  "NOT day < '2024-01-01'",
+  "key_0 < price",
+  "`order` != 0 AND 100 / `order` > 10",
+  "`order` = 0 OR MOD(100, `order`) = 0",
+  "'t' IN UNNEST(tags) OR tags[SAFE_OFFSET(1)] LIKE '%v'",
+  "EXTRACT(HOUR FROM time) BETWEEN 2 AND 6",
+  "size >= rank - 6",
+  "share_of > 1 AND label != '?'",
 ];
-
-function rowOf(random: Random) {
-  const maybe = (values) => (random.below(6) === 0 ? null : random.pick(values));
-  const moment = Date.parse(random.pick(MOMENTS)) + (random.below(4 * 3600) - 2 * 3600) * 1000;
-  return {
-    ...Object.fromEntries(Object.entries(COLUMNS).map(([name, [, values]]) => [name, maybe(values)])),
-    time: new Date(moment).toISOString().replace(".000", random.pick(["", ".000001", ".5"])),
-    user: maybe([{ lang: "ja" }, { lang: "en" }, { lang: null }]),
-    tags: some(random, ["t", "T", "", "u v"], 3),
-    links: some(random, [{ n: "1" }, { n: "20" }, { n: null }], 3),
-  };
-}
-
-function typeSql(field) {
-  if (field.mode === "repeated") return sql`ARRAY<${typeSql({ ...field, mode: "nullable" })}>`;
-  if (field.type !== "record") return scalarType(field.type);
-  return sql`STRUCT<${sql.join(field.fields.map((it) => sql`${identifier(it.name)} ${typeSql(it)}`))}>`;
-}
-
-function valueSql(field, value) {
-  if (value === null) return sql`NULL`;
-  if (field.mode === "repeated") {
-    return sql`${typeSql(field)}[${sql.join(value.map((element) => valueSql({ ...field, mode: "nullable" }, element)))}]`;
-  }
-  if (field.type === "record")
-    return sql`${typeSql(field)}(${sql.join(field.fields.map((it) => valueSql(it, value[it.name])))})`;
-  return sql`CAST(${value} AS ${scalarType(field.type)})`;
-}
 
 function conditionOf(random: Random, depth = 0) {
   if (depth < 2 && random.below(3) === 0) {
@@ -99,6 +44,9 @@ function conditionOf(random: Random, depth = 0) {
     { [random.pick([name, "tags", "rank"])]: { is_null: random.below(2) === 0 } },
     { text: { [random.pick(["contains", "starts_with"])]: random.pick(["a", ",", "パ"]) } },
     { order: { gte: "$<env.LEAST>" } },
+    random.pick(WRITTEN),
+    random.pick(WRITTEN),
+    { [random.pick(["size", "share_of"])]: { [random.pick(["gt", "ne"])]: 1 } },
   ]);
 }
 
@@ -113,6 +61,7 @@ function jobOf(random: Random) {
       { field: "text", by: { delimiter: "," }, ...refining },
       { field: "tags", ...refining },
       { field: "counts" },
+      { field: "words" },
     ]),
   }));
   const scalars = [
@@ -120,11 +69,11 @@ function jobOf(random: Random) {
     "user_lang",
     "first_tag",
     "clean",
-    "time",
+    ...["time", "label", "size", "share_of", "local"],
     ...(explode ? ["part", "part", "part"] : []),
   ];
   const groups = some(random, scalars, 2);
-  const labelled = groups.length > 0 && !["key_0", "price", "big", "time"].includes(groups[0]);
+  const labelled = groups.length > 0 && !["key_0", "price", "big", "time", "share_of"].includes(groups[0]);
   const pieceCondition = () => {
     const part = explode.field === "counts" ? { gte: "$<env.LEAST>" } : random.pick([["a", "T"], { gt: "a" }]);
     return random.pick([{ part }, { not: { any: [{ part }, conditionOf(random)] } }]);
@@ -134,7 +83,7 @@ function jobOf(random: Random) {
       { count: true },
       { [random.pick(["count", "count_distinct"])]: random.pick(scalars) },
       { [random.pick(["min", "max"])]: random.pick(["text", "order", "key_0", "price", "day", "time"]) },
-      { sum: random.pick(["order", "price", "big"]) },
+      { sum: random.pick(["order", "price", "big", "size"]) },
       { avg: random.pick(["order", "price"]) },
       { percentile: random.pick(["order", "key_0", "price"]), p: random.pick([0, 7, 50, 99.9, 100]) },
     ]),
@@ -145,42 +94,32 @@ function jobOf(random: Random) {
     (name) => `${name} ${random.pick(["asc", "desc"])}`,
   );
   return {
+    fields: { ...FIELDS, ...COMPUTED },
     timezone: random.pick(["UTC", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu"]),
     where: maybe(() => conditionOf(random)),
     aggregate: {
       explode,
       group_by: groups.length > 0 ? groups : undefined,
       measures,
-      window: maybe(() => ({ field: "time", size: random.pick(["7m", "30m", "1h", "2h", "5h", "1d", "7d"]) })),
+      window: maybe(() => ({
+        field: random.pick(["time", "later"]),
+        size: random.pick(["7m", "30m", "1h", "2h", "5h", "1d", "7d"]),
+      })),
       total: labelled ? maybe(() => "ALL") : undefined,
-      having: maybe(() => random.pick([{ n: { gt: 1 } }, { not: { share: { lte: 1 } } }]), 3),
+      having: maybe(
+        () =>
+          random.pick([
+            { n: { gt: 1 } },
+            { not: { share: { lte: 1 } } },
+            "hits > 0 AND n / hits < 1.2",
+            { not: "share > 1" },
+          ]),
+        3,
+      ),
       order_by: order.length > 0 ? order : undefined,
       limit: maybe(() => random.below(4), 3),
     },
   };
-}
-
-const path = identifier("p.logs.t");
-const env = { LEAST: " +9 " };
-
-const queryPlan = (job) =>
-  planOf({ source: { type: "bigquery", dataset: "logs", table: "t" }, fields: FIELDS, ...job });
-
-async function bySql(plan, rows) {
-  const { text, parameters } = aggregateQuery(plan, plan.tables[0], { path, fields: TABLE }, env);
-  const table = { name: "t", type: "record", mode: "repeated", fields: TABLE } as const;
-  const contents = sql`${path} AS (SELECT * FROM UNNEST(${valueSql(table, rows)}))`;
-  const result = await engine.query(`WITH ${contents.text},${text.slice("WITH".length)}`, parameters);
-  return result.map((row) => rowLine(plan.tables[0].schema, row)).join("");
-}
-
-async function byAlgebra(plan, rows) {
-  const aggregation = await openAggregation(plan, plan.tables[0], env);
-  const bytes = Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
-  const converted = createConverter(plan, [aggregation.input], env).convert({ bytes, context: {} });
-  expect(converted.rejects).toEqual([]);
-  aggregation.add(converted);
-  return Array.from(aggregation.result(), (block) => Buffer.from(block).toString()).join("");
 }
 
 test("the query gives the algebra's result, byte for byte", { timeout: 0 }, async () => {
@@ -224,7 +163,11 @@ test("every test and its `not` count the same rows as the algebra, nulls and NaN
   for (let round = 0; round < 100; round++) {
     const condition = conditionOf(random);
     const measures = { n: "count", others: { count: true, where: { not: conditionOf(random) } } };
-    const plan = queryPlan({ where: round % 2 ? condition : { not: condition }, aggregate: { measures } });
+    const plan = queryPlan({
+      fields: { ...FIELDS, ...COMPUTED },
+      where: round % 2 ? condition : { not: condition },
+      aggregate: { measures },
+    });
     expect(await bySql(plan, rows), JSON.stringify([plan.tables[0].where, measures])).toBe(await byAlgebra(plan, rows));
   }
 });
