@@ -1,10 +1,14 @@
+import { identifier } from "../../base/googlesql.ts";
 import { legalColumnName } from "../../compiler/checker/column-names.ts";
+import { parseExpression } from "../../compiler/expressions/parser.ts";
 import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Field, Json, Path } from "../../kernel/types.ts";
 import type { DraftColumn } from "../init/columns.ts";
+import { columnType } from "./fluentd/ruby-values.ts";
 import type { Condition, Options } from "./fluentd/stream.ts";
 import {
   type Clock,
+  type ExprHole,
   type FieldHole,
   fillHoles,
   hole,
@@ -33,7 +37,7 @@ export class Columns {
   constructor(wanted: readonly Wanted[]) {
     this.taken = new Set(wanted.map(({ name }) => legalColumnName(name).toLowerCase()));
     for (const { name, type, value, mode } of wanted) {
-      if (soleHole(value)?.kind === "field" && mode !== "repeated")
+      if (/^(field|expr)$/.test(soleHole(value)?.kind ?? "") && mode !== "repeated")
         this.names.set(keyOf(type, value), legalColumnName(name));
     }
     this.written = wanted.map(({ value, ...column }) => {
@@ -108,6 +112,7 @@ export class Columns {
     if (what?.kind === "extract") return { value: this.template(what.of), transform: [{ extract: what.pattern }] };
     if (what?.kind === "path-tag")
       return { value: "$<source.path>", transform: [{ replace: ["[/.]+", "."] }, { extract: "[^.].*" }] };
+    if (what?.kind === "expr") return this.expression(what, type, value);
     if (what?.kind !== "field") return { value: this.template(value) };
     const format = INSTANTS.includes(type) ? what.format : undefined;
     if (what.separator && what.separator !== ".") {
@@ -124,6 +129,19 @@ export class Columns {
     return { from: from.length > 1 ? from : from[0] === name ? undefined : from[0], format };
   }
 
+  private expression({ sql, uses, type: given }: ExprHole, type: string, value: Text): ColumnOptions {
+    if (type !== columnType(given)) {
+      // Ruby spells a whole float with a fraction.
+      const transform = given === "float" && type === "string" ? [{ replace: ["^(-?\\d+)$", "$1.0"] }] : undefined;
+      return { value: `$<${this.columnFor(value, columnType(given))}>`, transform };
+    }
+    const parts = sql.split("\x01").map((part, at) => {
+      const use = at % 2 === 1 && uses[Number(part)];
+      return use ? nameInExpression(this.columnFor(use.value, use.type)) : part;
+    });
+    return { expr: parts.join("") };
+  }
+
   private flatColumn(name: string, value: Text): string {
     if (this.taken.has(name.toLowerCase())) return name;
     this.taken.add(name.toLowerCase());
@@ -133,6 +151,15 @@ export class Columns {
   }
 }
 
+function nameInExpression(name: string): string {
+  try {
+    if (parseExpression(name).kind === "name") return name;
+  } catch {
+    // It is a keyword.
+  }
+  return identifier(name).text;
+}
+
 function keyOf(type: string, value: Text): string {
   const what = soleHole(value);
   return JSON.stringify(what?.kind === "field" ? [type, what.paths, type === "string" || what.format] : [type, value]);
@@ -140,6 +167,7 @@ function keyOf(type: string, value: Text): string {
 
 function hintOf(what: Hole | undefined): string {
   if (what?.kind === "field") return what.paths[0].join(what.separator ?? "_");
+  if (what?.kind === "expr") return "computed";
   return what?.kind === "extract" ? "tag_part" : what?.kind === "null" ? "missing" : "tag";
 }
 

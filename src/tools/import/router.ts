@@ -10,11 +10,12 @@ import { file, s3, stdout } from "./outputs/text.ts";
 import { plant } from "./steps/forest.ts";
 import { grep } from "./steps/grep.ts";
 import { parseField } from "./steps/parse.ts";
-import { flatten, transformRecord } from "./steps/record.ts";
+import { flatten, modifyRecord, transformRecord } from "./steps/record.ts";
 
 const STEPS = new Map([
   ["record_transformer", transformRecord],
   ["record_reformer", transformRecord],
+  ["record_modifier", modifyRecord],
   ["flatten_hash", flatten],
   ["grep", grep],
   ["parser", parseField],

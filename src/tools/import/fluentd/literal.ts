@@ -62,7 +62,7 @@ export function readLiteral(text: string, at: number, key: string): Literal {
   const line = (matchAt(/[^\n]*/y)?.[0] ?? "").trimEnd();
   const comment = /^\/.*\/[imx]*$/.test(line) ? -1 : line.search(/(?:^|\s)#(?!\{)/);
   const plain = comment < 0 ? line : line.slice(0, comment).trimEnd();
-  if (plain.includes("#{")) remarks.push(["warning", `Fluentd fills in #{…} only inside double quotes`]);
+  if (/^(?:(?!\$\{).)*#\{/.test(plain)) remarks.push(["warning", `Fluentd fills in #{…} only inside double quotes`]);
   return done(plain, line);
 }
 

@@ -1,15 +1,17 @@
 import { quote } from "../../../base/wording.ts";
 import { variableIn } from "./literal.ts";
 import { straightened } from "./patterns.ts";
+import { translateRuby } from "./ruby-expressions.ts";
 import type { Section } from "./section.ts";
-import { askFor, pathOf, type Stream } from "./stream.ts";
+import { askFor, type Path, pathOf, type Stream } from "./stream.ts";
 import { tagSlice } from "./tags.ts";
 import { bounded, env, hole, NULL, soleHole, type Text } from "./text.ts";
 import { writtenTime } from "./time.ts";
 
 const PLACEHOLDER = /\$\{((?:[^{}]|\{[^{}]*\})*)\}/g;
 const TAG_SLICE = /^(?:tag_(parts|prefix|suffix)|tags?|tag\.split\(['"]\.['"]\))(?:\[(-?\d{1,2})\]|\.(first|last))$/;
-const TIME = /^(?:time|Time\.at\(time(?:\.to_[ifr])?\))(?:\.strftime\(\s*(['"])(.*)\1\s*\)|\.(to_i|iso8601|to_s))?$/;
+const TIME =
+  /^(?:time|Time\.at\(time(?:\.to_[ifr])?\))(?:\.strftime\(\s*(['"])([^'"]*)\1\s*\)|\.(to_i|iso8601|to_s))?$/;
 const TIME_PATTERNS: Readonly<Record<string, string>> = {
   to_i: "%s",
   iso8601: "%iso8601",
@@ -35,6 +37,27 @@ export function expand(
   return bounded(filled);
 }
 
+/** As `expand`, where Fluentd runs the Ruby. With `keepsType`, a placeholder that stands alone is not made a string. */
+export function evaluate(text: Text, stream: Stream, section: Section, key: string, keepsType: boolean): Text {
+  const { format } = stream.source;
+  const event = {
+    field: (path: Path) => askFor(stream.fields, path, section, key),
+    // The time by itself is no string, so its other methods are not a string's.
+    fact: (code: string) =>
+      /^(time|Time\.at\([^()]*\))$/.test(code) ? undefined : factValue(code, stream, section, key),
+    hasText: (path: readonly unknown[]) => path.length === 1 && typeof format === "string" && format !== "json",
+  };
+  const isAlone = text.match(PLACEHOLDER)?.[0] === text;
+  return expand(text, stream, section, key, (code) => {
+    // More likely a field's name than a difference.
+    if (/^[a-zA-Z_]\w*(-[a-zA-Z]\w*)+$/.test(code)) return undefined;
+    const { value, assumptions = [] } = translateRuby(code, event, !(keepsType && isAlone)) ?? {};
+    if (assumptions.length > 0)
+      section.report("note", `${quote(key)} assumes that ${assumptions.join(", and that ")}`, key);
+    return value;
+  });
+}
+
 /** What `${tag}` and its relatives give. */
 export function tagValue(code: string, tag: Text): Text | undefined {
   if (code === "tag") return tag;
@@ -48,11 +71,15 @@ export function variableValue(code: string, section: Section, key: string): Text
   return variable && env(variable.name);
 }
 
-function valueOf(code: string, stream: Stream, section: Section, key: string): Text | undefined {
-  const known = tagValue(code, stream.tag) ?? variableValue(code, section, key);
-  if (known !== undefined) return known;
+function factValue(code: string, stream: Stream, section: Section, key: string): Text | undefined {
   const time = TIME.exec(code);
   if (time) return writtenTime(stream.clock, time[2] ?? TIME_PATTERNS[time[3] ?? "to_s"], section, key);
+  return tagValue(code, stream.tag) ?? variableValue(code, section, key);
+}
+
+function valueOf(code: string, stream: Stream, section: Section, key: string): Text | undefined {
+  const known = factValue(code, stream, section, key);
+  if (known !== undefined) return known;
 
   const [, subject, cast] = /^(.*?)(?:\.(to_[ifs]))?$/s.exec(code) as RegExpExecArray;
   const keys = RECORD.exec(subject);

@@ -13,12 +13,24 @@ export interface FactHole {
   readonly name: "source.tag" | "source.path" | "source.time" | "ingest_time";
 }
 
+/** What Ruby works out, as an expression. In `sql`, an index into `uses` between two \x01 stands for a column. */
+export interface ExprHole {
+  readonly kind: "expr";
+  /** A `number` is an integer in some records and a float in others. */
+  readonly type: "string" | "integer" | "float" | "number" | "boolean";
+  readonly sql: string;
+  /** What its null means: nil, or that Ruby would have raised an error on a nil. */
+  readonly nulls: "never" | "nil" | "error";
+  readonly uses: readonly { readonly value: Text; readonly type: string }[];
+}
+
 /** Where an event's time comes from. */
 export type Clock = FieldHole | FactHole;
 
 /** A part of some text that is known only when the job runs. */
 export type Hole =
   | Clock
+  | ExprHole
   | { readonly kind: "env"; readonly name: string }
   | { readonly kind: "time"; readonly of: Clock; readonly pattern: string }
   | { readonly kind: "extract"; readonly of: Text; readonly pattern: string }
@@ -55,9 +67,13 @@ export function fillHoles(text: Text, fill: (what: Hole, spelt: Text) => string)
   );
 }
 
+/** Each expression is followed by the holes that it uses. */
 export function holesIn(text: Text): Hole[] {
   const holes: Hole[] = [];
-  fillHoles(text, (what) => (holes.push(what), ""));
+  fillHoles(text, (what) => {
+    holes.push(what, ...(what.kind === "expr" ? what.uses.flatMap(({ value }) => holesIn(value)) : []));
+    return "";
+  });
   return holes;
 }
 

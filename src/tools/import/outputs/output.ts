@@ -1,4 +1,5 @@
 import type { Field } from "../../../kernel/types.ts";
+import { columnType } from "../fluentd/ruby-values.ts";
 import { expand } from "../fluentd/ruby.ts";
 import type { Section } from "../fluentd/section.ts";
 import { askFor, type Options, type Stream, type Surroundings, withValues, type ZoneUse } from "../fluentd/stream.ts";
@@ -93,6 +94,7 @@ export function columnOf(name: string, value: Text): Wanted {
   const what = soleHole(value);
   const isEpoch = what?.kind === "time" && /^%s(%L)?$/.test(what.pattern);
   const isInstant = what?.kind === "fact" && what.name.endsWith("time");
+  if (what?.kind === "expr") return { name, value, type: columnType(what.type) as Wanted["type"] };
   const type = what?.kind === "field" ? what.type : isInstant ? "timestamp" : isEpoch ? "integer" : undefined;
   return { name, value, type: (type ?? "string") as Wanted["type"] };
 }
