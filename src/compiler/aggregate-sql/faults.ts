@@ -8,7 +8,7 @@ import { entriesOf, itemsOf } from "../../spec/yaml/parse.ts";
 import { CAST_EQUALLY } from "./columns.ts";
 
 /** Something in a job that SQL cannot compute with the same result. `path` holds the keys that lead to it in the spec. */
-export interface SqlFault {
+interface SqlFault {
   readonly path: readonly (string | number)[];
   /** The function or lookup that is at fault, in an expression somewhere under `path`. */
   readonly called?: string;
@@ -40,7 +40,7 @@ function callsAt(site: Site, name: string): Site[] {
     : steps.flatMap((step) => callsAt(site.at(step), name));
 }
 
-export function sqlFaults({ parse }: CheckedPlan, table: CheckedTable): SqlFault[] {
+function sqlFaults({ parse }: CheckedPlan, table: CheckedTable): SqlFault[] {
   const { aggregate, unnest, checks = [] } = table;
   if (!aggregate) return [];
   const direct = directColumns(table, aggregate);

@@ -23,7 +23,7 @@ export interface Query {
   readonly parameters: ReadonlyMap<string, string>;
 }
 
-/** The aggregate of a table that has no `sqlFaults`, as one GoogleSQL query. */
+/** The aggregate of a table that passes `checkSql`, as one GoogleSQL query. */
 export function aggregateQuery(plan: Plan, table: Table, source: SourceTable, env: Env): Query {
   const literals = new Literals(plan.timezone, env);
   const query = new QueryWriter(plan, table, table.aggregate as Aggregate, literals).write(source);

@@ -11,7 +11,7 @@ import type { ReadFile } from "../../spec/diagnostics/spec-file.ts";
 import type { Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
 import { checkStraySyntax, forbidVariable } from "../../spec/stray-syntax.ts";
-import { sqlFaults } from "../aggregate-sql/faults.ts";
+import { checkSql } from "../aggregate-sql/faults.ts";
 import { readLookups } from "./lookups.ts";
 import { readUnit } from "./options.ts";
 import { readText, settingAt } from "./settings.ts";
@@ -95,12 +95,7 @@ export function checkJob(spec: Spec, root: Site, file: string, read: ReadFile): 
   };
   if (root.ledger.findings.some(isError)) return plan;
   checkStraySyntax(root);
-  if (source?.options.type === "bigquery") {
-    for (const { table, site } of checked) {
-      for (const { path, message, help } of sqlFaults(plan, table))
-        (site.at(...path).node ? site : root).at(...path).report("not-in-sql", message, help);
-    }
-  }
+  if (source?.options.type === "bigquery") for (const { table, site } of checked) checkSql(plan, table, [site, root]);
   return plan;
 }
 

@@ -63,8 +63,8 @@ export async function checkedQuery(plan: Plan, env: Env, signal?: AbortSignal): 
   const table = await ask((signal) => rest.call<Table>({ what: `reading table ${dataset}.${name}`, path }, signal));
   const source = {
     path: tablePath([table.tableReference.projectId, dataset, name]),
-    // No aggregate can use a json column, so that type stands in for those that we do not know.
-    fields: readBigQuerySchema(table.schema?.fields ?? [], "json"),
+    // No aggregate can use a geography column, so that type stands in for those that we do not know.
+    fields: readBigQuerySchema(table.schema?.fields ?? [], "geography"),
   };
   const { text, parameters } = aggregateQuery(plan, result, source, env);
   const query = {

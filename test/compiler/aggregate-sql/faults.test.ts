@@ -58,6 +58,19 @@ test.each([
   expect(refusals(job)).toEqual([expect.stringContaining(what)]);
 });
 
+test("a refusal points at the call, in the job's condition or the table's", () => {
+  const text = `source: {type: bigquery, dataset: logs, table: t}
+fields: {agent: string}
+where: {any: [{agent: x}, "LENGTH(agent) > 1 AND IS_BOT(agent)"]}
+tables:
+  counts: {where: agent != '', aggregate: {measures: {n: count}}}
+  parts: {unnest: parts, aggregate: {measures: {n: count}}, fields: {id: string}}
+`;
+  const places = compileText(text).diagnostics.map(({ message, line, column }) => [message, line, column]);
+  expect(places).toContainEqual([expect.stringContaining("`is_bot`"), 3, 50]);
+  expect(places).toContainEqual([expect.stringContaining("each element"), 6, 19]);
+});
+
 test("a column that the aggregate does not use may be anything, and is not read", () => {
   const { plans } = compiled({ fields: { extra: "json" } });
   const fields = readBigQuerySchema([{ name: "text", type: "string" }]);
