@@ -1,6 +1,5 @@
 import { identifier } from "../../base/googlesql.ts";
 import { legalColumnName } from "../../compiler/checker/column-names.ts";
-import { parseExpression } from "../../compiler/expressions/parser.ts";
 import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Field, Json, Path } from "../../kernel/types.ts";
 import type { DraftColumn } from "../init/columns.ts";
@@ -151,14 +150,11 @@ export class Columns {
   }
 }
 
-function nameInExpression(name: string): string {
-  try {
-    if (parseExpression(name).kind === "name") return name;
-  } catch {
-    // It is a keyword.
-  }
-  return identifier(name).text;
-}
+/** The words that mean something else in an expression. */
+const KEYWORDS =
+  /^(and|array|as|between|case|else|end|false|from|in|interval|is|like|not|null|or|select|then|true|when)$/i;
+
+const nameInExpression = (name: string): string => (KEYWORDS.test(name) ? identifier(name).text : name);
 
 function keyOf(type: string, value: Text): string {
   const what = soleHole(value);

@@ -14,7 +14,7 @@ const PRINT = "<match>\n@type stdout\n<format>\n@type json\n</format>\n</match>\
 
 function rowOf(config: string, record: object | string) {
   const { specs, errors } = imported(config);
-  expect(errors.filter((error) => !error.includes("columns"))).toEqual([]);
+  expect(errors.filter((error) => !error.includes("not all in the config"))).toEqual([]);
   return rowsOf(specs, record)[0]?.[1];
 }
 
@@ -76,13 +76,15 @@ test.each([
   ],
   ['record["end"].to_i + 1', [11, 1, 5]],
 ])("%s", (code, values) => {
-  expect(RECORDS.map((record) => rowOf(TAIL + filter(`out @{${code}}`) + PRINT, record).out)).toEqual(values);
+  expect(
+    RECORDS.map((record) => rowOf(TAIL + filter(`id @{record["n"]}\nout @{${code}}`) + PRINT, record).out),
+  ).toEqual(values);
 });
 
 test.each([
   'record["a"] + record["b"]',
   'record["a"] < record["b"]',
-  'record["a"] * 2 / 3',
+  '(record["a"] ? 1 : 0.5) / 3',
   '(record["a"] * 2).to_s',
   'record["a"].downcase * 2',
   'record["a"].downcase == 1',
@@ -97,7 +99,7 @@ test.each([
   'record["a"].to_i(16)',
   'record["a"].first',
   'record["a"] = 1',
-  "time.to_f",
+  "time.upcase",
   "010 + 1",
   `${"(".repeat(400)}1${")".repeat(400)}`,
 ])("%s stays a TODO", (code) => {
@@ -148,6 +150,12 @@ test("without auto_typecast a value is a string, and without enable_ruby it is n
 test("each entry of record_modifier sees those before it", () => {
   const steps = filter('a @{record["a"].upcase}\nb @{record["a"] + "!"}', "@type record_modifier\nremove_keys c");
   expect(rowOf(TAIL + steps + into("field_string a,b,c"), { a: "x", c: "y" })).toEqual({ a: "X", b: "X!", c: null });
+});
+
+test("the event's time can be counted with", () => {
+  const config =
+    TAIL + filter("ms @{(time.to_f * 1000).to_i}\nhour @{time.to_i / 3600}") + into("field_integer ms,hour");
+  expect(rowOf(config, { time: "1970-01-02T00:00:00.25Z" })).toEqual({ ms: 86_400_250, hour: 24 });
 });
 
 test("a tag that Ruby makes routes its events", () => {

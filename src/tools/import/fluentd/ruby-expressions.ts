@@ -25,7 +25,7 @@ export function translateRuby(
     const value = new Translator(event, reader).value(parseRuby(code));
     return {
       value: reader.finish(asText && !value.origin ? reader.spelt(value) : value),
-      assumptions: [...reader.assumptions],
+      assumptions: Array.from(reader.assumptions, ([source, what]) => `${source} is ${what}`),
     };
   } catch (error) {
     if (error instanceof NoEquivalent) return undefined;
@@ -100,8 +100,8 @@ class Translator {
     if (name === "&&" || name === "||") return this.logic(ruby);
     const receiver = this.value(first);
     if (/^[=!]=$|^[<>]=?$/.test(name)) return this.comparison(name, receiver, this.value(second));
-    if (/^[-+*/%]$/.test(name)) return this.arithmetic(name, receiver, this.value(second), second);
-    if (name === "-@") return this.arithmetic("*", computed("integer", "-1", []), receiver, first);
+    if (/^[-+*/%]$/.test(name)) return this.arithmetic(name, receiver, this.value(second), ruby);
+    if (name === "-@") return this.arithmetic("*", computed("integer", "-1", []), receiver, ruby);
     const result = (METHODS.get(name) ?? refuse())(receiver, args.slice(1), reader, this.value);
     if (!passesNil || !isNilable(receiver)) return result;
     if (result.nulls === "error" || result.type === "list") return { ...result, nulls: "nil" };
@@ -157,7 +157,7 @@ class Translator {
       type === "unknown" && origin ? soleHole(origin.text) : undefined,
     );
     if (one?.kind === "field" && other?.kind === "field" && !one.separator) {
-      this.reader.assumptions.add(`${ruby.args[0].source} is never false`);
+      this.reader.assumptions.set(ruby.args[0].source, "never false");
       return this.reader.read(hole({ ...one, paths: [...one.paths, ...other.paths] }), ruby.source);
     }
     const [a, b, type] = this.alike(left, right);
@@ -199,7 +199,7 @@ class Translator {
     return computed("boolean", `${operand(a)} IS ${sign === "==" ? "NOT " : ""}DISTINCT FROM ${operand(b)}`, [], true);
   }
 
-  private arithmetic(sign: string, left: Value, right: Value, written: Ruby): Value {
+  private arithmetic(sign: string, left: Value, right: Value, ruby: Call): Value {
     const { reader } = this;
     if (sign === "+" && !isNumber(left) && !isNumber(right)) {
       if (left.type === right.type && left.type === "unknown") refuse();
@@ -208,6 +208,7 @@ class Translator {
     }
     const hasFloat = left.type === "float" || right.type === "float";
     if (sign === "%" || (sign === "/" && !hasFloat)) {
+      if (left.type === "number" || right.type === "number") return reader.withIntegers(() => this.call(ruby));
       const [a, b] = [left, right].map((side) => reader.integer(side));
       // Ruby rounds a quotient down, where DIV rounds it towards zero.
       const sql =
@@ -219,7 +220,7 @@ class Translator {
     const [a, b] = [left, right].map((side) => reader.number(side));
     const type = hasFloat ? "float" : a.type === b.type ? a.type : "number";
     // A float that is divided by zero is infinite.
-    const mayBeZero = (written.kind !== "integer" && written.kind !== "float") || Number(written.text) === 0;
+    const mayBeZero = !Number(right.sql);
     if (sign === "/" && mayBeZero) return computed(type, `IEEE_DIVIDE(${a.sql}, ${b.sql})`, [a, b]);
     return computed(type, `${operand(a)} ${sign} ${operand(b)}`, [a, b], true);
   }

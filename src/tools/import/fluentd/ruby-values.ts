@@ -31,7 +31,9 @@ export function computed(type: Value["type"], sql: string, args: readonly Value[
 
 /** Gives the values of one expression their columns, and keeps what had to be assumed about them. */
 export class Reader {
-  readonly assumptions = new Set<string>();
+  /** What each unknown value is taken to be, by its Ruby. */
+  readonly assumptions = new Map<string, string>();
+  private wantsIntegers = false;
   private readonly uses: ExprHole["uses"][number][] = [];
 
   /** `hasText` says whether a field with no stated type is sure to be a string. */
@@ -43,8 +45,9 @@ export class Reader {
     if (isPlain(text)) return { type: "string", sql: literal(text), nulls: "never", origin };
     const what = soleHole(text);
     if (what?.kind === "expr") return { ...this.column(text, what.type), nulls: what.nulls, origin };
-    if (what?.kind !== "field")
-      return { ...this.column(text, what?.kind === "time" && source.endsWith(".to_i") ? "integer" : "string"), origin };
+    // Only the event's time comes here with a cast.
+    const cast = source.endsWith(".to_i") ? "integer" : source.endsWith(".to_f") ? "float" : "string";
+    if (what?.kind !== "field") return { ...this.column(text, cast), origin };
     const type = what.type ?? (what.paths.every(this.hasText) ? "string" : "unknown");
     if (type === "unknown") return { type, sql: "", nulls: "nil", origin };
     const isUsable = type === "string" || type === "integer" || type === "float" || type === "boolean";
@@ -60,7 +63,7 @@ export class Reader {
   /** An unknown value is read as `type`, on the assumption that it is `what`. Any other stays as it is. */
   settle(value: Value, type: ExprHole["type"], what?: string): Value {
     if (value.type !== "unknown" || !value.origin) return value;
-    if (what) this.assumptions.add(`${value.origin.source} is ${what}`);
+    if (what) this.assumptions.set(value.origin.source, what);
     return this.column(value.origin.text, type);
   }
 
@@ -70,6 +73,7 @@ export class Reader {
   }
 
   number(value: Value): Value {
+    if (this.wantsIntegers && value.type === "unknown") return this.integer(value);
     const settled = this.settle(value, "number", "a number of at most 15 digits");
     return isNumber(settled) ? settled : refuse();
   }
@@ -77,6 +81,15 @@ export class Reader {
   integer(value: Value): Value {
     const settled = this.settle(value, "integer", "an integer");
     return settled.type === "integer" ? settled : refuse();
+  }
+
+  /** What `translate` gives if each unknown number is an integer. */
+  withIntegers(translate: () => Value): Value {
+    if (this.wantsIntegers) refuse();
+    this.wantsIntegers = true;
+    const value = translate();
+    this.wantsIntegers = false;
+    return value;
   }
 
   /** An unknown value, read as the kind of thing that `other` is. */

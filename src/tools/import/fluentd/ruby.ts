@@ -10,10 +10,10 @@ import { writtenTime } from "./time.ts";
 
 const PLACEHOLDER = /\$\{((?:[^{}]|\{[^{}]*\})*)\}/g;
 const TAG_SLICE = /^(?:tag_(parts|prefix|suffix)|tags?|tag\.split\(['"]\.['"]\))(?:\[(-?\d{1,2})\]|\.(first|last))$/;
-const TIME =
-  /^(?:time|Time\.at\(time(?:\.to_[ifr])?\))(?:\.strftime\(\s*(['"])([^'"]*)\1\s*\)|\.(to_i|iso8601|to_s))?$/;
+const TIME = /^(?:time|Time\.at\(time(?:\.to_[ifr])?\))(?:\.strftime\(\s*(['"])([^'"]*)\1\s*\)|\.(to_[ifs]|iso8601))?$/;
 const TIME_PATTERNS: Readonly<Record<string, string>> = {
   to_i: "%s",
+  to_f: "%s.%6N",
   iso8601: "%iso8601",
   to_s: "%Y-%m-%d %H:%M:%S %z",
 };
