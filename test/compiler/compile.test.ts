@@ -328,5 +328,5 @@ test.each([
 ])("a spec gives one table, which its sinks name: %s", (spec, kind) => {
   const plan = planOf(`name: visits\ndescription: All\nfield_timestamp: t\nsinks: [{type: stdout}]\n${spec}`);
   expect(plan.tables).toMatchObject([{ name: "visits", description: "All", write: { kind } }]);
-  expect(plan.sinks[0].tables).toEqual(["visits"]);
+  expect(plan.sinks[0].table).toBe("visits");
 });
