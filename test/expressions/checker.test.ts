@@ -59,6 +59,14 @@ describe("a mistake points at its characters", () => {
     ["9223372036854775808", "bad-expression", "9223372036854775808"],
     ["text = 'open", "bad-expression", "'"],
     ["n > $<env.LIMIT>", "bad-expression", "$<env.LIMIT>"],
+    ["n = NULL", "type-mismatch", "NULL"],
+    ["NOT NULL", "type-mismatch", "NULL"],
+    ["text IN UNNEST(ARRAY<INT64>[])", "type-mismatch", "text IN UNNEST(ARRAY<INT64>[])"],
+    ["NUMERIC '0.0000000005'", "bad-constant", "'0.0000000005'"],
+    ["JSON '{'", "bad-constant", "'{'"],
+    ["SAFE.CAST(n AS STRING)", "bad-expression", "CAST"],
+    ["'a''b'", "bad-expression", "'b'"],
+    ["'a' b'b'", "bad-expression", "b'b'"],
     ["n % 2", "bad-expression", "%"],
     ["n n", "bad-expression", "n"],
     ["end - 1", "bad-expression", "end"],
@@ -163,4 +171,20 @@ describe("limits", () => {
     );
     expect(codesOf(specOf({ expr: `n IN (${many(String, 50_000)})` }))).toEqual(["bad-expression"]);
   });
+});
+
+test("literals with space between them are one", () => {
+  expect(
+    evaluate(String.raw`'a' "" r'\d' -- so far
+    'z'`).json,
+  ).toBe(JSON.stringify(String.raw`a\dz`));
+  expect(evaluate("TO_HEX(b'a' b'bc')").json).toBe('"616263"');
+  expect(evaluate("DATE '2024' '-02-29'").json).toBe('"2024-02-29"');
+  expect(evaluate("'a' '$<env.B>' 'c'", { env: { B: "b" } }).json).toBe('"abc"');
+});
+
+test("a timestamp literal is checked in the job's zone", () => {
+  const first = "TIMESTAMP '0001-01-01 00:00:00'";
+  expect(evaluate(first).json).toBe('"0001-01-01T00:00:00Z"');
+  expect(() => evaluate(first, { timezone: "Asia/Kolkata" })).toThrow(/^bad-constant/);
 });

@@ -4,6 +4,8 @@ import * as kernel from "../../kernel/api/index.ts";
 import { constantText, raised } from "../../kernel/functions/values.ts";
 import { scratch } from "../../kernel/memory/heap.ts";
 import { zoneNamed } from "../../kernel/time/zone.ts";
+import type { ScalarType } from "../../kernel/types.ts";
+import { parseLiteral } from "../../kernel/values/literal.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
 import { type Form, type KernelName, type Parameter, ZONE } from "../../plan/expressions/definition.ts";
 import {
@@ -28,6 +30,8 @@ import { bestMatch, isArrayOfLiterals, isSameType, isUntyped, matchesByType, par
 export interface Operand {
   readonly expr: Expr;
   readonly site: Site;
+  /** The zone in which a string literal is read as a timestamp. Default: UTC. */
+  readonly zone?: string;
 }
 
 const FAULT_CODES: Partial<Record<string, Code>> = {
@@ -124,8 +128,22 @@ export function coerce(operand: Operand, to: Typed): Expr | undefined {
   if (isSameType(expr, to)) return expr;
   if (!to.repeated || !isArrayOfLiterals(expr)) return typeCast(operand, to, site);
   const { repeated: _, ...element } = to;
-  const args = expr.args.flatMap((arg) => coerce({ expr: arg, site }, element) ?? []);
+  const args = expr.args.flatMap((arg) => coerce({ ...operand, expr: arg }, element) ?? []);
   return args.length === expr.args.length ? { ...to, kind: "call", name: "array", args } : undefined;
+}
+
+/** As in `NUMERIC '1.5'`, which unlike a cast is never rounded. */
+export function typeLiteral(operand: Operand, type: ScalarType, site: Site): Expr | undefined {
+  const literal = stringIn(operand.expr);
+  const fault = literal !== undefined && literalFault(type, literal);
+  if (fault) return operand.site.report("bad-constant", `${quote(literal)} is no ${sqlTypeName({ type })}: ${fault}`);
+  return type === "json" ? typeCall("PARSE_JSON", [operand], site) : typeCast(operand, { type }, site);
+}
+
+function literalFault(type: ScalarType, literal: string): string | undefined {
+  if (type === "json") return faultOf("parseJson", () => [constantText(literal)]);
+  const parsed = type === "numeric" || type === "bignumeric" ? parseLiteral(type, literal, "UTC") : undefined;
+  return parsed && "fault" in parsed ? `it ${parsed.fault}` : undefined;
 }
 
 export function typeCast(operand: Operand, to: Typed, site: Site, isSafe = false): Expr | undefined {
@@ -147,7 +165,7 @@ export function typeCast(operand: Operand, to: Typed, site: Site, isSafe = false
   if (!form || expr.repeated || to.repeated)
     return site.report("type-mismatch", `there is no CAST from ${sqlTypeName(expr)} to ${sqlTypeName(to)}`);
   const literal = isSafe ? undefined : stringIn(expr);
-  const zone = isZone(form.takes[1]) ? [zoneNamed("UTC")] : [];
+  const zone = isZone(form.takes[1]) ? [zoneNamed(operand.zone ?? "UTC")] : [];
   const fault =
     literal !== undefined && typeof form.run === "string" && faultOf(form.run, () => [constantText(literal), ...zone]);
   if (fault) return operand.site.report("bad-constant", `${quote(literal)} is no ${sqlTypeName(to)}: ${fault}`);

@@ -16,7 +16,7 @@ import { sqlTypeName } from "../../plan/expressions/types.ts";
 import { nearest, suggest } from "../../spec/diagnostics/near.ts";
 import type { Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
-import { coerce, type Operand, typeCall, typeCast } from "./calls.ts";
+import { coerce, type Operand, typeCall, typeCast, typeLiteral } from "./calls.ts";
 import { parseExpression, type Syntax } from "./parser.ts";
 import { coercionCost, isUntyped } from "./signatures.ts";
 import { type Range, SyntaxFault } from "./tokens.ts";
@@ -86,7 +86,7 @@ class Checker {
 
   operand(syntax: Syntax): Operand | undefined {
     const expr = this.type(syntax);
-    return expr && { expr, site: this.at(syntax) };
+    return expr && { expr, site: this.at(syntax), zone: this.scope.job.timezone };
   }
 
   private at({ start, end }: Range): Site {
@@ -112,12 +112,14 @@ class Checker {
         return this.member(operands[0], syntax.name, this.at(syntax.at));
       case "cast":
         return typeCast(operands[0], syntax.to, whole, syntax.isSafe);
+      case "typed":
+        return typeLiteral(operands[0], syntax.type, whole);
       case "array":
         return arrayOf(operands, syntax.of, whole);
       case "subscript":
         return subscript(operands, whole);
       case "operator":
-        return typeCall(syntax.name, operands, whole);
+        return operation(syntax.name, operands, whole);
     }
   }
 
@@ -277,6 +279,17 @@ function arrayOf(operands: readonly Operand[], type: Typed | undefined, site: Si
     );
   });
   return args.length === operands.length ? array(type, args) : undefined;
+}
+
+/** GoogleSQL refuses a bare `NULL` as their operand, since the result could only be null. */
+const STRICT_OPERATORS = /^([-+*/~&|^=<>]|[!<>]=|\|\||NOT|LIKE)$/;
+
+function operation(name: FunctionName, operands: readonly Operand[], site: Site): Expr | undefined {
+  const { operator = "" } = definitionOf(name);
+  const bare = operands.find(({ expr }) => expr.kind === "null" && isUntyped(expr));
+  if (!bare || !STRICT_OPERATORS.test(operator)) return typeCall(name, operands, site);
+  const help = { "=": "write IS NULL", "!=": "write IS NOT NULL" }[operator];
+  return bare.site.report("type-mismatch", `${quote(operator)} with NULL always gives null`, help);
 }
 
 function subscript(operands: readonly Operand[], site: Site): Expr | undefined {

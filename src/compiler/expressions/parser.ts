@@ -1,5 +1,6 @@
 /** The scalar part of GoogleSQL's grammar. */
 import { quote } from "../../base/wording.ts";
+import type { ScalarType } from "../../kernel/types.ts";
 import { concat } from "../../plan/expressions/calls.ts";
 import { convert, type Expr, type FunctionName, NULL, text, type Typed } from "../../plan/expressions/expr.ts";
 import { sqlTypeNames, typeNamed } from "../../plan/expressions/types.ts";
@@ -16,6 +17,7 @@ type Meaning =
   | { readonly kind: "call"; readonly name: string; readonly isSafe?: boolean }
   | { readonly kind: "operator"; readonly name: FunctionName }
   | { readonly kind: "cast"; readonly to: Typed; readonly isSafe?: boolean }
+  | { readonly kind: "typed"; readonly type: ScalarType }
   | { readonly kind: "array"; readonly of?: Typed }
   | { readonly kind: "subscript" };
 
@@ -270,12 +272,7 @@ class Parser {
   private named(): Syntax {
     const first = this.tokens[this.index++];
     const to = first.kind === "word" && this.next.kind === "string" ? typeNamed(first.text) : undefined;
-    if (to)
-      return this.node(
-        to === "json" ? { kind: "call", name: "PARSE_JSON" } : { kind: "cast", to: { type: to } },
-        first,
-        [this.primary()],
-      );
+    if (to) return this.node({ kind: "typed", type: to }, first, [this.primary()]);
     let length = 0;
     while (this.sees(".", length) && this.tokens[this.index + length + 1].kind === "word") length += 2;
     const isCall = this.sees("(", length) && (length === 0 || /^(SAFE|NET|KEYS|AEAD|HLL_COUNT|ML)$/i.test(first.text));
@@ -285,6 +282,12 @@ class Parser {
     const name = words.slice(isSafe ? 2 : 0).reduce((whole, word) => whole + word.text, "");
     const at = { start: words[isSafe ? 2 : 0].start, end: words[length].end };
     this.expect("(");
+    if (isSafe && /^((SAFE_)?CAST|EXTRACT)$/i.test(name))
+      throw new SyntaxFault(
+        at,
+        `SAFE. cannot stand before ${name.toUpperCase()}`,
+        /CAST/i.test(name) ? "write SAFE_CAST" : undefined,
+      );
     if (/^(SAFE_)?CAST$/i.test(name)) return this.cast(at, /^SAFE/i.test(name));
     if (/^EXTRACT$/i.test(name)) return this.extract(at);
     return this.node({ kind: "call", name, isSafe }, at, this.list(")"), first.start);

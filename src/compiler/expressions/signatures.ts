@@ -24,8 +24,10 @@ export function isSameType(a: Typed, b: Typed): boolean {
 export const isUntyped = ({ type }: Typed): boolean => type === "raw";
 
 export function isArrayOfLiterals(expr: Expr): expr is Expr & { readonly args: readonly Expr[] } {
+  if (expr.kind !== "call" || expr.name !== "array") return false;
+  // Without a literal in it, an array has a type only if that was written.
   return (
-    expr.kind === "call" && expr.name === "array" && expr.args.every((arg) => arg.kind === "null" || isLiteral(arg))
+    isUntyped(expr) || (expr.args.some(isLiteral) && expr.args.every((arg) => arg.kind === "null" || isLiteral(arg)))
   );
 }
 

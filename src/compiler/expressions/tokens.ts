@@ -1,6 +1,6 @@
 /** GoogleSQL's words, signs and literals. */
 import { quote } from "../../base/wording.ts";
-import { type Expr, text, variable } from "../../plan/expressions/expr.ts";
+import { type Expr, fixedText, text, variable } from "../../plan/expressions/expr.ts";
 import type { Names } from "../../spec/scope.ts";
 
 /** Offsets into the expression's text. */
@@ -53,13 +53,30 @@ export function tokenize(source: string, names: Names): Token[] {
     const match = TOKEN.exec(source) ?? refuseStranger(source, start);
     const [kind] = Object.entries(match.groups ?? {}).find(([, found]) => found !== undefined) ?? [];
     end = TOKEN.lastIndex;
-    if (kind === "opening") end = tokens[tokens.push(readQuoted(source, start, match[0], names)) - 1].end;
-    else if (kind !== "space") tokens.push({ kind: kind as "word", text: match[0], start, end });
+    if (kind === "opening") {
+      const quoted = readQuoted(source, start, match[0], names);
+      const whole = joined(tokens.at(-1), quoted);
+      tokens[tokens.length - (whole ? 1 : 0)] = whole ?? quoted;
+      end = quoted.end;
+    } else if (kind !== "space") tokens.push({ kind: kind as "word", text: match[0], start, end });
     if ((kind === "integer" || kind === "float") && /\w/.test(source.charAt(end)))
       throw new SyntaxFault({ start, end: end + 1 }, "a number runs into a letter here");
   }
   const last = source.trimEnd().length;
   return [...tokens, { kind: "end", text: "", start: Math.max(0, last - 1), end: last }];
+}
+
+/** Strings, or bytes, with only space between them are one literal. */
+function joined(first: Token | undefined, second: Token): Token | undefined {
+  if (!first || first.end === second.start) return undefined;
+  const range = { start: first.start, end: second.end };
+  if (first.kind === "string" && second.kind === "string") {
+    const parts = [...first.parts, ...second.parts];
+    const fixed = fixedText(parts);
+    return { ...range, kind: "string", text: fixed ?? "", parts: fixed === undefined ? parts : [text(fixed)] };
+  }
+  if (first.kind !== "bytes" || second.kind !== "bytes") return undefined;
+  return { ...range, kind: "bytes", text: btoa(atob(first.text) + atob(second.text)) };
 }
 
 function refuseStranger(source: string, start: number): never {

@@ -92,7 +92,7 @@ export const is: Definition = {
   operator: "IS",
   usage: "a IS [NOT] NULL, TRUE or FALSE",
   does: "Whether it is that value. The result is never null.",
-  example: ["(1 < NULL) IS NOT TRUE", "TRUE"],
+  example: ["NULL IS NOT TRUE", "TRUE"],
   forms: [
     { takes: ["T", "part"], parts: ["NULL"], gives: "boolean", run: isRun, takesNulls: true },
     { takes: ["boolean", "part"], parts: ["TRUE", "FALSE", "UNKNOWN"], gives: "boolean", run: isRun, takesNulls: true },

@@ -35,12 +35,14 @@ export const KNOWN_DIFFERENCES: Differences = {
     !!ours.isRefusal && /^bad-constant|cannot be used/.test(ours.error) && (!!theirs.error || theirs.value === null),
   "the last bit of a float's power or logarithm is up to the maths library": ({ name, ours, theirs }) =>
     /^(EXP|LN|LOG|LOG10|POW|POWER)$/.test(name) && isNear(ours.value, theirs.value),
-  "a bare NULL may be any operand, as an untyped null elsewhere is": ({ sql, ours, theirs }) =>
-    sql.startsWith("NULL[") ||
-    (!!theirs.isRefusal &&
-      !ours.isRefusal &&
-      /\bNULL\b/.test(sql) &&
-      /literal NULL|(was|type) NULL|^Bitwise|RANGE_BUCKET/.test(theirs.error)),
+  "a bare NULL may stand for an array, or for bytes that are shifted": ({ sql, ours, theirs }) =>
+    !ours.isRefusal &&
+    /\bNULL\b/.test(sql) &&
+    /(was|type) NULL|^Bitwise op|argument of RANGE_BUCKET/.test(theirs.error),
+  "an array of literals coerces wherever its elements would": ({ sql, ours, theirs }) =>
+    !ours.isRefusal &&
+    /(?<![\w)\]])\[/.test(sql) &&
+    /^No matching signature.*argument types: [^.]*ARRAY<(INT64|FLOAT64|STRING|DATE|\w*NUMERIC)>/.test(theirs.error),
   "a float literal that is out of range is refused, where ZetaSQL reads infinity": ({ ours, theirs }) =>
     /out of range for FLOAT64/.test(ours.error) && theirs.value === "Infinity",
   ...TEXT_DIFFERENCES,
