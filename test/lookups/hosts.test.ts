@@ -7,7 +7,7 @@ import { bindPlan } from "../../src/compiler/bind-plan.ts";
 import { compile } from "../../src/compiler/compile.ts";
 import { createConverter } from "../../src/compiler/converter/index.ts";
 import { ALL_ROWS } from "../../src/plan/records.ts";
-import { Lookups } from "../../src/runtime/lookups.ts";
+import { Lookups } from "../../src/runtime/pipeline/lookups.ts";
 import { jsonLines, rowcast, start, until, workspace, writeFiles } from "../support/cli.ts";
 import { GEO, GEO_LOOKUP, jobWith } from "./support.ts";
 

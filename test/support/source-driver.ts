@@ -36,7 +36,11 @@ export async function* pull(read, seen, position, settings) {
 }
 
 /** Runs a source with no runtime around it, and keeps its position from run to run as a commit would. */
-export function drive(read, options, { folder = ".", format = { kind: "text" } as object } = {}) {
+export function drive(
+  read,
+  options,
+  { folder = ".", format = { kind: "text" } as object, aggregate = undefined } = {},
+) {
   const position = new Map();
   const seen = { lines: [] as string[], faults: [] as string[], ...noMessages() };
   const status = { trouble: null as string | null, looks: 0, items: [] as object[] };
@@ -45,7 +49,7 @@ export function drive(read, options, { folder = ".", format = { kind: "text" } a
     const first = seen.lines.length;
     const reportTrouble = (message) => Object.assign(status, { trouble: message, looks: status.looks + 1 });
     const settings = {
-      plan: { format, tables: [{ schema: [] }], sinks: [] },
+      plan: { format, tables: [{ aggregate, schema: [] }], sinks: [] },
       options,
       folder,
       follow,

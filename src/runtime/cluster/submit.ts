@@ -9,7 +9,7 @@ import type { Plan } from "../../plan/plan.ts";
 import { openAggregation } from "../aggregate/index.ts";
 import type { Aggregation } from "../aggregate/portable.ts";
 import { replacesResult } from "../job/table.ts";
-import { Lookups } from "../lookups.ts";
+import { Lookups } from "../pipeline/lookups.ts";
 import { type ComputedReject, type ComputedResult, publishComputed, type RunOptions, type RunResult } from "../run.ts";
 import { rawOf, type StoredReject } from "../state/rejects.ts";
 import { bundleOf } from "./bundle.ts";

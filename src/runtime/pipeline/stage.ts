@@ -7,7 +7,7 @@ import type { Chunk, ChunkContext, Converter, Reject } from "../../kernel/chunk.
 import type { Env } from "../../kernel/types.ts";
 import type { Output, Plan } from "../../plan/plan.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "../aggregate/contract.ts";
-import { Lookups } from "../lookups.ts";
+import { Lookups } from "./lookups.ts";
 import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
 import { Pipeline } from "./pipeline.ts";
 import type { Pool } from "./pool.ts";

@@ -1,11 +1,17 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
-import { attempt } from "../base/disk.ts";
-import { evaluate } from "../compiler/converter/index.ts";
-import { lookupFilesSource } from "../compiler/converter/lookups.ts";
-import { messageOf } from "../kernel/errors.ts";
-import { type FileData, holdLookups, type LookupData, type LookupFile, releaseLookup } from "../kernel/lookups/file.ts";
-import type { Env } from "../kernel/types.ts";
-import type { Plan } from "../plan/plan.ts";
+import { attempt } from "../../base/disk.ts";
+import { evaluate } from "../../compiler/converter/index.ts";
+import { lookupFilesSource } from "../../compiler/converter/lookups.ts";
+import { messageOf } from "../../kernel/errors.ts";
+import {
+  type FileData,
+  holdLookups,
+  type LookupData,
+  type LookupFile,
+  releaseLookup,
+} from "../../kernel/lookups/file.ts";
+import type { Env } from "../../kernel/types.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 export interface Patience {
   readonly pollMs: number;
