@@ -75,6 +75,8 @@ test.each([
     ["7::true:B", "-3::false:B", "0::false:B"],
   ],
   ['record["end"].to_i + 1', [11, 1, 5]],
+  ['record["user"] && record["user"]["name"]', ["ann", null, ""]],
+  ['record["user"].nil? || record["on"] ? 1 : 2', [1, 2, 2]],
 ])("%s", (code, values) => {
   expect(
     RECORDS.map((record) => rowOf(TAIL + filter(`id @{record["n"]}\nout @{${code}}`) + PRINT, record).out),

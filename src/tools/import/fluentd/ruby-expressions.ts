@@ -11,7 +11,7 @@ export interface Event {
   /** The value of Ruby that asks for the tag, the time or a variable. */
   fact(code: string): Text | undefined;
   /** Whether a field with no stated type is sure to be a string. */
-  hasText(this: void, path: readonly unknown[]): boolean;
+  readonly hasText: (path: readonly unknown[]) => boolean;
 }
 
 /** Undefined where there is no equivalent. With `asText`, the value is as an interpolation spells it. */
