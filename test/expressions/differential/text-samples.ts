@@ -95,9 +95,8 @@ export const TEXT_DIFFERENCES: Differences = {
   "a JSON path need not be a literal": ({ theirs }) => /^JSONPath must be a string literal/.test(theirs.error),
   "a column reads JSON's own null as null, so a repeated one cannot hold it": ({ ours, theirs }) =>
     ours.type === "json[]" && /cannot hold null/.test(ours.error) && (theirs.value as unknown[])?.includes(null),
-  "a bad regular expression is an error even where there is no text to search": ({ name, ours, theirs }) =>
-    name.startsWith("REGEXP_EXTRACT") &&
-    /regular expression (is not valid|that extracts)/.test(ours.error) &&
+  "a bad regular expression or JSON path is an error even where there is nothing to search": ({ ours, theirs }) =>
+    /regular expression (is not valid|that extracts)|JSON path is not/.test(ours.error) &&
     ["null", "[]"].includes(JSON.stringify(theirs.value)),
   "a subscript takes a bare NULL for an array, and not for JSON": ({ sql, theirs }) =>
     /^\(?NULL\)?\[/.test(sql) && theirs.type === "json",
