@@ -70,9 +70,10 @@ export async function theirOutcome(googleSql: GoogleSql, sql: string, { zone, ty
     if (message?.arrayValue?.element.some((it) => !it.value)) return { error: "an array has a null element" };
     return { value: valueOf(message) ?? (type.endsWith("[]") ? [] : null) };
   }
-  const results = await Promise.all(
-    rows.map((row) => prepared.evaluate(row).then(written, (error) => ({ error: messageOf(error, sql) }))),
-  );
+  const results: Result[] = [];
+  // One at a time: ZetaSQL's hash functions give wrong digests when two rows share them.
+  for (const row of rows)
+    results.push(await prepared.evaluate(row).then(written, (error) => ({ error: messageOf(error, sql) })));
   await prepared.free();
   return { type, results };
 }

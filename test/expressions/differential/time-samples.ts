@@ -1,5 +1,4 @@
 import type { Random } from "../../support/random.ts";
-import type { Differences } from "./differences.ts";
 import type { Sample, Samples } from "./samples.ts";
 
 export const JOB_ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe", "America/Sao_Paulo"];
@@ -121,38 +120,4 @@ export const TIME_SAMPLES: Samples = {
       ),
     ],
   ]),
-};
-
-/** A string or a NULL that stands for a time, with nothing to say of which type. */
-const UNTYPED = /(?<!IF\(TRUE)(^|\(|, |FROM |[+-] )'\d{4}-|(^|\(|FROM |[+-] )NULL\b/;
-
-export const TIME_DIFFERENCES: Differences = {
-  "a bare string or NULL is whichever type of time suits the rest of the call": ({ name, sql, ours, theirs }) =>
-    /_(ADD|SUB|DIFF|TRUNC)$|^(EXTRACT|add|subtract|FORMAT_\w+)$/.test(name) &&
-    UNTYPED.test(sql) &&
-    (!!theirs.isRefusal || (ours.type !== theirs.type && (theirs.value ?? null) === null)),
-  "a string that is no timestamp may pass `check`, and fail once the job's zone is known": ({ ours, theirs }) =>
-    /^Could not cast literal .* to type TIMESTAMP/s.test(theirs.error) &&
-    (/is not a timestamp|years run from/.test(ours.error) ||
-      /a constant cannot be used/.test(ours.type) ||
-      ours.value === null),
-  "a part that a type lacks is refused by `check`, and does not wait for a row": ({ ours, theirs }) =>
-    /^type-mismatch: \S+ cannot use [A-Z]/.test(ours.error) && (!!theirs.error || theirs.value === null),
-  "a format element that a type lacks is an error, and is not copied out as text": ({ name, ours, theirs }) =>
-    name.startsWith("FORMAT_") &&
-    /%(?:E[\d*]?)?[A-Za-z]/.test(String(theirs.value)) &&
-    (/has nothing for the element/.test(ours.error) || ours.value === null),
-  "a huge number is no part of a date or a time, where ZetaSQL takes its last 32 bits": ({ name, sql, row, ours }) =>
-    /^(DATE|DATETIME|TIME)$/.test(name) &&
-    /(?<![\d.])\d{10}|<</.test(sql + JSON.stringify(row)) &&
-    (/does not exist|years run from/.test(ours.error) || (sql.startsWith("SAFE.") && ours.value === null)),
-  "a null time and an interval give null, however long the interval": ({ name, ours, theirs }) =>
-    /^(add|subtract)$/.test(name) && ours.value === null && /^(int64 overflow|Interval field)/.test(theirs.error),
-  "an interval may count milliseconds and microseconds, as in BigQuery": ({ ours, theirs }) =>
-    !ours.isRefusal && /Invalid interval datetime field M(ICRO|ILLI)SECOND/.test(theirs.error),
-  "a date that is taken as a datetime has hours, minutes and seconds too": ({ name, ours, theirs }) =>
-    /^(DATETIME|TIMESTAMP)_(ADD|SUB|TRUNC)$/.test(name) &&
-    ours.type === "datetime" &&
-    !!theirs.isRefusal &&
-    /does not support the (HOUR|MINUTE|\w*SECOND) date part/.test(theirs.error),
 };
