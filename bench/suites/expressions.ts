@@ -102,8 +102,22 @@ const rowsIn = (path: string): Buffer => (existsSync(path) ? readFileSync(path) 
 const KEYS = { small: 10, medium: 10_000, large: 1_000_000 };
 const VISITORS = 200_000;
 
-/** Few visitors make most requests. */
+/** Few visitors make most visits. */
 const skewed = (random: Random, count: number): number => Math.floor(count * (random.below(1e6) / 1e6) ** 4);
+
+/** Who makes each request: one of the hundred visitors at hand, who stays for six requests on average. */
+function visits(random: Random, keys: number): () => string {
+  const visitors = Array.from({ length: VISITORS }, () => {
+    const host = `${1 + random.below(223)}.${random.below(256)}.${random.below(256)}.${random.below(256)}`;
+    return `${host} - user${random.below(keys)} `;
+  });
+  const atHand = visitors.slice(0, 100);
+  return () => {
+    const place = random.below(atHand.length);
+    if (random.below(6) === 0) atHand[place] = visitors[skewed(random, VISITORS)];
+    return atHand[place];
+  };
+}
 
 /** A MaxMind database with a country for each IPv4 network of 16 bits. */
 function countries(random: Random): Buffer {
@@ -121,14 +135,9 @@ async function enriched(bench: Bench, name: string, size: Size): Promise<void> {
   const { folder } = bench;
   const random = seeded(bench.seed);
   const keys = KEYS[size];
-  const visitors = Array.from({ length: VISITORS }, () => {
-    const host = `${1 + random.below(223)}.${random.below(256)}.${random.below(256)}.${random.below(256)}`;
-    return `${host} - user${random.below(keys)} `;
-  });
+  const visitor = visits(random, keys);
   const line = accessLogLines(random);
-  writeRecords(join(folder, "input"), SIZES[size], () =>
-    line().replace(/^.*?(?=\[)/, visitors[skewed(random, VISITORS)]),
-  );
+  writeRecords(join(folder, "input"), SIZES[size], () => line().replace(/^.*?(?=\[)/, visitor()));
   const users = Array.from(
     { length: keys },
     (_, index) => `user${index},${random.pick(["free", "team", "business"])}\n`,

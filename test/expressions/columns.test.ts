@@ -1,7 +1,9 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { convert, reading } from "../support/converter.ts";
 import { EVERY_TYPE, EVERY_VALUE } from "../support/every-type.ts";
 import { planOf } from "../support/plan.ts";
+import { seededRuns } from "../support/seeds.ts";
 import { evaluate } from "./evaluate.ts";
 
 const lines = (...records: object[]) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -168,4 +170,25 @@ describe("text from a spec or the environment stays a value", () => {
     expect(() => evaluate("CAST('$<env.N>' AS INT64)", { env: { N: "ten" } })).toThrow("the value of $<env.N> is not");
     expect(() => evaluate("REGEXP_CONTAINS('a', '$<env.N>')", { env: { N: "(" } })).toThrow("$<env.N> cannot be used");
   });
+});
+
+test("a computed number is spelt as one that is read", () => {
+  const spec = { fields: { x: "float", n: "integer", same_x: { expr: "x * 1" }, same_n: { expr: "n + 0" } } };
+  const decimal = fc
+    .tuple(fc.maxSafeInteger(), fc.nat(16), fc.nat(22))
+    .map(([digits, cut, places]) => Math.trunc(digits / 10 ** cut) / 10 ** places);
+  const record = fc.record({
+    x: fc.oneof(decimal, fc.double({ noNaN: true, noDefaultInfinity: true })),
+    n: fc.oneof(fc.integer(), fc.maxSafeInteger()),
+  });
+  const records = fc.sample(record, seededRuns(20_000));
+  const spelt = records.map(({ x, n }) => JSON.stringify({ x, n, same_x: x, same_n: n }));
+  expect(convert(spec, records.map((record) => `${JSON.stringify(record)}\n`).join("")).rowLines).toEqual(spelt);
+});
+
+test("a pattern sees each chunk's own text, where the last one had other text in the same place", () => {
+  const spec = { fields: { text: { expr: "REGEXP_EXTRACT(text, '[^-]+$')" } } };
+  const words = ["ab", "cd", "é", "ef", "猫", "gh", "ij"];
+  const { rows } = convert(spec, lines(...words.map((word) => ({ text: `x-${word}` }))), { reads: [16] });
+  expect(rows.map(({ text }) => text)).toEqual(words);
 });

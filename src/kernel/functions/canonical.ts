@@ -2,6 +2,7 @@
 import { bytes, room, view } from "../memory/heap.ts";
 import { DAY } from "../time/calendar.ts";
 import { spellTime, type TimeType } from "../time/canonical.ts";
+import { EXACT_DIGITS, POWERS_OF_TEN } from "../values/number.ts";
 import {
   bytesOf,
   type Integer,
@@ -14,19 +15,56 @@ import {
   writtenText,
 } from "./values.ts";
 
-export function spellInteger(value: Integer): Text {
-  if (typeof value !== "number" || (value | 0) !== value) return textOf(String(value), true);
-  let start = room(12);
-  if (value < 0) bytes[start++] = 45;
-  let end = start + 1;
-  let left = Math.abs(value) >>> 0;
-  for (let rest = left; rest >= 10; rest = (rest / 10) >>> 0) end++;
-  for (let at = end - 1; at >= start; at--, left = (left / 10) >>> 0) bytes[at] = 48 + (left % 10);
-  return writtenText(end, true);
+/** Writes the last `count` digits of a whole number below 2^31. */
+function writeDigits(value: number, count: number, out: number): number {
+  for (let at = (out + count - 1) | 0, left = value >>> 0; at >= out; at = (at - 1) | 0) {
+    const rest = (left / 10) >>> 0;
+    bytes[at] = 48 + left - rest * 10;
+    left = rest;
+  }
+  return (out + count) | 0;
 }
 
+function countDigits(value: number): number {
+  let count = 1;
+  while (value >= POWERS_OF_TEN[count]) count++;
+  return count;
+}
+
+function writeSign(value: number): number {
+  const out = room(32);
+  bytes[out] = 45;
+  return value < 0 ? out + 1 : out;
+}
+
+const BILLION = 1e9;
+
+export function spellInteger(value: Integer): Text {
+  if (typeof value !== "number" || Math.abs(value) >= BILLION) return textOf(String(value), true);
+  const size = Math.abs(value);
+  return writtenText(writeDigits(size, countDigits(size), writeSign(value)), true);
+}
+
+/** As JavaScript does, which takes several times as long. */
 export function spellFloat(value: number): Text {
-  return (value | 0) === value ? spellInteger(value | 0) : textOf(String(value), true);
+  const size = Math.abs(value);
+  if (!(size >= 1e-6 && size < BILLION)) return textOf(String(value), true);
+  const whole = Math.floor(size);
+  const wholeDigits = countDigits(whole);
+  const places = EXACT_DIGITS - wholeDigits;
+  const unit = POWERS_OF_TEN[places];
+  const units = Math.round(size * unit);
+  // No two decimals of so few digits give one double, so if these give it back, they are its shortest spelling.
+  if (units / unit !== size) return textOf(String(value), true);
+  const fraction = units - whole * unit;
+  const high = Math.floor(fraction / 1e6);
+  let out = writeDigits(whole, wholeDigits, writeSign(value));
+  if (fraction === 0) return writtenText(out, true);
+  bytes[out] = 46;
+  out = writeDigits(high, places - 6, out + 1);
+  if (fraction !== high * 1e6) out = writeDigits(fraction - high * 1e6, 6, out);
+  while (bytes[out - 1] === 48) out--;
+  return writtenText(out, true);
 }
 
 /** `scale` is the number of decimal places that the value counts. */

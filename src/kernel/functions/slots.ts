@@ -4,6 +4,7 @@ import { LONGEST_ESCAPE } from "../json/escape.ts";
 import { fillWithJson, skipString } from "../json/scan.ts";
 import { elementRanges, skipValue } from "../json/walk.ts";
 import { bytes, room, scratch } from "../memory/heap.ts";
+import { nextSpecial } from "../memory/scan.ts";
 import * as slot from "../memory/slots.ts";
 import { DAYS, END, fill, HIGH, LOW, MICROS, NULL, SECOND, slots, SPARE_SLOT, START } from "../memory/slots.ts";
 import { DAY } from "../time/calendar.ts";
@@ -188,17 +189,13 @@ export function jsonReader(type: ValueType, valueAt: (at: number) => Value): Rea
     return (start, end) => (bytes[start] === 0x6e ? null : textIn(start, end, false));
   const read = valueReader(type);
   return (start, end) => {
-    fillWithJson(SPARE_SLOT, start, end, false);
-    if (slots[SPARE_SLOT] === slot.QUOTED && holdsEscape(start, end)) slots[SPARE_SLOT] = slot.ESCAPED;
+    const isPlainString = bytes[start] === 34 && nextSpecial(start + 1) === end - 1;
+    if (isPlainString && type === "string") return textIn(start + 1, end - 1, true);
+    fillWithJson(SPARE_SLOT, start, end, !isPlainString);
     toString(SPARE_SLOT);
     read?.(SPARE_SLOT);
     return valueAt(SPARE_SLOT);
   };
-}
-
-function holdsEscape(start: number, end: number): boolean {
-  while (start < end && bytes[start] !== 92) start++;
-  return start < end;
 }
 
 export function listReader(readElement: ReadJson): ReadJson {

@@ -14,6 +14,7 @@
  */
 import { UserError } from "../errors.ts";
 import {
+  admitted,
   asBuffer,
   bytes,
   CONSTANTS_END,
@@ -21,9 +22,11 @@ import {
   heap,
   room,
   scratch,
+  SCRATCH_START,
   textAt,
   transfer,
 } from "../memory/heap.ts";
+import { skipAscii } from "./characters.ts";
 
 export type Value = Text | Integer | boolean | readonly Value[] | null;
 
@@ -66,14 +69,29 @@ export function writtenText(end: number, isPlain: boolean): Text {
   return textIn(start, end, isPlain);
 }
 
-/** This and `stringOf` take about 50 ns each, which is more than most functions need on bytes. */
+/** Up to this length, a loop is quicker than a call into Node. */
+const SHORT_TEXT = 64;
+
 export function textOf(string: string, isPlain = false): Text {
-  const at = room(string.length * 3);
-  return writtenText(at + heap.write(string, at), isPlain);
+  const { length } = string;
+  const at = room(length * 3);
+  let seen = length > SHORT_TEXT ? 128 : 0;
+  for (let index = 0; index < length && seen < 128; index++) seen |= bytes[at + index] = string.charCodeAt(index);
+  return writtenText(at + (seen < 128 ? length : heap.write(string, at)), isPlain);
 }
 
+const WINDOW_BYTES = 4096;
+/** A stretch of the input as a string. Its slices cost a fraction of what it takes to decode each value. */
+const window = { text: "", start: 0, end: 0, chunk: -1 };
+
 export function stringOf({ start, end }: Text): string {
-  return textAt(start, end);
+  if (end > SCRATCH_START || skipAscii(start, end) !== end) return textAt(start, end);
+  if (start < window.start || end > window.end || window.chunk !== admitted.chunks) {
+    window.end = Math.max(end, start + WINDOW_BYTES);
+    window.text = heap.toString("latin1", (window.start = start), window.end);
+    window.chunk = admitted.chunks;
+  }
+  return window.text.slice(start - window.start, end - window.start);
 }
 
 export function bytesOf({ start, end }: Text): Buffer {
@@ -82,7 +100,7 @@ export function bytesOf({ start, end }: Text): Buffer {
 
 export function textOfBytes(source: Uint8Array, isPlain = false): Text {
   const at = room(source.length);
-  if (source.length > 64) return writtenText(transfer(source, heap, at), isPlain);
+  if (source.length > SHORT_TEXT) return writtenText(transfer(source, heap, at), isPlain);
   for (let index = 0; index < source.length; index++) bytes[at + index] = source[index];
   return writtenText(at + source.length, isPlain);
 }

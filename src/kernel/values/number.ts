@@ -176,7 +176,7 @@ export function toNumeric(slot: number, wholeDigits: number, scale: number): boo
   return true;
 }
 
-const EXACT_DIGITS = 15;
+export const EXACT_DIGITS = 15;
 
 export function toFloat(slot: number): boolean {
   if (!toTrimmed(slot)) return false;
