@@ -10,6 +10,7 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($event) || fail($event, "event", true))) rejectColumn($event, "event");
@@ -27,7 +28,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $event, column: "event", name: "event" },
@@ -42,10 +42,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -58,7 +64,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -16,6 +16,7 @@ const createConverter = (kernel, env) => {
   const keys = buildKeyTree([{ slot: $hashtags, column: "hashtags", path: [{ kind: "key", key: "text" }] }], "_");
   const hops = [keys];
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toTime($created_at, times) || fail($created_at, "created_at", true))) rejectColumn($created_at, "created_at");
@@ -39,7 +40,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $created_at, column: "created_at", name: "created_at" },
@@ -60,10 +60,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -78,7 +84,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -16,6 +16,7 @@ const createConverter = (kernel, env) => {
   const $source_tag = columnSlots.next();
   const template$2 = [placeholder($source_tag, "source.tag", null, "UTC")];
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!(toString($container_name) || fail($container_name, "container_name", true))) rejectColumn($container_name, "container_name");
     if (!(toString($source) || fail($source, "source", true))) rejectColumn($source, "source");
@@ -39,7 +40,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template$3 = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $container_name, column: "container_name", name: "container_name" },
     { slot: $source, column: "source", name: "source" },
@@ -54,10 +54,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template$3, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template$3, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -72,7 +78,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

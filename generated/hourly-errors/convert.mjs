@@ -11,6 +11,7 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Europe/Berlin");
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($service) || fail($service, "service", true))) rejectColumn($service, "service");
@@ -31,7 +32,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $service, column: "service", name: "service" },
@@ -47,10 +47,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -64,7 +70,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

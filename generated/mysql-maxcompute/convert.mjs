@@ -10,6 +10,7 @@ const createConverter = (kernel, env) => {
   const $field3 = columnSlots.next();
   const nulled = new Map();
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toString($field1) || fail($field1, "field1", true))) rejectColumn($field1, "field1");
@@ -30,7 +31,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $field1, column: "field1", name: "field1" },
@@ -46,10 +46,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -63,7 +69,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

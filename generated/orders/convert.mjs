@@ -11,6 +11,7 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!((toInteger($id) || fail($id, "id", true)) && (slots[$id] > 1 || missing("id")))) rejectColumn($id, "id");
     if (!(toTime($updated_at, times) || fail($updated_at, "updated_at", true))) rejectColumn($updated_at, "updated_at");
@@ -31,7 +32,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $updated_at, column: "updated_at", name: "updated_at" },
@@ -47,10 +47,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -64,7 +70,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

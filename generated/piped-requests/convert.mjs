@@ -2,7 +2,7 @@
 import { kernelFor } from "../kernel.mjs";
 
 const createConverter = (kernel, env) => {
-  const { ColumnSlots, Constant, Driver, Router, anyFailed, canonical, comparer, createParser, fail, order, rejectColumn, timeRule, toFloat, toString, toTime, utf8, writeConstant, writeMember } = kernel;
+  const { ColumnSlots, Constant, Driver, Router, anyFailed, createParser, fail, floatValue, readFloat, rejectColumn, timeRule, toFloat, toString, toTime, writeConstant, writeMember } = kernel;
   const columnSlots = new ColumnSlots();
   const $time = columnSlots.next();
   const $service = columnSlots.next();
@@ -10,8 +10,14 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
   const convertTested = () => {
-    if (!(toFloat($millis) || fail($millis, "millis", true))) rejectColumn($millis, "millis");
+    if (!((toFloat($millis) && readFloat($millis)) || fail($millis, "millis", true))) rejectColumn($millis, "millis");
   };
+  const test_value = () => {
+    let $1;
+    return (($1 = floatValue($millis)) === null ? null : ($1 >= 500));
+  };
+  const columns = ["millis"];
+  const mayKeep = () => (anyFailed(columns) ? true : test_value() === true);
   const convertRest = () => {
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($service) || fail($service, "service", true))) rejectColumn($service, "service");
@@ -28,16 +34,12 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
+  const mayKeep$2 = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $service, column: "service", name: "service" },
     { slot: $millis, column: "millis", name: "millis" },
   ];
-  const compare = comparer("float");
-  const bytes = utf8(canonical("millis", "float", "500", "UTC"));
-  const columns = ["millis"];
-  const mayKeep$2 = () => (anyFailed(columns) ? true : order($millis, compare, bytes) >= 0);
   return new Driver({
     parser: createParser({ format: { kind: "json" }, parse: [], separator: "_" }, located, columnSlots.end),
     located,
@@ -47,10 +49,18 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep: mayKeep$2,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [
+          { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
+        ],
+      },
+    ],
   });
 };
 
@@ -63,7 +73,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -7,6 +7,7 @@ const createConverter = (kernel, env) => {
   const $line = columnSlots.next();
   const nulled = new Map();
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!(toString($line) || fail($line, "line", true))) rejectColumn($line, "line");
   };
@@ -18,7 +19,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [{ slot: $line, column: "line", name: "line" }];
   return new Driver({
     parser: createParser({ format: { kind: "text" }, parse: [], separator: "_" }, located, columnSlots.end),
@@ -29,16 +29,22 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
 const job = { format: { kind: "text" }, schema: [{ name: "line", type: "string", mode: "nullable" }] };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -2,7 +2,7 @@
 import { kernelFor } from "../kernel.mjs";
 
 const createConverter = (kernel, env) => {
-  const { ColumnSlots, Constant, Driver, Router, anyFailed, canonical, comparer, createParser, fail, order, rejectColumn, timeRule, toInteger, toString, toTime, utf8, writeConstant, writeMember } = kernel;
+  const { ColumnSlots, Constant, Driver, Router, anyFailed, createParser, fail, integerValue, readInteger, rejectColumn, timeRule, toString, toTime, writeConstant, writeMember } = kernel;
   const columnSlots = new ColumnSlots();
   const $time = columnSlots.next();
   const $method = columnSlots.next();
@@ -11,8 +11,14 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
   const convertTested = () => {
-    if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
+    if (!(readInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
   };
+  const test_value = () => {
+    let $1;
+    return (($1 = integerValue($code)) === null ? null : ($1 >= 400));
+  };
+  const columns = ["code"];
+  const mayKeep = () => (anyFailed(columns) ? true : test_value() === true);
   const convertRest = () => {
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
@@ -32,17 +38,13 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
+  const mayKeep$2 = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $method, column: "method", name: "method" },
     { slot: $path, column: "path", name: "path" },
     { slot: $code, column: "code", name: "code" },
   ];
-  const compare = comparer("integer");
-  const bytes = utf8(canonical("code", "integer", "400", "UTC"));
-  const columns = ["code"];
-  const mayKeep$2 = () => (anyFailed(columns) ? true : order($code, compare, bytes) >= 0);
   return new Driver({
     parser: createParser({ format: { kind: "apache" }, parse: [], separator: "_" }, located, columnSlots.end),
     located,
@@ -52,10 +54,18 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep: mayKeep$2,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [
+          { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
+        ],
+      },
+    ],
   });
 };
 
@@ -69,7 +79,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

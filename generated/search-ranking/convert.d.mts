@@ -18,5 +18,11 @@ export type ConvertResult<Shape = Row> =
   | { rejected: { column: string | null; reason: string }; row?: undefined; filtered?: undefined }
   | { filtered: true; row?: undefined; rejected?: undefined };
 
+/** For a table with `unnest`: a row for each element. */
+export type ConvertRowsResult<Shape = Row> =
+  | { rows: Shape[]; rejected?: undefined; filtered?: undefined }
+  | { rejected: { column: string | null; reason: string }; rows?: undefined; filtered?: undefined }
+  | { filtered: true; rows?: undefined; rejected?: undefined };
+
 /** Converts one raw record. A blank line, or a record that `where` leaves out, is `filtered`. */
 export function convert(record: string | Uint8Array, options?: ConvertOptions): ConvertResult;

@@ -8,6 +8,7 @@ const createConverter = (kernel, env) => {
   const $user_id = columnSlots.next();
   const nulled = new Map();
   const convertTested = () => {};
+  const mayKeep = () => true;
   const convertRest = () => {
     if (!(toString($query) || fail($query, "query", true))) rejectColumn($query, "query");
     if (!(toInteger($user_id) || fail($user_id, "user_id", true))) rejectColumn($user_id, "user_id");
@@ -22,7 +23,6 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
-  const mayKeep = () => true;
   const located = [
     { slot: $query, column: "query", name: "query" },
     { slot: $user_id, column: "user_id", name: "user_id" },
@@ -40,10 +40,16 @@ const createConverter = (kernel, env) => {
     writesColumns: true,
     usesPatterns: false,
     nulled,
-    convertTested,
-    convertRest,
-    mayKeep,
-    outputs: [{ where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+    shared: null,
+    tableCount: 1,
+    tables: [
+      {
+        index: 0,
+        steps: { convertTested, mayKeep, convertRest },
+        unnest: null,
+        outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
+      },
+    ],
   });
 };
 
@@ -55,7 +61,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("7fc1aa1d", import.meta.url);
+const kernel = kernelFor("b27d6b5f", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),
