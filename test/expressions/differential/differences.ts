@@ -1,6 +1,5 @@
 // Where Rowcast is meant to differ from ZetaSQL.
 import type { Result } from "./outcomes.ts";
-import { TEXT_DIFFERENCES } from "./text-samples.ts";
 
 /** One side's answer for one row. A refusal is an error too. */
 type Answer = Result & { readonly type?: string; readonly isRefusal?: true };
@@ -16,9 +15,6 @@ export interface Disagreement {
   readonly theirs: Answer;
 }
 
-/** Each reason, with a test of whether it is the one. */
-export type Differences = Record<string, (it: Disagreement) => boolean>;
-
 const isNothing = ({ error, value }: Answer) => !!error || ["null", "[]"].includes(JSON.stringify(value));
 
 const isNear = (a: unknown, b: unknown) =>
@@ -27,7 +23,8 @@ const isNear = (a: unknown, b: unknown) =>
 /** A string or a NULL that stands for a time, with nothing to say of which type. */
 const UNTYPED = /(?<!IF\(TRUE)(^|\(|, |FROM |[+-] )'\d{4}-|(^|\(|FROM |[+-] )NULL\b/;
 
-export const KNOWN_DIFFERENCES: Differences = {
+/** Each reason, with a test of whether it is the one. */
+export const KNOWN_DIFFERENCES: Record<string, (it: Disagreement) => boolean> = {
   "AND and OR stop at the operand that decides, and either may be the one to meet an error first": (it) =>
     (it.name === "and" || it.name === "or") &&
     [it.ours, it.theirs].some(({ error, isRefusal }) => error !== undefined && !isRefusal) &&
@@ -38,6 +35,8 @@ export const KNOWN_DIFFERENCES: Differences = {
   }) => !!ours.isRefusal && /^bad-constant|cannot be used/.test(ours.error) && isNothing(theirs),
   "the last bit of a float's power or logarithm is up to the maths library": ({ name, ours, theirs }) =>
     /^(EXP|LN|LOG|LOG10|POW|POWER)$/.test(name) && isNear(ours.value, theirs.value),
+  "a float is rounded exactly, where ZetaSQL may be out in the last bit": ({ name, ours, theirs }) =>
+    /^(ROUND|TRUNC)$/.test(name) && isNear(ours.value, theirs.value),
   "the largest float rounds to itself at any place after the point, where ZetaSQL may overflow": ({ ours, theirs }) =>
     Math.abs(ours.value as number) === Number.MAX_VALUE && /overflow in function: (ROUND|TRUNC)/.test(theirs.error),
   "a bare NULL may stand for an array, or for bytes that are shifted": ({ sql, ours, theirs }) =>
@@ -50,7 +49,14 @@ export const KNOWN_DIFFERENCES: Differences = {
     /^No matching signature.*argument types: [^.]*ARRAY<(INT64|FLOAT64|STRING|DATE|\w*NUMERIC)>/.test(theirs.error),
   "a float literal that is out of range is refused, where ZetaSQL reads infinity": ({ ours, theirs }) =>
     /out of range for FLOAT64/.test(ours.error) && theirs.value === "Infinity",
-  ...TEXT_DIFFERENCES,
+  "a JSON path need not be a literal": ({ theirs }) => /^JSONPath must be a string literal/.test(theirs.error),
+  "a column reads JSON's own null as null, so a repeated one cannot hold it": ({ ours, theirs }) =>
+    ours.type === "json[]" && /cannot hold null/.test(ours.error) && (theirs.value as unknown[])?.includes(null),
+  "a bad regular expression or JSON path is an error even where there is nothing to search": ({ ours, theirs }) =>
+    /regular expression (is not valid|that extracts)|JSON path is not/.test(ours.error) &&
+    ["null", "[]"].includes(JSON.stringify(theirs.value)),
+  "a subscript takes a bare NULL for an array, and not for JSON": ({ sql, theirs }) =>
+    /^\(?NULL\)?\[/.test(sql) && theirs.type === "json",
   "a bare string or NULL is whichever type of time suits the rest of the call": ({ name, sql, ours, theirs }) =>
     /_(ADD|SUB|DIFF|TRUNC)$|^(EXTRACT|add|subtract|FORMAT_\w+)$/.test(name) &&
     UNTYPED.test(sql) &&
@@ -77,4 +83,9 @@ export const KNOWN_DIFFERENCES: Differences = {
     ours.type === "datetime" &&
     !!theirs.isRefusal &&
     /does not support the (HOUR|MINUTE|\w*SECOND) date part/.test(theirs.error),
+  "a timestamp has an ISO year even where its zone takes it past the year 9999": ({ name, sql, ours, theirs }) =>
+    name.endsWith("_TRUNC") &&
+    sql.includes("ISOYEAR") &&
+    !ours.error &&
+    /^Invalid date value: 2932897/.test(theirs.error),
 };

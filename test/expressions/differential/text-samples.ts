@@ -1,5 +1,4 @@
 import type { Random } from "../../support/random.ts";
-import type { Differences } from "./differences.ts";
 import type { Sample, Samples } from "./samples.ts";
 
 const quoted = (text: string): string => JSON.stringify(text);
@@ -89,15 +88,4 @@ export const TEXT_SAMPLES: Samples = {
   calls: {
     TO_JSON_STRING: [(random) => `TO_JSON_STRING(PARSE_JSON(${quoted(json(random))}), boolean1)`],
   },
-};
-
-export const TEXT_DIFFERENCES: Differences = {
-  "a JSON path need not be a literal": ({ theirs }) => /^JSONPath must be a string literal/.test(theirs.error),
-  "a column reads JSON's own null as null, so a repeated one cannot hold it": ({ ours, theirs }) =>
-    ours.type === "json[]" && /cannot hold null/.test(ours.error) && (theirs.value as unknown[])?.includes(null),
-  "a bad regular expression or JSON path is an error even where there is nothing to search": ({ ours, theirs }) =>
-    /regular expression (is not valid|that extracts)|JSON path is not/.test(ours.error) &&
-    ["null", "[]"].includes(JSON.stringify(theirs.value)),
-  "a subscript takes a bare NULL for an array, and not for JSON": ({ sql, theirs }) =>
-    /^\(?NULL\)?\[/.test(sql) && theirs.type === "json",
 };
