@@ -20,7 +20,7 @@ export interface Plan<Late = never> extends Conversion<Late> {
   /** The spec's absolute path. Relative paths start at its folder. */
   readonly file: string;
   readonly source?: SourcePlan<Late>;
-  /** All are fed by one read of the source. */
+  /** All are fed by one read of the source, or by one of each `relation`. */
   readonly tables: readonly Table<Late>[];
   readonly sinks: readonly SinkPlan<Late>[];
   readonly tests: readonly SpecTest[];
@@ -52,6 +52,8 @@ export type TableRows<Late = Setting> = Pick<
 export interface Table<Late = never> {
   readonly name: string;
   readonly description?: string;
+  /** Where a database gives each table its own records: the options that it has in place of the source's. */
+  readonly relation?: { readonly table: string; readonly cursor?: string };
   /** The array that gives a row for each of its elements. */
   readonly unnest?: Path;
   /** The job's, and then its own. */

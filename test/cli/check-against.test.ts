@@ -68,6 +68,18 @@ test("another cursor is a warning, and the same `where` in another order is none
   expect(await outcome(repository({ "job.yaml": before }, { "job.yaml": after }))).toEqual([0, "cursor-changed"]);
 });
 
+test.each([
+  ["table: t", "t: {}", [0]],
+  ["cursor: id", "t: {cursor: at}", [0, "cursor-changed"]],
+  ["cursor: id", "t: {source_table: u}", [0, "cursor-changed"]],
+])("a table that was read by %s, and is now %s", async (source, after, expected) => {
+  const job = (more, table) => `source: {type: sql, url: "postgres://db/shop", ${more}}\n${base}tables: {${table}}`;
+  const files = [job(source, "t: {}"), job(source.replace("table: t", ""), after)].map((text) => ({
+    "job.yaml": text,
+  }));
+  expect(await outcome(repository(files[0], files[1]))).toEqual(expected);
+});
+
 test("safe changes pass, with the DDL that they need", async () => {
   const cwd = repository(
     { "job.yaml": spec("id: {type: integer, required: true}, size: integer") },

@@ -330,3 +330,14 @@ test.each([
   expect(plan.tables).toMatchObject([{ name: "visits", description: "All", write: { kind } }]);
   expect(plan.sinks[0].table).toBe("visits");
 });
+
+test.each([
+  ["", "{source_table: u, cursor: id}", []],
+  ["follow: true, cursor: id", "{}", []],
+  ["follow: true", "{}", ["missing-key"]],
+  ["table: u", "{cursor: id}", ["conflicting-options"]],
+  ["query: SELECT 1", "{source_table: u}", ["conflicting-options"]],
+])("a sql source with {%s} and a table %s", (source, table, codes) => {
+  const spec = `source: {type: sql, url: "postgres://db/shop", ${source}}\nfield_integer: id\ntables: {t: ${table}}`;
+  expect(codesOf(spec)).toEqual(codes);
+});

@@ -57,8 +57,23 @@ export function readTables(spec: Spec, root: Site, context: TableContext): ReadT
         'use at most 64 letters, digits, "_" and "-"',
       );
     const own = { spec: written ?? {}, site, declared: declareColumns(written ?? {}, site, context.read) };
-    return readTable(name, [{ spec: { ...spec, aggregate: undefined }, site: root, declared }, own], context);
+    const read = readTable(name, [{ spec: { ...spec, aggregate: undefined }, site: root, declared }, own], context);
+    const relation = readRelation(name, own, spec);
+    return relation ? { ...read, table: { ...read.table, relation } } : read;
   });
+}
+
+function readRelation(name: string, { spec, site }: Level, { source }: Spec): CheckedTable["relation"] {
+  if (source?.type !== "sql" || (source.table ?? source.query) !== undefined) {
+    forbid(spec, site, ["source_table", "cursor"], 'needs a sql source that names no "table" or "query"');
+    return undefined;
+  }
+  const { source_table: table = name, cursor = source.cursor } = spec;
+  if (source.follow && cursor === undefined) {
+    const help = "name a column that grows, such as a serial number or a time of change, here or in the source";
+    site.key.report("missing-key", `the source follows, so the table ${quote(name)} needs a "cursor"`, help);
+  }
+  return { table, ...(cursor !== undefined && { cursor }) };
 }
 
 /** What the job, or a table, says of rows. */

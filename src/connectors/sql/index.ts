@@ -12,7 +12,9 @@ const sourceOptions = source({
   required: ["url"],
   options: {
     url: url("The database, as `mysql://…` or `postgres://…`. A password in it must come from the environment."),
-    table: text("The table to read, as `name` or `schema.name`. Give this or `query`."),
+    table: text(
+      "The table to read, as `name` or `schema.name`. Give this or `query`, unless each of the job's `tables` reads its own.",
+    ),
     query: text("A SELECT to read in place of a table."),
     cursor: text(
       "A column that grows as rows are added or changed, such as `id` or `updated_at`. Default: the key, if it is one integer.",
@@ -47,10 +49,11 @@ const sourceOptions = source({
   },
 });
 
-const checkSource: SourceCheck<SqlSourceSpec> = (options, site) => {
+const checkSource: SourceCheck<SqlSourceSpec> = (options, site, { tables }) => {
   if (!/^((mysql|mariadb|postgres|postgresql):\/\/|\$[<{])/.test(options.url)) {
     site.at("url").report("invalid-value", '"url" must begin with mysql:// or postgres://');
   }
+  if (tables && (options.table ?? options.query) === undefined) return { follows: options.follow };
   if (options.table !== undefined) forbid(options, site, ["query"], 'cannot stand beside "table"');
   else if (options.query === undefined) site.at("table").report("missing-key", 'a sql source needs "table" or "query"');
   if (options.follow && options.cursor === undefined) {

@@ -34,7 +34,7 @@ export class PageReader {
   /** Follows the rows' width, so that the server seldom sends rows that a page has no room for. */
   private limit: number;
   private readonly pageBytes: number;
-  private readonly buffers: { values: RowPacker; marks: RowPacker }[];
+  private buffers: { values: RowPacker; marks: RowPacker }[] | undefined;
   private readonly packed: readonly PackedColumn[];
   /** What the names add to a row in JSON. */
   private readonly nameBytes: number;
@@ -45,16 +45,25 @@ export class PageReader {
     private readonly pageSize: number,
     keepsChunksSmall = false,
   ) {
-    const { columns, order } = relation;
+    const { columns } = relation;
     this.limit = Math.min(pageSize, FIRST_PAGE_ROWS);
     this.pageBytes = keepsChunksSmall ? PAGE_BYTES.small : PAGE_BYTES.usual;
-    this.buffers = [0, 1].map(() => ({ values: RowPacker.ofRows(columns), marks: RowPacker.ofMarks(order, columns) }));
     this.packed = columns.map(({ name, kind }) => ({ name, form: CELL_TEXTS[kind].form }));
     this.nameBytes = Buffer.byteLength(columns.map(({ name }) => name).join());
   }
 
+  /** Lets go of the memory of the pages so far. */
+  release(): void {
+    this.buffers = undefined;
+  }
+
   async read(range: Range): Promise<Page> {
     const { relation, limit, packed, nameBytes, pageBytes } = this;
+    const { columns, order } = relation;
+    this.buffers ??= [0, 1].map(() => ({
+      values: RowPacker.ofRows(columns),
+      marks: RowPacker.ofMarks(order, columns),
+    }));
     const [{ values, marks }] = this.buffers.reverse();
     // One row more tells whether the range goes on, and whether the page would end inside a tie.
     const statement = selectRange(relation, relation.columns, range, limit + 1);

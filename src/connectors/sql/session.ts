@@ -21,6 +21,8 @@ export interface Session {
   readonly dialect: Dialect;
   /** `work` may be called several times. */
   run<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
+  /** Gives up the connection until the next work. */
+  disconnect(): void;
   close(): void;
 }
 
@@ -79,7 +81,7 @@ export async function openSession(context: SourceContext<SqlSourceSpec>): Promis
     disconnect();
   }
 
-  return { dialect, run, close };
+  return { dialect, run, disconnect, close };
 }
 
 function tlsFor(url: URL, { options, folder }: SourceContext<SqlSourceSpec>): Access["tls"] {

@@ -36,30 +36,66 @@ export function chooseCheckpoints(
 ): Choice {
   const choice: Choice = { checkpoints: new Map(), parked: new Map(), changes: [] };
   const matches = all.filter(({ table }) => !table.replaces);
-  if (matches.length === 0) return choice;
   const away = absent.filter(([, { replaces }]) => !replaces);
+  let lastCheckpoint = Math.max(0, ...checkpointsIn(state));
+  const groups = Array.from(new Set(matches.map(({ table }) => table.input)), (input) =>
+    groupOf(
+      state,
+      matches.filter(({ table }) => table.input === input),
+      away.filter(([, record]) => record.input === input),
+      () => ++lastCheckpoint,
+    ),
+  );
+  const newcomers = matches.filter(({ stored }) => !stored);
+  // A table that reads something new comes to a job with progress all the same.
+  const hasRead = groups.some((group) => group.hasProgress || (group.records.length === 0 && isUnderWay(state)));
+  if (newcomers.length > 0 && hasRead && totals.in(state).has("job")) {
+    const hasWindows = ({ table }: Match): boolean =>
+      table.aggregate !== undefined && groups.some((group) => group.placeOf(table) !== undefined);
+    requireFrom(job, newcomers, newcomers.filter(hasWindows));
+  } else if (job.options.from === undefined) refuseToRepeatResult(state, newcomers, absent);
+  for (const group of groups) {
+    if (canReadAgain(job)) split(job, state, group, choice, () => ++lastCheckpoint);
+    else for (const match of group.matches) choice.checkpoints.set(match, group.own);
+  }
+  return choice;
+}
+
+const isUnderWay = (state: State): boolean => checkpointsIn(state).some((checkpoint) => hasProgress(state, checkpoint));
+
+/** The targets of the tables that have one input. */
+interface Group {
+  readonly matches: readonly Match[];
+  readonly away: readonly StoredTarget[];
+  /** First the targets that stay, then those that have just gone, then the rest, the latest first. */
+  readonly records: readonly TargetRecord[];
+  /** Where the job is. */
+  readonly own: number;
+  /** That, and where the targets that stay are. */
+  readonly known: readonly number[];
+  readonly hasProgress: boolean;
+  placeOf(table: KnownTable): number | undefined;
+}
+
+function groupOf(state: State, matches: readonly Match[], away: readonly StoredTarget[], next: () => number): Group {
   const kept = matches.flatMap(({ stored }) => (stored ? stored[1] : []));
-  const known = kept.map(({ checkpoint }) => checkpoint);
-  // First the targets that stay, then those that have just gone, then the rest, the latest first.
   const gone = away.map(([, record]) => record);
   const records = [...kept, ...gone.filter((record) => !record.away), ...gone.toReversed()];
   const placeOf = ({ id }: KnownTable): number | undefined =>
     records.find((record) => tableIdOf(record) === id)?.checkpoint;
   const leader = leadingTable(state, [...new Set(matches.map(({ table }) => table))]);
-  const own = placeOf(leader) ?? records.at(0)?.checkpoint ?? 1;
+  const own = placeOf(leader) ?? records.at(0)?.checkpoint ?? next();
+  const known = [own, ...kept.map(({ checkpoint }) => checkpoint)];
+  return { matches, away, records, own, known, hasProgress: known.some((each) => hasProgress(state, each)), placeOf };
+}
 
-  const newcomers = matches.filter(({ stored }) => !stored);
-  const behind = newcomers.length > 0 && [own, ...known].some((checkpoint) => hasProgress(state, checkpoint));
-  if (behind && totals.in(state).has("job")) {
-    const hasWindows = ({ table }: Match): boolean => table.aggregate !== undefined && placeOf(table) !== undefined;
-    requireFrom(job, newcomers, newcomers.filter(hasWindows));
-  } else if (job.options.from === undefined) refuseToRepeatResult(state, newcomers, absent);
-  if (!canReadAgain(job)) return { ...choice, checkpoints: new Map(matches.map((match) => [match, own])) };
-
-  let lastCheckpoint = Math.max(own, ...checkpointsIn(state));
-  const beginning = behind && job.options.from === "beginning" ? ++lastCheckpoint : undefined;
+/** Gives targets that are not equally far on checkpoints of their own, and joins those that are. */
+function split(job: Job, state: State, group: Group, choice: Choice, next: () => number): void {
+  const { matches, away, records, own, known, placeOf } = group;
+  const catchesUp = group.hasProgress && job.options.from === "beginning" && matches.some(({ stored }) => !stored);
+  const beginning = catchesUp ? next() : undefined;
   const joined = (checkpoint: number): number =>
-    [own, ...known].find((other) => areLevel(state, other, checkpoint)) ?? checkpoint;
+    known.find((other) => areLevel(state, other, checkpoint)) ?? checkpoint;
   for (const match of matches) {
     const { table, stored } = match;
     // A table's targets share its windows, and so their place.
@@ -68,7 +104,7 @@ export function chooseCheckpoints(
   }
 
   // A target that is away keeps its place, while the others go on. Only its table's windows take it along.
-  const moving = [...choice.checkpoints.values()];
+  const moving = matches.map((match) => choice.checkpoints.get(match));
   const copies = new Map<number, number>();
   for (const target of away) {
     const [, record] = target;
@@ -77,7 +113,7 @@ export function chooseCheckpoints(
     if (windowed && placeOf(windowed.table) === checkpoint) {
       choice.parked.set(target, choice.checkpoints.get(windowed) as number);
     } else if (moving.includes(checkpoint)) {
-      if (!copies.has(checkpoint)) copies.set(checkpoint, ++lastCheckpoint);
+      if (!copies.has(checkpoint)) copies.set(checkpoint, next());
       choice.parked.set(target, copies.get(checkpoint) as number);
     }
   }
@@ -87,7 +123,7 @@ export function chooseCheckpoints(
     ...[...copies].flatMap(([from, to]) => copyCheckpoint(state, from, to)),
     ...unused.flatMap((checkpoint) => clearCheckpoint(state, checkpoint)),
   ];
-  return { ...choice, changes };
+  for (const change of changes) choice.changes.push(change);
 }
 
 /** Whether targets that are not equally far on can each be served by a reader of their own. */

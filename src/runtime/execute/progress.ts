@@ -1,9 +1,6 @@
 /** Matches the spec's sinks and source with the progress that the state holds for them. */
 import { isDeepStrictEqual } from "node:util";
-import { fingerprint } from "../../base/hash.ts";
 import { plural } from "../../base/wording.ts";
-import { withPort } from "../../connectors/common/servers.ts";
-import { sourceType } from "../../connectors/registry.ts";
 import { EXIT, UserError } from "../../kernel/errors.ts";
 import { guardOpenWindows } from "../guards/open-windows.ts";
 import type { Job } from "../job/job.ts";
@@ -11,21 +8,13 @@ import { sinkLabel } from "../job/table.ts";
 import type { ResolvedSink, Target } from "../job/target.ts";
 import { isOfKind, leadsTo } from "../job/target.ts";
 import { backlogOf, deliveriesOf, dropBacklog } from "../state/backlog.ts";
-import { checkpointsIn, clearCheckpoint } from "../state/checkpoints.ts";
 import { hasParked } from "../state/rejects.ts";
 import { sumOf } from "../state/spool.ts";
 import type { Change, Store } from "../state/store.ts";
 import { storedTables, tableIdOf, tableNameOf } from "../state/table-names.ts";
 import type { TargetRecord } from "../state/tables.ts";
-import {
-  deliveries,
-  FIRST_TABLE,
-  positions,
-  results,
-  sinkState,
-  sourceFingerprints,
-  targets,
-} from "../state/tables.ts";
+import { deliveries, FIRST_TABLE, results, sinkState, targets } from "../state/tables.ts";
+import { checkSources, moveToNewInputs } from "./changed-source.ts";
 import { chooseCheckpoints, type StoredTarget } from "./choose-checkpoints.ts";
 import { identifyTables, recordTables } from "./table-ids.ts";
 
@@ -44,7 +33,9 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
   const absent = stored.filter((known) => !matches.some((match) => match.stored === known));
   const settled = await settleBacklogs(job, store, absent);
   await guardOpenWindows(job, store, tables);
-  const ofSource = checkSource(job, store);
+  const switched = moveToNewInputs(job, store, matches);
+  if (switched.length > 0) return store.write(switched).then(() => assignTargets(job, store));
+  const ofSource = checkSources(job, store);
   const { checkpoints, parked, changes: moves } = chooseCheckpoints(job, store, matches, absent);
   const changes = [...settled, ...ofSource, ...moves, ...recordTables(job, store, tables)];
   for (const target of absent) {
@@ -60,7 +51,7 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
     const [id, old] = match.stored ?? [String(++lastId)];
     const { name, fingerprint, kind } = sink;
     const checkpoint = checkpoints.get(match) ?? 0;
-    const owner = table.id === FIRST_TABLE ? {} : { table: table.id };
+    const owner = { ...(table.id !== FIRST_TABLE && { table: table.id }), ...(table.input && { input: table.input }) };
     const record = { name, ...owner, fingerprint, kind, replaces: table.replaces, checkpoint };
     if (!isDeepStrictEqual(record, old)) changes.push(targets.set(id, record));
     if (old && !leadsTo(sink, old)) changes.push(...forgetOldPlace(store, id));
@@ -127,22 +118,4 @@ async function settleBacklogs(job: Job, store: Store, absent: readonly StoredTar
       ? [...dropBacklog(store, id), results.set(id, { ...result, published: true })]
       : [];
   });
-}
-
-function checkSource({ source, appends, options }: Job, store: Store): Change[] {
-  const identity = source && appends && sourceType(source).identity?.(source);
-  if (!source || !identity) return [];
-  const [before, now] = [sourceFingerprints.in(store).get(source.type), fingerprint(withPort(identity, source))];
-  if (before === now) return [];
-  const change = sourceFingerprints.set(source.type, now);
-  const checkpoints = checkpointsIn(store);
-  if (options.from === "saved") return [change];
-  if (options.from || checkpoints.every((checkpoint) => positions(checkpoint, source.type).in(store).size === 0)) {
-    return [change, ...checkpoints.flatMap((checkpoint) => clearCheckpoint(store, checkpoint, source.type))];
-  }
-  throw new UserError(
-    `the ${source.type} source is not the one that the saved progress belongs to. Run once with \`--from beginning\` ` +
-      "or `--from now` to start afresh in it, or with `--from saved` if it is the same data in a new place",
-    EXIT.checkFailed,
-  );
 }

@@ -1,17 +1,23 @@
 import { dirname } from "node:path";
 import type { PositionChanges, SourceContext } from "../../connectors/common/source.ts";
 import { sourceType } from "../../connectors/registry.ts";
+import { UserError } from "../../kernel/errors.ts";
 import type { SourceSpec } from "../../plan/options.generated.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { recordGap, recordTrouble } from "../job/health.ts";
-import { outputsBeside, tablesOf } from "../job/target.ts";
+import type { JobReport } from "../job/report.ts";
+import { outputsBeside } from "../job/target.ts";
 import type { LineCounter } from "../pipeline/stage.ts";
 import type { Step } from "../pipeline/step.ts";
 import { scratchOf } from "../state/folder.ts";
 import { begun, lineCounts, positions } from "../state/tables.ts";
 import type { Feed, FeedContext } from "./feed.ts";
 import { planReadings, type Reading } from "./readings.ts";
-import { leadingTable } from "./table-ids.ts";
+
+type Lag = JobReport["lag"];
+
+/** The readings of one run, and how far behind each is. */
+type Readings = Map<Reading, Lag>;
 
 /** Reads the job's source, as often as its targets need. `plans` are all that this run reads. */
 export function readSource(plans: readonly Plan[]): Feed {
@@ -21,14 +27,14 @@ export function readSource(plans: readonly Plan[]): Feed {
     async pour(context) {
       const { job, store, targets, signal } = context;
       if (!job.source || signal.aborted) return;
-      const readings = planReadings(job, store, targets, job.source);
+      const readings: Readings = new Map(planReadings(job, store, targets, job.source).map((each) => [each, {}]));
       const ended = new AbortController();
       const end = (): void => ended.abort();
       signal.addEventListener("abort", end);
-      const readers = readings.map((reading) =>
+      const readers = Array.from(readings.keys(), (reading) =>
         pourReading({ ...context, signal: ended.signal }, plans, reading, readings).catch((error: unknown) => {
           end();
-          throw error;
+          throw error instanceof UserError ? Object.assign(error, { message: about(reading, error.message) }) : error;
         }),
       );
       const outcomes = await Promise.allSettled(readers);
@@ -38,19 +44,33 @@ export function readSource(plans: readonly Plan[]): Feed {
   };
 }
 
+/** Where tables have their own inputs, a message says whose it is. */
+function about({ served: [{ table }] }: Reading, message: string): string {
+  return table.input === undefined ? message : `table ${table.name}: ${message}`;
+}
+
+function greatestLag(lags: readonly Lag[]): Lag {
+  const greatest: Lag = {};
+  for (const lag of lags) {
+    for (const unit of ["bytes", "seconds"] as const) {
+      if (lag[unit] !== undefined) greatest[unit] = Math.max(greatest[unit] ?? 0, lag[unit]);
+    }
+  }
+  return greatest;
+}
+
 async function pourReading(
   context: FeedContext,
   plans: readonly Plan[],
   reading: Reading,
-  all: readonly Reading[],
+  all: Readings,
 ): Promise<void> {
   const { job, store, targets, stage, committer, signal } = context;
-  const { checkpoint, options } = reading;
+  const { checkpoint, options, leader } = reading;
   const { type } = options;
   const lines = checkpoint === undefined ? new Map<string, number>() : storedLines(context, checkpoint, type);
-  const leader = leadingTable(store, tablesOf(targets));
   // What a pipe holds can be read only once, so one reading does that for all.
-  const wantPipes = all.filter(({ fromNow }) => !fromNow);
+  const wantPipes = [...all.keys()].filter(({ fromNow }) => !fromNow);
   const [usual, piped] = [reading.served, wantPipes.flatMap(({ served }) => served)].map((owed) => ({
     owed,
     stage: "convert" as const,
@@ -67,7 +87,7 @@ async function pourReading(
   let isPaused = false;
   const pausedFor = (): string | undefined => (isPaused ? job.report.trouble : undefined);
   const skipsPipes = reading !== wantPipes[0];
-  for await (const item of read({ ...sourceContext(context, plans, reading), pausedFor, skipsPipes })) {
+  for await (const item of read({ ...sourceContext(context, plans, reading, all), pausedFor, skipsPipes })) {
     const { position, acknowledge } = item;
     const bytes = item.chunk?.bytes.length ?? 0;
     const purpose = item.isPiped ? piped : usual;
@@ -100,8 +120,10 @@ function storedLines({ store, committer }: FeedContext, checkpoint: number, type
 function sourceContext(
   { job, store, stage, signal }: FeedContext,
   plans: readonly Plan[],
-  { checkpoint, options, fromNow }: Reading,
+  reading: Reading,
+  all: Readings,
 ): SourceContext<SourceSpec> {
+  const { checkpoint, options, fromNow } = reading;
   return {
     plan: job.plan,
     plans,
@@ -114,13 +136,13 @@ function sourceContext(
     policy: job.policy,
     fromNow,
     signal,
-    inform: (message) => job.log("info", message),
-    warn: (message) => job.log("warn", message),
-    reportGap: (message) => recordGap(job, store, message),
+    inform: (message) => job.log("info", about(reading, message)),
+    warn: (message) => job.log("warn", about(reading, message)),
+    reportGap: (message) => recordGap(job, store, about(reading, message)),
     reportTrouble: (message) => recordTrouble(job, store, message),
     lend: (size) => stage.pipeline.lend(size),
     reportLag(lag) {
-      job.report.lag = { ...lag };
+      job.report.lag = greatestLag([...all.set(reading, { ...lag }).values()]);
       if (lag.bytes !== undefined) stage.pipeline.expect(lag.bytes);
     },
   };

@@ -18,10 +18,12 @@ export function guardAgainstRenaming(job: Job, store: Store): void {
   const { plan, options, source, sinks } = job;
   if (!source || !job.appends || options.local || !sourceType(source).replayable) return;
   const root = stateRoot(plan, options.state);
-  const wheres = job.tables.flatMap(({ replaces, where }) => (replaces ? [] : [where]));
-  const reads = wheres.map((where) => versioned([plan.source?.options, meaningOf(where)]));
+  const tables = job.tables.filter(({ replaces }) => !replaces);
+  const reads = tables.map(({ relation, where }) =>
+    versioned([plan.source && { ...plan.source.options, ...relation }, meaningOf(where)]),
+  );
   const own = { name: plan.name, spec: relative(root, plan.file), reads: reads.join(" ") };
-  const spellings = [...reads, ...wheres.map((where) => readsInFormat1(plan.source, where))];
+  const spellings = [...reads, ...tables.map(({ where }) => readsInFormat1(plan.source, where))];
   const places = sinks.filter((sink) => sink.options.type !== "stdout" && !sink.table.replaces);
   const isFirstRun = targets.in(store).size === 0 && options.from === undefined;
   for (const state of isFirstRun ? stoppedJobsIn(dirname(store.folder)) : []) {

@@ -49,6 +49,8 @@ export interface Job {
   readonly env: Env;
   /** Absent where the records come from elsewhere, as in a replay. */
   readonly source: SourceSpec | undefined;
+  /** For each `input` of the tables, the source as they read it. Empty where files stand in for it. */
+  readonly inputs: ReadonlyMap<string | undefined, SourceSpec>;
   /** One for each sink and table. */
   readonly sinks: readonly ResolvedSink[];
   readonly follow: boolean;
@@ -79,6 +81,7 @@ export function prepareJob(compiled: CheckedPlan, options: RunOptions, log: Log,
     options,
     env,
     source: source?.options,
+    inputs: source && !options.input ? inputsOf(plan, tables, source.options, env) : new Map(),
     sinks,
     follow,
     appends,
@@ -124,6 +127,16 @@ function sourceOf(
   }
   const { options, secrets } = resolveOptions("source", written, plan, env);
   return { options: snapshot && options.type === "file" ? { ...options, snapshot } : options, secrets };
+}
+
+function inputsOf(plan: Plan, tables: readonly JobTable[], source: SourceSpec, env: Env): Job["inputs"] {
+  const written = plan.source?.options as SourceSpec;
+  return new Map(
+    tables.map(({ input, relation }) => [
+      input,
+      relation ? resolveOptions("source", { ...written, ...relation }, plan, env).options : source,
+    ]),
+  );
 }
 
 /** A shorter or longer patience scales the waits down with it, and never up. */

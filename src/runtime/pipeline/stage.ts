@@ -4,8 +4,9 @@ import { createConverter, resultConversion } from "../../compiler/converter/inde
 import type { SourceItem } from "../../connectors/common/source.ts";
 import { needsUnpacking, unpacked } from "../../connectors/sql/packed-json.ts";
 import type { Chunk, ChunkContext, Converter, Reject } from "../../kernel/chunk.ts";
+import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Env } from "../../kernel/types.ts";
-import type { Output, Plan } from "../../plan/plan.ts";
+import type { Output, Plan, Table } from "../../plan/plan.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "../aggregate/contract.ts";
 import { Lookups } from "./lookups.ts";
 import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
@@ -51,6 +52,8 @@ export class ConversionStage {
   private readonly lookups: Lookups;
   private readonly resultConverters: Converter[] = [];
   private parsed = 0;
+  /** The tables that have had records. */
+  private readonly fed = new Set<Table>();
   private absent: readonly string[] | undefined;
   private readonly nulled = new Map<string, number>();
 
@@ -156,8 +159,11 @@ export class ConversionStage {
   }
 
   private warnAboutAbsent(): void {
-    if (!this.absent?.length || this.parsed === 0) return;
-    const names = `${this.absent.length === 1 ? "column" : "columns"} ${this.absent.join(", ")}`;
+    const isOf = (label: string, { columns, unnest }: Table): boolean =>
+      columns.some(({ name }) => `${label}.`.startsWith(`${name}.`)) || (!!unnest && spellPath(unnest) === label);
+    const absent = this.absent?.filter((label) => [...this.fed].some((table) => isOf(label, table))) ?? [];
+    if (absent.length === 0) return;
+    const names = `${absent.length === 1 ? "column" : "columns"} ${absent.join(", ")}`;
     this.options.warn(`no record had the ${names}, so every value there is missing. Check the name, or its \`from\``);
     this.absent = [];
   }
@@ -173,7 +179,9 @@ export class ConversionStage {
     });
   }
 
-  private noteColumns({ kept, filtered, absent, nulled }: Processed): void {
+  private noteColumns({ kept, filtered, tables, absent, nulled }: Processed): void {
+    for (const [index, own] of tables.entries())
+      if (own.kept + own.filtered > 0) this.fed.add(this.options.plan.tables[index]);
     this.parsed += kept + filtered;
     // Each thread knows only the chunks that it was given.
     this.absent = this.absent?.filter((name) => absent.includes(name)) ?? absent;

@@ -43,6 +43,12 @@ export function clearCheckpoint(state: State, checkpoint: number, source?: strin
     .flatMap((name) => Array.from(state.entries(name).keys(), (key): Change => [name, key, null]));
 }
 
+/** Those of the targets whose tables have this input. */
+export function checkpointsOf(state: State, input: string | undefined): number[] {
+  const records = [...targets.in(state).values()].filter((record) => record.input === input);
+  return [...new Set(records.map(({ checkpoint }) => checkpoint))];
+}
+
 export function checkpointsIn(state: State): number[] {
   return [...new Set(Array.from(targets.in(state).values(), ({ checkpoint }) => checkpoint))];
 }

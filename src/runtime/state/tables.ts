@@ -21,6 +21,8 @@ export interface TargetRecord {
   readonly name: string;
   /** The id of the table whose rows it gets. Default: `FIRST_TABLE`. */
   readonly table?: string;
+  /** Its table's `input`, to which its checkpoint belongs. */
+  readonly input?: string;
   /** A hash of where the rows go. */
   readonly fingerprint: string;
   /** A hash of the sink's type, format and destination template. Only a target that shares it can take the backlog. */
@@ -50,7 +52,7 @@ export const identities = new Table<JobIdentity>("identity");
 /** Under "job": the state was forgotten on purpose, so its sinks may get their rows again. */
 export const resets = new Table<true>("reset");
 
-/** By source type: a hash of what its positions refer to. */
+/** By source type, or by `input` where tables have their own: a hash of what its positions refer to. */
 export const sourceFingerprints = new Table<string>("sources");
 export const checkpointPrefix = (checkpoint: number): string => `checkpoint/${checkpoint}/`;
 export const positions = (checkpoint: number, source: string): Table<Json> =>

@@ -65,7 +65,9 @@ export const CODES = {
   "cluster-changed": warning("With `--against`: other clustering, which applies only to new rows."),
   "expiry-shortened": warning("With `--against`: partitions expire sooner, so BigQuery will delete older rows."),
   "timezone-changed": warning("With `--against`: another time zone, so rows may get other times and tables."),
-  "cursor-changed": warning("With `--against`: a `sql` source has another cursor or key than its saved position."),
+  "cursor-changed": warning(
+    "With `--against`: a `sql` source, or a table that reads its own, has another cursor, key or `source_table` than its saved position.",
+  ),
   "where-changed": warning("With `--against`: the job, a table, a sink or a measure takes other rows."),
   "expression-changed": warning("With `--against`: a column, or `having`, is computed in another way."),
   "checks-changed": warning("With `--against`: a rule in `checks` is new, gone or different."),

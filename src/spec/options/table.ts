@@ -19,5 +19,9 @@ export const rowOptions: Options = {
 export const table: Option = group("One table of a job. It has the job's columns, and then its own.", {
   description: { type: "string", description: "Goes into the table's schema. Default: the job's." },
   unnest: text("The path of an array. The table gets a row for each element, which its own columns read."),
+  source_table: text(
+    "For a `sql` source with no `table` or `query`: the database's table, as `name` or `schema.name`. Default: this table's name.",
+  ),
+  cursor: text("For such a source: the column that grows in this table. Default: the source's `cursor`."),
   ...rowOptions,
 });

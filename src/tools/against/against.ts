@@ -48,6 +48,7 @@ function compareJobs(old: CheckedJob, job: CheckedJob): Map<CheckedTable, JobTab
   const formers = pairTables(old, job);
   for (const [table, former] of formers) {
     compareDestinations(former, { ...job, table });
+    compareRelations(former, { ...job, table });
     compareRows(former, { ...job, table });
   }
   compareHashing(old, job, formers);
@@ -96,12 +97,31 @@ function compareDestinations(old: JobTable, now: JobTable): void {
 function compareCursor(old: CheckedJob, job: CheckedJob): void {
   const [before, after] = [old, job].map(({ plan }) => plan.source?.options);
   if (before?.type !== "sql" || after?.type !== "sql") return;
-  for (const option of ["cursor", "key"] as const) {
+  const hasRelations = [old, job].some(({ plan }) => plan.tables[0].relation);
+  for (const option of hasRelations ? (["key"] as const) : (["cursor", "key"] as const)) {
     const [was, is] = [before, after].map((options) => listOf(options[option]).join(", ") || "the default");
     if (was === is) continue;
     const message = `the ${option} changes from ${was} to ${is}, so the job's saved position may not fit`;
     const help = 'the job then stops until "rowcast reset", which reads every row again';
     job.site.at("source", option).report("cursor-changed", message, help);
+  }
+}
+
+function compareRelations(old: JobTable, now: JobTable): void {
+  if (!old.table.relation && !now.table.relation) return;
+  const [before, after] = [old, now].map(({ plan, table }) => {
+    const source = plan.source?.options;
+    return table.relation ?? (source?.type === "sql" ? source : undefined);
+  });
+  for (const [option, key] of [
+    ["table", "source_table"],
+    ["cursor", "cursor"],
+  ] as const) {
+    const [was, is] = [before, after].map((relation) => relation?.[option] ?? "the default");
+    if (!before || !after || was === is || now.table.write.kind === "replace") continue;
+    const message = `the ${key}${ofTable(now)} changes from ${was} to ${is}, so its saved position may not fit`;
+    const help = 'the job then stops until it is run with "--from"';
+    now.site.at("tables", now.table.name, key).report("cursor-changed", message, help);
   }
 }
 

@@ -31,6 +31,8 @@ export interface ExplainedTable {
   /** The one table of a job without `tables` has none. */
   readonly name?: string;
   readonly description?: string;
+  /** The database's table, where it has its own. */
+  readonly reads?: string;
   readonly unnest?: string;
   readonly columns: readonly ExplainedColumn[];
   readonly where?: string;
@@ -92,10 +94,11 @@ function explainLookup(plan: CheckedPlan, { name, file, fields, table }: Lookup)
 }
 
 function explainTable(plan: CheckedPlan, table: CheckedTable): ExplainedTable {
-  const { aggregate, unnest, checks = [] } = table;
+  const { aggregate, relation, unnest, checks = [] } = table;
   const sinks = sinksOf(plan, table);
   return {
     name: isOneTable(plan) ? undefined : table.name,
+    reads: relation && given([relation.table, relation.cursor && `cursor ${relation.cursor}`]).join(", "),
     unnest: unnest && `a row for each element @ of ${spellPath(unnest)}`,
     columns: columnsOf(table.columns, "", plan, lineageIn(table.columns)),
     where: table.where && spell(table.where),

@@ -17,7 +17,8 @@ export function explanationText(job: Explanation): string {
 
 function namedTable(table: ExplainedTable): string {
   const title = titled(`Table ${table.name}`, table.description);
-  const head = section(title, factRows({ unnest: table.unnest, where: table.where })) || `${oneLine(title)}\n`;
+  const head =
+    section(title, factRows({ reads: table.reads, unnest: table.unnest, where: table.where })) || `${oneLine(title)}\n`;
   return head + indented(tableSections(table).join(""));
 }
 
