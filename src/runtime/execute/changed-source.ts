@@ -65,7 +65,8 @@ export function moveToNewInputs(job: Job, state: State, matches: readonly Match[
     const isSame = !(input && record.input) && now && now === sourceFingerprints.in(state).get(record.input ?? "sql");
     const keepsPlace = isSame || from === "saved" || !hasProgress(state, old);
     if (!keepsPlace && !from) throw changedSource(`what table ${name} reads, or its cursor,`);
-    const peer = staying.find((other) => other.input === input && !other.away);
+    const peers = staying.filter((other) => other.input === input);
+    const peer = peers.find(({ away }) => !away) ?? peers.at(-1);
     const key = `${old} ${input}`;
     const changes: Change[] = [];
     if (!made.has(key)) {
