@@ -13,15 +13,20 @@ const source = { type: "file", path: "input", format: "apache" };
 /** Each column's type, its GoogleSQL, and DuckDB's where that differs. */
 const COMPUTED: Record<string, [type: string, ours: string, theirs?: string]> = {
   page: ["string", "SPLIT(path, '?')[OFFSET(0)]", "split_part(path, '?', 1)"],
-  section: ["string", "REGEXP_EXTRACT(path, '^/([^/?.]*)')", "regexp_extract(path, '^/([^/?.]*)', 1)"],
+  section: ["string", "UPPER(SUBSTR(path, 2, 3))"],
   kilobytes: ["float", "size / 1024"],
   outcome: ["string", "CASE WHEN code >= 500 THEN 'failed' WHEN code >= 400 THEN 'refused' ELSE 'served' END"],
   hour: ["integer", "EXTRACT(HOUR FROM time)"],
 };
+const WITH_PATTERN: typeof COMPUTED = {
+  ...COMPUTED,
+  section: ["string", "REGEXP_EXTRACT(path, '^/([^/?.]*)')", "regexp_extract(path, '^/([^/?.]*)', 1)"],
+};
 const FILTER = "method != 'HEAD' AND path NOT LIKE '%.png'";
 
-const RACES = {
-  "Five computed columns and a filter": computedColumns,
+const RACES: Record<string, (bench: Bench, name: string, size: Size) => Promise<void>> = {
+  "Five computed columns and a filter": (...race) => computedColumns(...race, COMPUTED),
+  "The same with a regular expression": (...race) => computedColumns(...race, WITH_PATTERN),
   "Three tables from one read": threeTables,
   "Country, user agent and a million keys": enriched,
 };
@@ -35,10 +40,10 @@ export default async function expressions(bench: Bench): Promise<void> {
 const toJson = (folder: string, spec: object, path = "ours.jsonl"): Contender =>
   rowcastRun(folder, { source, ...spec, sinks: [{ type: "file", path }] }, [path]);
 
-async function computedColumns(bench: Bench, name: string, size: Size): Promise<void> {
+async function computedColumns(bench: Bench, name: string, size: Size, computed: typeof COMPUTED): Promise<void> {
   const { folder } = bench;
   writeRecords(join(folder, "input"), SIZES[size], accessLogLines(seeded(bench.seed)));
-  const columns = Object.entries(COMPUTED);
+  const columns = Object.entries(computed);
   const fields = { ...ACCESS_LOG_FIELDS, ...Object.fromEntries(columns.map(([name, [, expr]]) => [name, { expr }])) };
   const types = { ...ACCESS_LOG_FIELDS, ...Object.fromEntries(columns.map(([name, [type]]) => [name, type])) };
   const selected = columns.map(([name, [, ours, theirs = ours]]) => `${theirs} AS "${name}"`);

@@ -186,9 +186,22 @@ test("a computed number is spelt as one that is read", () => {
   expect(convert(spec, records.map((record) => `${JSON.stringify(record)}\n`).join("")).rowLines).toEqual(spelt);
 });
 
-test("a pattern sees each chunk's own text, where the last one had other text in the same place", () => {
-  const spec = { fields: { text: { expr: "REGEXP_EXTRACT(text, '[^-]+$')" } } };
-  const words = ["ab", "cd", "é", "ef", "猫", "gh", "ij"];
-  const { rows } = convert(spec, lines(...words.map((word) => ({ text: `x-${word}` }))), { reads: [16] });
-  expect(rows.map(({ text }) => text)).toEqual(words);
+test("idioms with a shortcut give what they do in general", () => {
+  const idioms = [
+    ...["a%", "%a", "%a%", "%ab", "é%", "%/%"].map((pattern) => `text LIKE @'${pattern}')`),
+    ...["OFFSET", "SAFE_OFFSET", "ORDINAL", "SAFE_ORDINAL"].flatMap((how) =>
+      ["/", "aa"].map((gap) => `SPLIT(text, @'${gap}'))[${how}(n)]`),
+    ),
+  ];
+  const record = fc.record({
+    text: fc.option(fc.string({ unit: fc.constantFrom("a", "b", "/", "é") })),
+    n: fc.option(fc.integer({ min: -1, max: 4 })),
+  });
+  const input = lines(...fc.sample(record, seededRuns(300)));
+  for (const idiom of idioms) {
+    const [short, general] = ["(", "CONCAT("].map((opening) =>
+      convert({ fields: { text: "string", n: "integer", result: { expr: idiom.replace("@", opening) } } }, input),
+    );
+    expect([short.text, short.rejects], idiom).toEqual([general.text, general.rejects]);
+  }
 });

@@ -90,7 +90,7 @@ function wantedOf(read: Node<"field" | "path">, slot: Code, column: string): Wan
 
 function computedCode(site: Site, expr: Expr, spells: boolean): Code {
   const { scope, slot, label, wanted } = site;
-  return putCode(scope, expr, slot, valueCode(scope, label, expr, wanted), spells);
+  return scope.evaluation(`compute_${label}`, () => putCode(scope, expr, slot, valueCode(scope, expr, wanted), spells));
 }
 
 function remainderCode(site: Site, { ofElement }: Node<"remainder">): Code {

@@ -21,13 +21,17 @@ export function conditionCode(scope: Scope, condition: Expr, ifFailed?: boolean)
 
 /** Only what is written in GoogleSQL can raise an error, which rejects the record and gives `ifRaised`. */
 function testCode(scope: Scope, test: Expr, ifRaised: boolean): Code {
-  const value = valueCode(scope, "test", test);
-  if (test.kind !== "computed") return js`${value} === true`;
-  return scope.call("holds", value, test.text, scope.quotesValues, ifRaised);
+  return scope.evaluation("test", () => {
+    const value = valueCode(scope, test);
+    return test.kind === "computed"
+      ? scope.call("holds", value, test.text, scope.quotesValues, ifRaised)
+      : js`${value} === true`;
+  });
 }
 
 /** A statement that rejects the row for which a rule is false. */
 export function checkCode(scope: Scope, name: string, condition: Expr): Code {
-  const value = condition.kind === "computed" ? valueCode(scope, "check", condition) : conditionCode(scope, condition);
-  return js`${scope.call("enforce", name, value, scope.quotesValues)};`;
+  const value = (): Code =>
+    condition.kind === "computed" ? valueCode(scope, condition) : conditionCode(scope, condition);
+  return js`${scope.evaluation("check", () => scope.call("enforce", name, value(), scope.quotesValues))};`;
 }

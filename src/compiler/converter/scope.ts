@@ -92,7 +92,7 @@ export class Scope implements JsWriter {
     return name;
   }
 
-  /** The code of a value, in a function of its own if it needs variables. */
+  /** What `write` gives, in a function of its own if it needs variables. */
   evaluation(stem: string, write: () => Code): Code {
     const outer = this.temporaries;
     const temporaries: Code[] = (this.temporaries = []);
@@ -100,7 +100,7 @@ export class Scope implements JsWriter {
     this.temporaries = outer;
     if (temporaries.length === 0) return value;
     const body = js`let ${join(temporaries, ", ")};\nreturn ${value};`;
-    return js`${this.constant(`${stem}_value`, js`() => {\n${indent(body)}\n}`)}()`;
+    return js`${this.constant(stem, js`() => {\n${indent(body)}\n}`)}()`;
   }
 
   temporary(): Code {

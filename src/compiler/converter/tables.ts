@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Code, js } from "../../base/javascript.ts";
 import { spellPath } from "../../kernel/syntax/path-syntax.ts";
-import { columnsIn, conjunctsOf, connect, type Expr, nodesIn } from "../../plan/expressions/expr.ts";
+import { columnsIn, conjunctsOf, connect, type Expr, nodesIn, TIME_TYPES } from "../../plan/expressions/expr.ts";
 import type { Column, Output, TableRows } from "../../plan/plan.ts";
 import { columnsUsedBy } from "../../plan/queries.ts";
 import { columnCode, keyTree, type NeedsOf } from "./columns.ts";
@@ -57,7 +57,10 @@ export function sharedWork(scope: Scope, tables: readonly TableRows[]): Work {
 export function needsOf(tables: readonly TableRows[], outputsOf: (table: TableRows) => readonly Output[]): NeedsOf {
   const [asText, asValue] = [new Set<string>(), new Set<string>()];
   const note = (expr: Expr | undefined, into: Set<string>): void => {
-    for (const { name, members = [] } of nodesIn(expr, "column")) into.add([name, ...members].join("."));
+    for (const { name, members = [], type } of nodesIn(expr, "column")) {
+      // Converting a time leaves all that an expression reads of it.
+      if (into === asText || !TIME_TYPES.includes(type)) into.add([name, ...members].join("."));
+    }
   };
   const noteColumn = ({ expr, fields = [] }: Column): void => {
     note(expr, nodesIn(expr, "computed").length > 0 ? asValue : asText);
@@ -73,7 +76,7 @@ export function needsOf(tables: readonly TableRows[], outputsOf: (table: TableRo
       for (const { name } of writtenColumns(table, output)) (output.encoding === "batch" ? asValue : asText).add(name);
     }
   }
-  return (label) => (!asValue.has(label) ? "text" : asText.has(label) || label.includes(".") ? "both" : "value");
+  return (label) => (!asText.has(label) && !label.includes(".") ? "value" : asValue.has(label) ? "both" : "text");
 }
 
 /** The kernel's `Steps`. Work for each element comes with a list, `ofElement`, that collects what it wants of those. */

@@ -19,6 +19,7 @@ import type { Lookup } from "../../plan/lookups.ts";
 import { parametersFor } from "../expressions/signatures.ts";
 import { lookupCode } from "./lookups.ts";
 import type { Scope, WantedCode } from "./scope.ts";
+import { shortcutFor } from "./shortcuts.ts";
 
 const isExact = ({ type }: Typed): boolean => type === "numeric" || type === "bignumeric";
 const isText = ({ type }: Typed): boolean => ["string", "bytes", "json", "geography"].includes(type);
@@ -66,8 +67,8 @@ export function putCode(scope: Scope, typed: Typed, slot: Code, value: Code, spe
 }
 
 /** `inner` collects the fields that it wants of the element, or of the record column, that it stands in. */
-export function valueCode(scope: Scope, stem: string, expr: Expr, inner?: WantedCode[]): Code {
-  return scope.evaluation(stem, () => new ValueWriter(scope, inner).value(expr));
+export function valueCode(scope: Scope, expr: Expr, inner?: WantedCode[]): Code {
+  return new ValueWriter(scope, inner).value(expr);
 }
 
 /** Whether it is worked out when the converter is made. Such a value is never null. */
@@ -176,6 +177,8 @@ class ValueWriter {
 
   private call(call: Call): Code {
     const { scope } = this;
+    const shortcut = shortcutFor(scope, call);
+    if (shortcut) return this.unlessNull(shortcut.args, shortcut.run);
     const form = (definitionOf(call.name).forms as readonly Form[])[call.form ?? 0];
     const parameters = parametersFor(form, call.args.length) ?? [];
     const operands = call.args.flatMap((arg, index) => {

@@ -3,7 +3,8 @@ import { ByteMap } from "../memory/byte-map.ts";
 import { bytes } from "../memory/heap.ts";
 import { search } from "../patterns.ts";
 import { compareBytes } from "../values/compare.ts";
-import { type Integer, raise, stringOf, type Text, type Value } from "./values.ts";
+import { find, holdsAt } from "./search.ts";
+import { type Integer, raise, stringOf, type Text, textIn, type Value } from "./values.ts";
 
 type Scalar = Text | Integer | boolean;
 
@@ -13,7 +14,7 @@ export function compareTexts(a: Text, b: Text): number {
 }
 
 export function equalTexts(a: Text, b: Text): boolean {
-  return a.end - a.start === b.end - b.start && compareTexts(a, b) === 0;
+  return a.end - a.start === b.end - b.start && holdsAt(a.start, b);
 }
 
 /** False for null. */
@@ -80,10 +81,27 @@ export function matches(text: Text, pattern: RegExp): boolean {
 }
 
 /** `how` is `OFFSET` or `ORDINAL`, with or without `SAFE_`. */
+function indexOf(position: Integer, how: string): number {
+  return Number(position) - (how === "ORDINAL" || how === "SAFE_ORDINAL" ? 1 : 0);
+}
+
+function noElement(how: string): null {
+  if (how === "SAFE_OFFSET" || how === "SAFE_ORDINAL") return null;
+  return raise(`the array has no element at that position; SAFE_${how} gives null there`);
+}
+
 export function elementAt(array: readonly Value[], position: Integer, how: string): Value {
-  const index = Number(position) - (how === "ORDINAL" || how === "SAFE_ORDINAL" ? 1 : 0);
-  if (index >= 0 && index < array.length) return array[index];
-  return how.startsWith("SAFE")
-    ? null
-    : raise(`the array has no element at that position; SAFE_${how} gives null there`);
+  const index = indexOf(position, how);
+  return index >= 0 && index < array.length ? array[index] : noElement(how);
+}
+
+/** An element of the text's pieces, for a delimiter that is not empty. */
+export function pieceAt({ start, end, isPlain }: Text, delimiter: Text, position: Integer, how: string): Text | null {
+  for (let left = indexOf(position, how); left >= 0; left--) {
+    const stop = find(start, end, delimiter);
+    if (left === 0) return textIn(start, stop < 0 ? end : stop, isPlain);
+    if (stop < 0) break;
+    start = stop + delimiter.end - delimiter.start;
+  }
+  return noElement(how);
 }

@@ -14,7 +14,6 @@
  */
 import { UserError } from "../errors.ts";
 import {
-  admitted,
   asBuffer,
   bytes,
   CONSTANTS_END,
@@ -22,11 +21,9 @@ import {
   heap,
   room,
   scratch,
-  SCRATCH_START,
   textAt,
   transfer,
 } from "../memory/heap.ts";
-import { skipAscii } from "./characters.ts";
 
 export type Value = Text | Integer | boolean | readonly Value[] | null;
 
@@ -80,18 +77,9 @@ export function textOf(string: string, isPlain = false): Text {
   return writtenText(at + (seen < 128 ? length : heap.write(string, at)), isPlain);
 }
 
-const WINDOW_BYTES = 4096;
-/** A stretch of the input as a string. Its slices cost a fraction of what it takes to decode each value. */
-const window = { text: "", start: 0, end: 0, chunk: -1 };
-
+/** This takes about 80 ns, which is more than most functions need on bytes. */
 export function stringOf({ start, end }: Text): string {
-  if (end > SCRATCH_START || skipAscii(start, end) !== end) return textAt(start, end);
-  if (start < window.start || end > window.end || window.chunk !== admitted.chunks) {
-    window.end = Math.max(end, start + WINDOW_BYTES);
-    window.text = heap.toString("latin1", (window.start = start), window.end);
-    window.chunk = admitted.chunks;
-  }
-  return window.text.slice(start - window.start, end - window.start);
+  return textAt(start, end);
 }
 
 export function bytesOf({ start, end }: Text): Buffer {

@@ -35,14 +35,10 @@ export function terminate(end: number): void {
   view.setInt32(end + 4, 0, true);
 }
 
-/** Tells what remembers a part of the input that another has taken its place. */
-export const admitted = { chunks: 0 };
-
 /** Where a chunk lies in the heap, terminated. Unless it is in an inbox, it is copied in. */
 export function admit(chunk: Uint8Array): number {
   const { buffer, byteOffset } = chunk;
   const isInInbox = buffer === memory && byteOffset >= INBOX_STARTS[0] && byteOffset < SCRATCH_START;
-  admitted.chunks++;
   terminate(isInInbox ? byteOffset + chunk.length : transfer(chunk, heap, 0));
   return isInInbox ? byteOffset : 0;
 }
