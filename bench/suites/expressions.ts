@@ -1,12 +1,24 @@
+import { execFile } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { maxMindDatabase } from "../../test/support/maxmind.ts";
 import { type Random, seeded } from "../../test/support/random.ts";
 import { ACCESS_LOG_FIELDS, accessLogLines, accessLogQuery } from "../data/access-log.ts";
 import { writeRecords } from "../data/file.ts";
 import { word } from "../data/text.ts";
 import { assertSameRows, duckdb, jsonRows } from "../duckdb.ts";
-import { type Bench, type Contender, rowcastRun, type Size, sizeLabel, SIZES } from "../harness.ts";
+import {
+  type Bench,
+  type Contender,
+  type Race,
+  remove,
+  rowcast,
+  rowcastRun,
+  type Size,
+  sizeLabel,
+  SIZES,
+} from "../harness.ts";
 
 const source = { type: "file", path: "input", format: "apache" };
 
@@ -82,23 +94,36 @@ async function threeTables(bench: Bench, name: string, size: Size): Promise<void
     tables,
     sinks: [{ type: "file", path: `${into}/$<table.name>.jsonl` }],
   });
-  // One process runs all three jobs, so they pay for one start-up too.
   const jobs = Object.entries(TABLES).map(([name, table]) => ({ name, ...job({ [name]: table }, "theirs") }));
-  await bench.race({
+  const together = { ...rowcastRun(folder, jobs, ["theirs"]), name: "three jobs in one process" };
+  const inTurn: Contender = {
+    name: "three jobs in turn",
+    prepare() {
+      remove(folder, ".rowcast", "theirs");
+      for (const one of jobs) writeFileSync(join(folder, `${one.name}.yaml`), JSON.stringify(one));
+    },
+    async run() {
+      const [node, ...args] = rowcast("run");
+      for (const { name } of jobs) await promisify(execFile)(node, [...args, `${name}.yaml`], { cwd: folder });
+      return undefined;
+    },
+  };
+  const race: Omit<Race, "peers"> = {
     name,
     input: sizeLabel(size),
-    target: size === "large" ? 1 / 0.6 : 1,
     rounds: 3,
     writtenBytes: SIZES[size],
     ours: rowcastRun(folder, job(TABLES, "ours"), ["ours"]),
-    peers: [{ ...rowcastRun(folder, jobs, ["theirs"]), name: "three jobs" }],
     agree() {
       for (const table of Object.keys(TABLES)) {
         const [ours, theirs] = ["ours", "theirs"].map((side) => rowsIn(join(folder, side, `${table}.jsonl`)));
         if (!ours.equals(theirs)) throw new Error(`the table ${table} differs`);
       }
     },
-  });
+  };
+  await bench.race({ ...race, peers: [inTurn], target: 1 / 0.6 });
+  // These share their start-up, and what V8 has compiled.
+  await bench.race({ ...race, peers: [together] });
 }
 
 /** A table with no rows has no file. */

@@ -205,3 +205,13 @@ test("idioms with a shortcut give what they do in general", () => {
     expect([short.text, short.rejects], idiom).toEqual([general.text, general.rejects]);
   }
 });
+
+test("a long chain of columns runs", () => {
+  const chain = Array.from({ length: 6000 }, (_, index) => [`c${index + 1}`, { expr: `c${index} + 1`, output: false }]);
+  const fields = {
+    last: { expr: "c6000" },
+    ...Object.fromEntries(chain.reverse()),
+    c0: { type: "integer", output: false },
+  };
+  expect(convert({ fields, where: "last > 0" }, lines({ c0: 1 })).rows).toEqual([{ last: 6001 }]);
+});

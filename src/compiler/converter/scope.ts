@@ -99,8 +99,7 @@ export class Scope implements JsWriter {
     const value = write();
     this.temporaries = outer;
     if (temporaries.length === 0) return value;
-    const body = js`let ${join(temporaries, ", ")};\nreturn ${value};`;
-    return js`${this.constant(stem, js`() => {\n${indent(body)}\n}`)}()`;
+    return js`${this.declareFunction(stem, js`()`, [js`let ${join(temporaries, ", ")};`, js`return ${value};`])}()`;
   }
 
   temporary(): Code {
@@ -120,15 +119,17 @@ export class Scope implements JsWriter {
     return found;
   }
 
-  /** These columns, each after those that its `value` uses. */
+  /** These columns, each after those that it uses. It keeps its own stack, as a chain may be long. */
   inWorkingOrder(names: readonly string[]): string[] {
     const ordered = new Set<string>();
-    const add = (name: string): void => {
-      if (ordered.has(name)) return;
-      columnsUsedBy(this.column(name).column).forEach(add);
-      ordered.add(name);
-    };
-    names.forEach(add);
+    for (const pending = names.toReversed(); pending.length > 0;) {
+      const name = pending[pending.length - 1];
+      const lacking = ordered.has(name)
+        ? []
+        : columnsUsedBy(this.column(name).column).filter((used) => !ordered.has(used));
+      if (lacking.length === 0) ordered.add(pending.pop() as string);
+      for (const used of lacking.reverse()) pending.push(used);
+    }
     return [...ordered];
   }
 
@@ -159,15 +160,20 @@ export class Scope implements JsWriter {
 
   /** A function of `statements`. `chain` makes the statement that calls one of its parts, where it has to be split. */
   procedure(stem: string, head: Code, statements: readonly Code[], tail: Code[], chain: (part: Code) => Code): Code {
-    if (statements.length > STATEMENTS_PER_FUNCTION) {
-      const parts: Code[] = [];
-      for (let at = 0; at < statements.length; at += STATEMENTS_PER_FUNCTION) {
-        parts.push(chain(this.procedure(stem, head, statements.slice(at, at + STATEMENTS_PER_FUNCTION), tail, chain)));
-      }
-      return this.procedure(stem, head, parts, tail, chain);
-    }
-    const body = join([...statements, ...tail], "\n");
-    return this.constant(stem, body.text ? js`${head} => {\n${indent(body)}\n}` : js`${head} => {}`);
+    return this.declareFunction(stem, head, [...this.shortened(stem, head, statements, tail, chain), ...tail]);
+  }
+
+  /** The statements, or if they are too many for one function, calls of others that have them. */
+  shortened(stem: string, head: Code, statements: readonly Code[], tail: Code[], chain: (part: Code) => Code): Code[] {
+    if (statements.length <= STATEMENTS_PER_FUNCTION) return [...statements];
+    const parts: Code[] = [];
+    for (let at = 0; at < statements.length; at += STATEMENTS_PER_FUNCTION)
+      parts.push(chain(this.procedure(stem, head, statements.slice(at, at + STATEMENTS_PER_FUNCTION), tail, chain)));
+    return this.shortened(stem, head, parts, tail, chain);
+  }
+
+  declareFunction(stem: string, head: Code, statements: readonly Code[]): Code {
+    return this.constant(stem, js`${head} => {\n${indent(join(statements, "\n"))}\n}`);
   }
 
   /** The slot of a column, or of a fact about the record. */

@@ -1,5 +1,4 @@
 /** Orders the work of a job's tables, so that what they share is done once, and `where` comes before the rest. */
-import { isDeepStrictEqual } from "node:util";
 import { type Code, js } from "../../base/javascript.ts";
 import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import { columnsIn, conjunctsOf, connect, type Expr, nodesIn, TIME_TYPES } from "../../plan/expressions/expr.ts";
@@ -9,6 +8,8 @@ import { columnCode, keyTree, type NeedsOf } from "./columns.ts";
 import { checkCode, conditionCode } from "./conditions.ts";
 import type { Scope, WantedCode } from "./scope.ts";
 import { writtenColumns } from "./writers.ts";
+
+const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
 /** What is done at one level: for all tables, for one, or for each element of its array. */
 interface Work {
@@ -43,12 +44,12 @@ export function sharedWork(scope: Scope, tables: readonly TableRows[]): Work {
     (column) =>
       !needsElement(column) &&
       nodesIn(column.expr, "remainder").length === 0 &&
-      others.every((other) => isDeepStrictEqual(other.get(column.name), column)),
+      others.every((other) => isSame(other.get(column.name), column)),
   );
   const conditions = conjunctsOf(tables[0].where).filter(
     (condition) =>
       columnsIn(condition).every((name) => columns.has(name)) &&
-      tables.every(({ where }) => conjunctsOf(where).some((other) => isDeepStrictEqual(other, condition))),
+      tables.every(({ where }) => conjunctsOf(where).some((other) => isSame(other, condition))),
   );
   return { columns: [...columns], conditions };
 }
@@ -86,7 +87,7 @@ export function stepsCode(
   needs: NeedsOf,
   checks: TableRows["checks"] = [],
   ofElement?: WantedCode[],
-): object {
+): Code {
   const own = new Set(work.columns);
   const tested = new Set(scope.inWorkingOrder(work.conditions.flatMap(columnsIn)));
   const common = { scope, needs, siblings: scope.table.columns, wanted: ofElement ?? [], isPerElement: !!ofElement };
@@ -98,16 +99,18 @@ export function stepsCode(
       js`if (!${convert}) ${scope.call("rejectColumn", placed.slot, label)};`,
     );
   }
-  const converting = (stem: string, body: Code[]): Code =>
-    scope.procedure(stem, js`()`, body, [], (part) => js`${part}();`);
-  return {
-    convertTested: converting("convertTested", statements.tested),
-    mayKeep: mayKeepFunction(scope, connect("all", work.conditions)),
-    convertRest: converting("convertRest", [
-      ...statements.rest,
-      ...checks.map(({ name, condition }) => checkCode(scope, name, condition)),
-    ]),
-  };
+  const inParts = (body: Code[]): Code[] => scope.shortened("convert", js`()`, body, [], (part) => js`${part}();`);
+  const dropping =
+    work.conditions.length > 0
+      ? [js`if (!${mayKeepFunction(scope, connect("all", work.conditions))}()) return false;`]
+      : [];
+  const checking = checks.map(({ name, condition }) => checkCode(scope, name, condition));
+  return scope.declareFunction("steps", js`()`, [
+    ...inParts(statements.tested),
+    ...dropping,
+    ...inParts([...statements.rest, ...checking]),
+    js`return true;`,
+  ]);
 }
 
 export function mayKeepFunction(scope: Scope, where: Expr | undefined): Code {
@@ -119,9 +122,7 @@ export function tableCode(scope: Scope, shared: Work, needs: NeedsOf): object {
   const { columns, where, checks, unnest } = scope.table;
   const done = new Set(shared.columns);
   const names = columns.map(({ name }) => name).filter((name) => !done.has(name));
-  const conditions = conjunctsOf(where).filter(
-    (one) => !shared.conditions.some((other) => isDeepStrictEqual(one, other)),
-  );
+  const conditions = conjunctsOf(where).filter((one) => !shared.conditions.some((other) => isSame(one, other)));
   if (!unnest) return { steps: stepsCode(scope, { columns: names, conditions }, needs, checks), unnest: null };
 
   const ofRecord = closedUnderUse(scope, (column) => !needsElement(column));

@@ -105,7 +105,7 @@ class ValueWriter {
         const fields = expr.args[0].fields as readonly Field[];
         const position = fields.findIndex(({ name }) => name === expr.name);
         const read = jsonReader(scope, typeOfField(fields[position]));
-        return this.unlessNull(expr.args, ([record]) => scope.call("memberOf", record, position, read));
+        return this.unlessNull(expr.args, ([record]) => js`${read}(${scope.call("memberStart", record, position)})`);
       }
       case "lookup":
         return this.unlessNull(expr.args, ([key]) => this.lookup(expr, key));

@@ -1,10 +1,13 @@
 /** IPv4 and IPv6 addresses. An IPv4 address that is mapped into IPv6, as `::ffff:1.2.3.4`, counts as that IPv4 address. */
-import { bytes, room } from "../memory/heap.ts";
+import { bytes, room, view } from "../memory/heap.ts";
+import { firstMarked, fourDigits, strayDigits } from "../memory/scan.ts";
 import { hexValue } from "./urls.ts";
 import { type Integer, raise, type Text, textOf, writtenText } from "./values.ts";
 
 const [PERCENT, DOT, SLASH, COLON] = [37, 46, 47, 58];
 const GROUPS = 8;
+/** By the number of digits. */
+const LEAST_OCTETS = Uint8Array.of(0, 0, 10, 100);
 /** The bits before an IPv4 address in its mapped form. */
 export const IPV4_OFFSET = 96;
 
@@ -15,13 +18,14 @@ let wasWrittenAsIpv4 = false;
 /** Into the two groups from `index` on. A leading zero is refused, since some programs take it for octal. */
 function readIpv4(start: number, end: number, index: number): boolean {
   let value = 0;
-  let at = start;
+  let at = (start - 1) | 0;
+  // Octets differ in length, so a branch on that would mostly be mispredicted.
   for (let part = 0; part < 4; part++) {
-    if (part > 0 && (at === end || bytes[at++] !== DOT)) return false;
-    const first = at;
-    let octet = 0;
-    for (; at < end && at < first + 3 && (bytes[at] - 48) >>> 0 < 10; at++) octet = octet * 10 + bytes[at] - 48;
-    if (at === first || octet > 255 || (bytes[first] === 48 && at > first + 1)) return false;
+    const word = view.getInt32((at = (at + 1) | 0), true);
+    const length = Math.min(firstMarked(strayDigits(word) | 0x80000000), end - at);
+    const octet = fourDigits(word << ((4 - length) << 3));
+    at = (at + length) | 0;
+    if (length <= 0 || octet > 255 || octet < LEAST_OCTETS[length] || (part < 3 && bytes[at] !== DOT)) return false;
     value = (value << 8) | octet;
   }
   groups[index] = value >>> 16;

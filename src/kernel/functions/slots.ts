@@ -180,18 +180,19 @@ export function putList(at: number, values: readonly Value[] | null, putElement:
 
 // Records and lists are held as JSON.
 
-/** Gives the value whose JSON lies in a range. */
-export type ReadJson = (start: number, end: number) => Value;
+/** Gives the value whose JSON starts at a place. */
+export type ReadJson = (start: number) => Value;
 
 /** `valueAt` is the reader above that suits the type. */
 export function jsonReader(type: ValueType, valueAt: (at: number) => Value): ReadJson {
   if (type === "json" || type === "record")
-    return (start, end) => (bytes[start] === 0x6e ? null : textIn(start, end, false));
+    return (start) => (bytes[start] === 0x6e ? null : textIn(start, skipValue(start), false));
   const read = valueReader(type);
-  return (start, end) => {
-    const isPlainString = bytes[start] === 34 && nextSpecial(start + 1) === end - 1;
-    if (isPlainString && type === "string") return textIn(start + 1, end - 1, true);
-    fillWithJson(SPARE_SLOT, start, end, !isPlainString);
+  const isString = type === "string";
+  return (start) => {
+    const stop = bytes[start] === 34 ? nextSpecial((start + 1) | 0) : start;
+    if (isString && bytes[stop] === 34) return textIn((start + 1) | 0, stop, true);
+    fillWithJson(SPARE_SLOT, start, skipValue(start), bytes[stop] === 92);
     toString(SPARE_SLOT);
     read?.(SPARE_SLOT);
     return valueAt(SPARE_SLOT);
@@ -202,20 +203,18 @@ export function listReader(readElement: ReadJson): ReadJson {
   return (start) => {
     const ranges = bytes[start] === 91 ? elementRanges(start) : [];
     const values: Value[] = [];
-    for (let index = 0; index < ranges.length; index += 2) values.push(readElement(ranges[index], ranges[index + 1]));
+    for (let index = 0; index < ranges.length; index += 2) values.push(readElement(ranges[index]));
     return values;
   };
 }
 
 export function listValue(at: number, readList: ReadJson): Value {
-  return slots[at] <= NULL ? [] : readList(slots[at + START], slots[at + END]);
+  return slots[at] <= NULL ? [] : readList(slots[at + START]);
 }
 
-/** A record has every field in order, so no key need be looked at. */
-export function memberOf({ start }: Text, position: number, read: ReadJson): Value {
-  for (let end = start; ; position--) {
-    const value = skipString(end + 1) + 1;
-    end = skipValue(value);
-    if (position === 0) return read(value, end);
-  }
+/** Where a member's value starts. A record has every field in order, so no key need be looked at. */
+export function memberStart({ start }: Text, position: number): number {
+  let value = (skipString((start + 1) | 0) + 1) | 0;
+  for (let left = position; left > 0; left--) value = (skipString((skipValue(value) + 1) | 0) + 1) | 0;
+  return value;
 }

@@ -92,8 +92,7 @@ export class TextTable {
   }
 
   /** Adds an entry unless its key is there. False if it is there with another value. */
-  add({ start, end }: Text, value: Text | null): boolean {
-    const hash = hashOf(start, end);
+  add({ start, end }: Text, value: Text | null, hash = hashOf(start, end)): boolean {
     const cell = this.cellFor(hash, start, end);
     const length = value === null ? NULL_LENGTH : value.end - value.start;
     const valueAt = HEAD_WORDS + wordsFor(end - start);
@@ -111,6 +110,15 @@ export class TextTable {
     this.cells[cell + 1] = entry;
     this.reserve(++this.size);
     return true;
+  }
+
+  /** Adds a few dozen entries. Gives the place of the first whose key is there with another value, or -1. */
+  addAll(keys: readonly Text[], values: readonly Text[]): number {
+    const { cells } = this;
+    const hashes = keys.map(({ start, end }) => hashOf(start, end));
+    // In a large table each cell is a miss of the cache, and in so short a loop the misses overlap.
+    for (let index = 0; index < hashes.length; index++) cells[(hashes[index] << 1) & (cells.length - 1)] |= 0;
+    return keys.findIndex((key, index) => !this.add(key, values[index], hashes[index]));
   }
 
   /** Forgets every entry, and keeps the memory for the next. */

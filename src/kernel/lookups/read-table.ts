@@ -51,12 +51,8 @@ function readTable(path: string, layout: TableLayout, converter: Converter, warn
       if (missing !== undefined)
         throw errorAt(lineOf(converter, chunk, 0), `the row has no column ${JSON.stringify(missing)}`);
     }
-    for (let row = 0, at = admit(rows); row < kept; row++) {
-      const end = lineEnd(at);
-      const fault = builder.add(at, end);
-      if (fault !== undefined) throw errorAt(lineOf(converter, chunk, row), fault);
-      at = end + 1;
-    }
+    const fault = builder.addRows(admit(rows), kept);
+    if (fault) throw errorAt(lineOf(converter, chunk, fault.row), fault.reason);
     firstLine += lines;
   }
   if (lacking.length > 0) warn(`no record of ${path} has ${lacking.join(" or ")}. Check the name, or its \`from\``);
@@ -70,6 +66,15 @@ function lineOf(converter: Converter, chunk: Chunk, row: number): number {
   return originsOf()[row * 3 + 2];
 }
 
+const ROWS_AT_ONCE = 64;
+
+interface Group {
+  /** The keys as the file has them, and as they are looked for. */
+  readonly written: Text[];
+  readonly keys: Text[];
+  readonly records: Text[];
+}
+
 class TableBuilder {
   readonly table = new TextTable();
   private readonly lengths = new Set<number>();
@@ -80,12 +85,30 @@ class TableBuilder {
     this.keyOffset = Buffer.byteLength(`{${JSON.stringify(layout.key)}:`);
   }
 
-  /** Takes the row in a range of the heap, or says why it cannot. */
-  add(start: number, end: number): string | undefined {
+  /** Takes the rows from `at` on in the heap, up to one that it cannot. */
+  addRows(at: number, count: number): { row: number; reason: string } | undefined {
+    for (let first = 0; first < count; first += ROWS_AT_ONCE) {
+      const group: Group = { written: [], keys: [], records: [] };
+      scratch.top = SCRATCH_START;
+      for (let row = first, end; row < count && row < first + ROWS_AT_ONCE; row++, at = end + 1) {
+        const reason = this.split(at, (end = lineEnd(at)), group);
+        if (reason !== undefined) return { row, reason };
+      }
+      const twice = this.table.addAll(group.keys, group.records);
+      if (twice >= 0)
+        return {
+          row: first + twice,
+          reason: `${this.describe(group.written[twice])} is on an earlier line too, with other values`,
+        };
+    }
+    return undefined;
+  }
+
+  /** Adds a row's key and record to the group, or says why it cannot. */
+  private split(start: number, end: number, group: Group): string | undefined {
     const { match } = this.layout;
     const at = start + this.keyOffset;
     if (bytes[at] === LETTER_N) return `the row has no ${JSON.stringify(this.layout.key)}, which is the key`;
-    scratch.top = SCRATCH_START;
     const quotes = bytes[at] === QUOTE ? 1 : 0;
     const plainEnd = quotes ? nextSpecial(at + 1) : nextInLine(at, COMMA);
     const hasEscapes = bytes[plainEnd] === BACKSLASH;
@@ -103,8 +126,10 @@ class TableBuilder {
     }
     // With a brace in place of the comma after the key, the rest of the row is the record.
     bytes[keyEnd] = OPEN_OBJECT;
-    if (this.table.add(key, textIn(keyEnd, end, false))) return undefined;
-    return `${this.describe(written)} is on an earlier line too, with other values`;
+    group.written.push(written);
+    group.keys.push(key);
+    group.records.push(textIn(keyEnd, end, false));
+    return undefined;
   }
 
   data(): TableData {

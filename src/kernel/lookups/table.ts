@@ -1,7 +1,7 @@
 import { groups, isIpv4, keepBits, readAddress } from "../functions/addresses.ts";
 import type { TextFunction } from "../functions/cache.ts";
 import { TextTable, type TextTableData } from "../functions/text-table.ts";
-import { type Text, textIn } from "../functions/values.ts";
+import { type Text, writtenText } from "../functions/values.ts";
 import { bytes, room, view } from "../memory/heap.ts";
 import type { FileData, LookupFile } from "./file.ts";
 
@@ -15,13 +15,12 @@ export interface TableData extends TextTableData, FileData {
   readonly ipv4Lengths: readonly number[];
 }
 
-/** The key of the network in `groups`. It lasts until scratch is next written. */
+/** The key of the network in `groups`. */
 export function networkKey(bits: number): Text {
-  const start = room(17);
-  let out = start;
+  let out = room(17);
   bytes[out++] = bits;
   for (let index = isIpv4() ? 6 : 0; index < groups.length; index++, out += 2) view.setUint16(out, groups[index]);
-  return textIn(start, out, false);
+  return writtenText(out, false);
 }
 
 const FINDERS: Record<Match, (table: TextTable, data: TableData) => TextFunction> = {

@@ -19,7 +19,7 @@ import { countLines } from "../memory/scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../memory/slots.ts";
 import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
 import { Outputs, type Place } from "./outputs.ts";
-import { fillContext, passes, type Program, type Steps } from "./program.ts";
+import { fillContext, type Program, type Steps } from "./program.ts";
 import { Rows } from "./rows.ts";
 import { FILTERED, KEPT, REJECTED, Table } from "./table.ts";
 import { clearVerdict, rejectRecord, restoreVerdict, savedVerdict, verdict } from "./verdict.ts";
@@ -254,7 +254,7 @@ export class Driver implements Converter {
   }
 
   private convertShared(outcomeOf: (table: Table) => number): void {
-    this.giveToEach(passes(this.program.shared as Steps) ? outcomeOf : drop, false);
+    this.giveToEach((this.program.shared as Steps)() ? outcomeOf : drop, false);
   }
 
   private giveToEach(outcomeOf: (table: Table) => number, isOversized: boolean): void {

@@ -30,21 +30,11 @@ export interface Program {
   readonly tables: readonly ProgramTable[];
 }
 
-export interface Steps {
-  /** Converts the columns that `where` needs, and calls `rejectColumn` for each that fails. */
-  convertTested(): void;
-  /** False if `where` drops the record, whatever the columns that failed were meant to hold. */
-  mayKeep(): boolean;
-  /** Converts the other columns, and enforces the checks. */
-  convertRest(): void;
-}
-
-export function passes(steps: Steps): boolean {
-  steps.convertTested();
-  if (steps.mayKeep() === false) return false;
-  steps.convertRest();
-  return true;
-}
+/**
+ * Converts the columns that `where` needs, and gives false if it drops the record, whatever those that failed were meant
+ * to hold. Otherwise it converts the rest and enforces the checks. It calls `rejectColumn` for each column that fails.
+ */
+export type Steps = () => boolean;
 
 export interface ProgramTable {
   /** Its place in the plan. */
@@ -74,7 +64,7 @@ export interface ProgramOutput {
   /** Its place among all of the converter's. */
   readonly index: number;
   readonly where: (() => boolean) | null;
-  /** As that of `Steps`. */
+  /** False if `where` drops the row, whatever the columns that failed were meant to hold. */
   readonly mayKeep: () => boolean;
   readonly router: Router;
   /** Outputs that write the same bytes share one function. Null for raw records. */

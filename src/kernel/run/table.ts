@@ -6,7 +6,7 @@ import { ABSENT, BARE, fill, NULL, slots, START } from "../memory/slots.ts";
 import { fail, failure } from "./columns.ts";
 import { toArray } from "./containers.ts";
 import type { Outputs } from "./outputs.ts";
-import { passes, type ProgramTable, type Steps, type Unnest } from "./program.ts";
+import type { ProgramTable, Steps, Unnest } from "./program.ts";
 import { rejectRecord, restoreVerdict, savedVerdict, verdict } from "./verdict.ts";
 
 /** What becomes of a record. The job's outcome is the greatest of its tables'. */
@@ -47,7 +47,7 @@ export class Table {
   }
 
   take(): number {
-    if (passes(this.steps) === false) return this.drop();
+    if (this.steps() === false) return this.drop();
     if (this.unnest !== null) return this.takeElements(this.unnest);
     return verdict.rejected === true ? this.spare() : this.deliver();
   }
@@ -100,7 +100,7 @@ export class Table {
           const { start, end } = spellInteger(index);
           fill(indexSlot, BARE, start, end);
         }
-        if (!passes(steps) || (verdict.rejected && outputs.canSpare(NOWHERE))) restoreVerdict(ofRecord);
+        if (!steps() || (verdict.rejected && outputs.canSpare(NOWHERE))) restoreVerdict(ofRecord);
         else if (!verdict.rejected && outputs.addRow()) rows++;
         else return this.refuseElement(index, ofRecord.rejected);
       }
