@@ -35,10 +35,14 @@ const only = new RegExp(process.argv[2] ?? "");
 const base = nanoseconds("1");
 for (const [title, functions] of Object.entries(FUNCTION_GROUPS)) {
   const costs = Object.entries(functions)
-    .flatMap(([name, { example }]) => (example && only.test(name) ? { name, ns: Math.max(0, nanoseconds(example[0]) - base) } : []))
+    .flatMap(([name, { example }]) =>
+      example && only.test(name) ? { name, ns: Math.max(0, nanoseconds(example[0]) - base) } : [],
+    )
     .sort((a, b) => a.ns - b.ns);
   const usual = Math.max(LEAST_NS, costs[costs.length >> 1]?.ns);
-  const shown = costs.map(({ name, ns }) => `${name} ${Math.round(ns)}${ns > 10 * usual ? " (ten times the median)" : ""}`);
+  const shown = costs.map(
+    ({ name, ns }) => `${name} ${Math.round(ns)}${ns > 10 * usual ? " (ten times the median)" : ""}`,
+  );
   if (costs.length > 0) console.log(`${title}, in ns for each row:\n  ${shown.join(", ")}`);
 }
 rmSync(folder, { recursive: true });

@@ -82,7 +82,13 @@ export function rowcastRun(folder: string, spec: object, outputs: string[], ...a
     name: "rowcast run",
     command: rowcast("run", "job.yaml", ...args),
     prepare() {
-      writeFileSync(join(folder, "job.yaml"), [spec].flat().map((job) => JSON.stringify(job)).join("\n---\n"));
+      writeFileSync(
+        join(folder, "job.yaml"),
+        [spec]
+          .flat()
+          .map((job) => JSON.stringify(job))
+          .join("\n---\n"),
+      );
       remove(folder, ".rowcast", ...outputs);
     },
   };

@@ -33,11 +33,9 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		view.setInt32(end, 10, true);
 		view.setInt32(end + 4, 0, true);
 	}
-	const admitted = { chunks: 0 };
 	function admit(chunk) {
 		const { buffer, byteOffset } = chunk;
 		const isInInbox = buffer === memory && byteOffset >= INBOX_STARTS[0] && byteOffset < SCRATCH_START;
-		admitted.chunks++;
 		terminate(isInInbox ? byteOffset + chunk.length : transfer(chunk, heap, 0));
 		return isInInbox ? byteOffset : 0;
 	}
@@ -4629,6 +4627,51 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		for (let at = start + 1; at < end; at++) point = point << 6 | bytes[at] & 63;
 		return point;
 	}
+	const SHORT_NEEDLE = 64;
+	function holdsAt(at, { start, end }) {
+		for (; start + 4 <= end; start = start + 4 | 0, at = at + 4 | 0) if (view.getInt32(at, true) !== view.getInt32(start, true)) return false;
+		for (; start < end; start++, at++) if (bytes[at] !== bytes[start]) return false;
+		return true;
+	}
+	function find(start, end, needle) {
+		const length = needle.end - needle.start;
+		if (length === 0) return start;
+		if (length > SHORT_NEEDLE) return length > end - start ? -1 : findLong(start, end, needle.start, length);
+		const firsts = Math.imul(bytes[needle.start], 16843009);
+		const last = end - length;
+		for (let at = start; at <= last;) {
+			const mask = marks(view.getInt32(at, true), firsts);
+			if (mask === 0) at = at + 4 | 0;
+			else if ((at = at + firstMarked(mask) | 0) <= last && holdsAt(at, needle)) return at;
+			else at++;
+		}
+		return -1;
+	}
+	function findLong(start, end, needle, length) {
+		const borders = new Int32Array(length);
+		const extend = (matched, byte) => {
+			while (matched > 0 && bytes[needle + matched] !== byte) matched = borders[matched - 1];
+			return bytes[needle + matched] === byte ? matched + 1 : 0;
+		};
+		for (let index = 1; index < length; index++) borders[index] = extend(borders[index - 1], bytes[needle + index]);
+		for (let at = start, matched = 0; at < end; at++) if ((matched = extend(matched, bytes[at])) === length) return at + 1 - length;
+		return -1;
+	}
+	function hasPrefix(text, prefix) {
+		return prefix.end - prefix.start <= text.end - text.start && holdsAt(text.start, prefix);
+	}
+	function hasSuffix(text, suffix) {
+		const at = text.end - (suffix.end - suffix.start);
+		return at >= text.start && holdsAt(at, suffix);
+	}
+	function bytePosition({ start, end }, needle) {
+		const at = find(start, end, needle);
+		return at < 0 ? 0 : at - start + 1;
+	}
+	function characterPosition({ start, end }, needle) {
+		const at = find(start, end, needle);
+		return at < 0 ? 0 : countCharacters(start, at) + 1;
+	}
 	const raised = {
 		reason: null,
 		value: null
@@ -4661,21 +4704,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		for (let index = 0; index < length && seen < 128; index++) seen |= bytes[at + index] = string.charCodeAt(index);
 		return writtenText(at + (seen < 128 ? length : heap.write(string, at)), isPlain);
 	}
-	const WINDOW_BYTES = 4096;
-	const window = {
-		text: "",
-		start: 0,
-		end: 0,
-		chunk: -1
-	};
 	function stringOf({ start, end }) {
-		if (end > SCRATCH_START || skipAscii(start, end) !== end) return textAt(start, end);
-		if (start < window.start || end > window.end || window.chunk !== admitted.chunks) {
-			window.end = Math.max(end, start + WINDOW_BYTES);
-			window.text = heap.toString("latin1", window.start = start, window.end);
-			window.chunk = admitted.chunks;
-		}
-		return window.text.slice(start - window.start, end - window.start);
+		return textAt(start, end);
 	}
 	function bytesOf({ start, end }) {
 		return heap.subarray(start, end);
@@ -4721,7 +4751,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return compareBytes(bytes, a.start, a.end, bytes, b.start, b.end);
 	}
 	function equalTexts(a, b) {
-		return a.end - a.start === b.end - b.start && compareTexts(a, b) === 0;
+		return a.end - a.start === b.end - b.start && holdsAt(a.start, b);
 	}
 	function isEqual(a, b) {
 		return a !== null && b !== null && (typeof a === "object" ? equalTexts(a, b) : a === b);
@@ -4770,10 +4800,25 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	function matches(text, pattern) {
 		return search(pattern, stringOf(text)) !== null;
 	}
+	function indexOf$1(position, how) {
+		return Number(position) - (how === "ORDINAL" || how === "SAFE_ORDINAL" ? 1 : 0);
+	}
+	function noElement(how) {
+		if (how === "SAFE_OFFSET" || how === "SAFE_ORDINAL") return null;
+		return raise(`the array has no element at that position; SAFE_${how} gives null there`);
+	}
 	function elementAt(array, position, how) {
-		const index = Number(position) - (how === "ORDINAL" || how === "SAFE_ORDINAL" ? 1 : 0);
-		if (index >= 0 && index < array.length) return array[index];
-		return how.startsWith("SAFE") ? null : raise(`the array has no element at that position; SAFE_${how} gives null there`);
+		const index = indexOf$1(position, how);
+		return index >= 0 && index < array.length ? array[index] : noElement(how);
+	}
+	function pieceAt({ start, end, isPlain }, delimiter, position, how) {
+		for (let left = indexOf$1(position, how); left >= 0; left--) {
+			const stop = find(start, end, delimiter);
+			if (left === 0) return textIn(start, stop < 0 ? end : stop, isPlain);
+			if (stop < 0) break;
+			start = stop + delimiter.end - delimiter.start;
+		}
+		return noElement(how);
 	}
 	function writeDigits(value, count, out) {
 		for (let at = out + count - 1 | 0, left = value >>> 0; at >= out; at = at - 1 | 0) {
@@ -4962,12 +5007,13 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return true;
 	}
 	function jsonReader(type, valueAt) {
-		if (type === "json" || type === "record") return (start, end) => bytes[start] === 110 ? null : textIn(start, end, false);
+		if (type === "json" || type === "record") return (start) => bytes[start] === 110 ? null : textIn(start, skipValue(start), false);
 		const read = valueReader(type);
-		return (start, end) => {
-			const isPlainString = bytes[start] === 34 && nextSpecial(start + 1) === end - 1;
-			if (isPlainString && type === "string") return textIn(start + 1, end - 1, true);
-			fillWithJson(8, start, end, !isPlainString);
+		const isString = type === "string";
+		return (start) => {
+			const stop = bytes[start] === 34 ? nextSpecial(start + 1 | 0) : start;
+			if (isString && bytes[stop] === 34) return textIn(start + 1 | 0, stop, true);
+			fillWithJson(8, start, skipValue(start), bytes[stop] === 92);
 			toString(8);
 			read?.(8);
 			return valueAt(8);
@@ -4977,19 +5023,17 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return (start) => {
 			const ranges = bytes[start] === 91 ? elementRanges(start) : [];
 			const values = [];
-			for (let index = 0; index < ranges.length; index += 2) values.push(readElement(ranges[index], ranges[index + 1]));
+			for (let index = 0; index < ranges.length; index += 2) values.push(readElement(ranges[index]));
 			return values;
 		};
 	}
 	function listValue(at, readList) {
-		return slots[at] <= 1 ? [] : readList(slots[at + 1], slots[at + 2]);
+		return slots[at] <= 1 ? [] : readList(slots[at + 1]);
 	}
-	function memberOf({ start }, position, read) {
-		for (let end = start;; position--) {
-			const value = skipString(end + 1) + 1;
-			end = skipValue(value);
-			if (position === 0) return read(value, end);
-		}
+	function memberStart({ start }, position) {
+		let value = skipString(start + 1 | 0) + 1 | 0;
+		for (let left = position; left > 0; left--) value = skipString(skipValue(value) + 1 | 0) + 1 | 0;
+		return value;
 	}
 	function once(what, evaluate) {
 		const { top } = scratch;
@@ -5386,12 +5430,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			return out + 1;
 		}
 	};
-	function passes(steps) {
-		steps.convertTested();
-		if (steps.mayKeep() === false) return false;
-		steps.convertRest();
-		return true;
-	}
 	const INSTANT = timeRule("timestamp", [], "UTC");
 	function fillContext(wanted, context, line) {
 		const { tag, times, path, ingestTime = 0 } = context;
@@ -5571,7 +5609,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			return labels.some((label) => this.reads.has(label));
 		}
 		take() {
-			if (passes(this.steps) === false) return this.drop();
+			if (this.steps() === false) return this.drop();
 			if (this.unnest !== null) return this.takeElements(this.unnest);
 			return verdict.rejected === true ? this.spare() : this.deliver();
 		}
@@ -5614,7 +5652,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 						const { start, end } = spellInteger(index);
 						fill(indexSlot, 6, start, end);
 					}
-					if (!passes(steps) || verdict.rejected && outputs.canSpare(NOWHERE)) restoreVerdict(ofRecord);
+					if (!steps() || verdict.rejected && outputs.canSpare(NOWHERE)) restoreVerdict(ofRecord);
 					else if (!verdict.rejected && outputs.addRow()) rows++;
 					else return this.refuseElement(index, ofRecord.rejected);
 				}
@@ -5831,7 +5869,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			else if (this.active.length > 0) this.counts[this.settle(this.active[0], this.active[0].take(), false)]++;
 		}
 		convertShared(outcomeOf) {
-			this.giveToEach(passes(this.program.shared) ? outcomeOf : drop, false);
+			this.giveToEach(this.program.shared() ? outcomeOf : drop, false);
 		}
 		giveToEach(outcomeOf, isOversized) {
 			const { active } = this;
@@ -6647,17 +6685,18 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		58
 	];
 	const GROUPS = 8;
+	const LEAST_OCTETS = Uint8Array.of(0, 0, 10, 100);
 	const groups = new Uint16Array(GROUPS);
 	let wasWrittenAsIpv4 = false;
 	function readIpv4(start, end, index) {
 		let value = 0;
-		let at = start;
+		let at = start - 1 | 0;
 		for (let part = 0; part < 4; part++) {
-			if (part > 0 && (at === end || bytes[at++] !== DOT$1)) return false;
-			const first = at;
-			let octet = 0;
-			for (; at < end && at < first + 3 && bytes[at] - 48 >>> 0 < 10; at++) octet = octet * 10 + bytes[at] - 48;
-			if (at === first || octet > 255 || bytes[first] === 48 && at > first + 1) return false;
+			const word = view.getInt32(at = at + 1 | 0, true);
+			const length = Math.min(firstMarked(strayDigits(word) | 0x80000000), end - at);
+			const octet = fourDigits(word << (4 - length << 3));
+			at = at + length | 0;
+			if (length <= 0 || octet > 255 || octet < LEAST_OCTETS[length] || part < 3 && bytes[at] !== DOT$1) return false;
 			value = value << 8 | octet;
 		}
 		groups[index] = value >>> 16;
@@ -6862,8 +6901,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			for (let out = start; out < end; out = out + 4 | 0, word = word + 1 | 0) view.setInt32(out, page[word], true);
 			return writtenText(end, false);
 		}
-		add({ start, end }, value) {
-			const hash = hashOf(start, end);
+		add({ start, end }, value, hash = hashOf(start, end)) {
 			const cell = this.cellFor(hash, start, end);
 			const length = value === null ? NULL_LENGTH : value.end - value.start;
 			const valueAt = HEAD_WORDS + wordsFor(end - start);
@@ -6880,6 +6918,12 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			this.cells[cell + 1] = entry;
 			this.reserve(++this.size);
 			return true;
+		}
+		addAll(keys, values) {
+			const { cells } = this;
+			const hashes = keys.map(({ start, end }) => hashOf(start, end));
+			for (let index = 0; index < hashes.length; index++) cells[hashes[index] << 1 & cells.length - 1] |= 0;
+			return keys.findIndex((key, index) => !this.add(key, values[index], hashes[index]));
 		}
 		clear() {
 			this.cells.fill(0);
@@ -7404,11 +7448,10 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		yield* cut(toUtf8(), true);
 	}
 	function networkKey(bits) {
-		const start = room(17);
-		let out = start;
+		let out = room(17);
 		bytes[out++] = bits;
 		for (let index = isIpv4() ? 6 : 0; index < groups.length; index++, out += 2) view.setUint16(out, groups[index]);
-		return textIn(start, out, false);
+		return writtenText(out, false);
 	}
 	const FINDERS = {
 		exact: (table) => (key) => {
@@ -7466,12 +7509,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				const missing = lacking.find((name) => hasHeader || name === layout.key);
 				if (missing !== void 0) throw errorAt(lineOf(converter, chunk, 0), `the row has no column ${JSON.stringify(missing)}`);
 			}
-			for (let row = 0, at = admit(rows); row < kept; row++) {
-				const end = lineEnd(at);
-				const fault = builder.add(at, end);
-				if (fault !== void 0) throw errorAt(lineOf(converter, chunk, row), fault);
-				at = end + 1;
-			}
+			const fault = builder.addRows(admit(rows), kept);
+			if (fault) throw errorAt(lineOf(converter, chunk, fault.row), fault.reason);
 			firstLine += lines;
 		}
 		if (lacking.length > 0) warn(`no record of ${path} has ${lacking.join(" or ")}. Check the name, or its \`from\``);
@@ -7482,6 +7521,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		converter.convert(chunk);
 		return originsOf()[row * 3 + 2];
 	}
+	const ROWS_AT_ONCE = 64;
 	var TableBuilder = class {
 		constructor(layout) {
 			this.layout = layout;
@@ -7490,11 +7530,32 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			this.ipv4Lengths = new Set();
 			this.keyOffset = Buffer.byteLength(`{${JSON.stringify(layout.key)}:`);
 		}
-		add(start, end) {
+		addRows(at, count) {
+			for (let first = 0; first < count; first += ROWS_AT_ONCE) {
+				const group = {
+					written: [],
+					keys: [],
+					records: []
+				};
+				scratch.top = SCRATCH_START;
+				for (let row = first, end; row < count && row < first + ROWS_AT_ONCE; row++, at = end + 1) {
+					const reason = this.split(at, end = lineEnd(at), group);
+					if (reason !== void 0) return {
+						row,
+						reason
+					};
+				}
+				const twice = this.table.addAll(group.keys, group.records);
+				if (twice >= 0) return {
+					row: first + twice,
+					reason: `${this.describe(group.written[twice])} is on an earlier line too, with other values`
+				};
+			}
+		}
+		split(start, end, group) {
 			const { match } = this.layout;
 			const at = start + this.keyOffset;
 			if (bytes[at] === LETTER_N$1) return `the row has no ${JSON.stringify(this.layout.key)}, which is the key`;
-			scratch.top = SCRATCH_START;
 			const quotes = bytes[at] === QUOTE$4 ? 1 : 0;
 			const plainEnd = quotes ? nextSpecial(at + 1) : nextInLine(at, COMMA$3);
 			const hasEscapes = bytes[plainEnd] === BACKSLASH$2;
@@ -7509,8 +7570,9 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				key = networkKey(bits);
 			}
 			bytes[keyEnd] = OPEN_OBJECT;
-			if (this.table.add(key, textIn(keyEnd, end, false))) return void 0;
-			return `${this.describe(written)} is on an earlier line too, with other values`;
+			group.written.push(written);
+			group.keys.push(key);
+			group.records.push(textIn(keyEnd, end, false));
 		}
 		data() {
 			const longestFirst = (lengths) => [...lengths].sort((a, b) => b - a);
@@ -8375,51 +8437,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			}
 		}
 		return writer.finish();
-	}
-	const SHORT_NEEDLE = 64;
-	function holdsAt(at, { start, end }) {
-		for (; start + 4 <= end; start = start + 4 | 0, at = at + 4 | 0) if (view.getInt32(at, true) !== view.getInt32(start, true)) return false;
-		for (; start < end; start++, at++) if (bytes[at] !== bytes[start]) return false;
-		return true;
-	}
-	function find(start, end, needle) {
-		const length = needle.end - needle.start;
-		if (length === 0) return start;
-		if (length > SHORT_NEEDLE) return length > end - start ? -1 : findLong(start, end, needle.start, length);
-		const firsts = Math.imul(bytes[needle.start], 16843009);
-		const last = end - length;
-		for (let at = start; at <= last;) {
-			const mask = marks(view.getInt32(at, true), firsts);
-			if (mask === 0) at = at + 4 | 0;
-			else if ((at = at + firstMarked(mask) | 0) <= last && holdsAt(at, needle)) return at;
-			else at++;
-		}
-		return -1;
-	}
-	function findLong(start, end, needle, length) {
-		const borders = new Int32Array(length);
-		const extend = (matched, byte) => {
-			while (matched > 0 && bytes[needle + matched] !== byte) matched = borders[matched - 1];
-			return bytes[needle + matched] === byte ? matched + 1 : 0;
-		};
-		for (let index = 1; index < length; index++) borders[index] = extend(borders[index - 1], bytes[needle + index]);
-		for (let at = start, matched = 0; at < end; at++) if ((matched = extend(matched, bytes[at])) === length) return at + 1 - length;
-		return -1;
-	}
-	function hasPrefix(text, prefix) {
-		return prefix.end - prefix.start <= text.end - text.start && holdsAt(text.start, prefix);
-	}
-	function hasSuffix(text, suffix) {
-		const at = text.end - (suffix.end - suffix.start);
-		return at >= text.start && holdsAt(at, suffix);
-	}
-	function bytePosition({ start, end }, needle) {
-		const at = find(start, end, needle);
-		return at < 0 ? 0 : at - start + 1;
-	}
-	function characterPosition({ start, end }, needle) {
-		const at = find(start, end, needle);
-		return at < 0 ? 0 : countCharacters(start, at) + 1;
 	}
 	const MAX_MADE_BYTES = 1 << 20;
 	const TOO_LONG = "the result would be longer than 1 MiB";
@@ -10243,7 +10260,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	exports.matches = matches;
 	exports.maxMindFile = maxMindFile;
 	exports.maxMindFinder = maxMindFinder;
-	exports.memberOf = memberOf;
+	exports.memberStart = memberStart;
 	exports.missing = missing;
 	exports.multiplyDecimals = multiplyDecimals;
 	exports.multiplyFloats = multiplyFloats;
@@ -10270,6 +10287,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	exports.parseJson = parseJson;
 	exports.parseTime = parseTime;
 	exports.parseTimestamp = parseTimestamp;
+	exports.pieceAt = pieceAt;
 	exports.placeholder = placeholder;
 	exports.preparing = preparing;
 	exports.putBoolean = putBoolean;
@@ -10407,6 +10425,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 
 /** A converter from another release of Rowcast might misread its records. */
 export function kernelFor(id, converter) {
-  if (id === "b27d6b5f") return kernel;
+  if (id === "312bee69") return kernel;
   throw new Error(`${converter} was made for another kernel.mjs: run \`rowcast generate\` for all specs`);
 }

@@ -14,9 +14,7 @@ const createConverter = (kernel, env) => {
   const $size = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Asia/Tokyo");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($client) || fail($client, "client", true))) rejectColumn($client, "client");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
@@ -25,6 +23,7 @@ const createConverter = (kernel, env) => {
     if (!(toString($agent) || fail($agent, "agent", true))) rejectColumn($agent, "agent");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
     if (!(toInteger($size) || fail($size, "size", true))) rejectColumn($size, "size");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_client = new Constant(",\"client\":");
@@ -48,6 +47,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $client, column: "client", path: [{ kind: "key", key: "host" }] },
@@ -72,7 +72,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -94,7 +94,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -18,9 +18,7 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Asia/Tokyo");
   const bytes = utf8("td.apache_access_log");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($host) || fail($host, "host", true))) rejectColumn($host, "host");
     if (!(toString($user) || fail($user, "user", true))) rejectColumn($user, "user");
@@ -32,6 +30,7 @@ const createConverter = (kernel, env) => {
     if (!(toInteger($size) || fail($size, "size", true))) rejectColumn($size, "size");
     if (!(toString($http_version) || fail($http_version, "http_version", true))) rejectColumn($http_version, "http_version");
     if (!((setBytes($input_tag, bytes) && toString($input_tag)) || fail($input_tag, "input_tag", true))) rejectColumn($input_tag, "input_tag");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_host = new Constant(",\"host\":");
@@ -61,6 +60,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $host, column: "host", name: "host" },
@@ -87,7 +87,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -112,7 +112,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

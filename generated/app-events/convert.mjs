@@ -9,12 +9,11 @@ const createConverter = (kernel, env) => {
   const $user_id = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($event) || fail($event, "event", true))) rejectColumn($event, "event");
     if (!(toInteger($user_id) || fail($user_id, "user_id", true))) rejectColumn($user_id, "user_id");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_event = new Constant(",\"event\":");
@@ -28,6 +27,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $event, column: "event", name: "event" },
@@ -47,7 +47,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -64,7 +64,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -15,14 +15,13 @@ const createConverter = (kernel, env) => {
   const $hashtags_list = columnSlots.next();
   const keys = buildKeyTree([{ slot: $hashtags, column: "hashtags", path: [{ kind: "key", key: "text" }] }], "_");
   const hops = [keys];
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toTime($created_at, times) || fail($created_at, "created_at", true))) rejectColumn($created_at, "created_at");
     if (!(toString($text) || fail($text, "text", true))) rejectColumn($text, "text");
     if (!(toString($user_screen_name) || fail($user_screen_name, "user_screen_name", true))) rejectColumn($user_screen_name, "user_screen_name");
     if (!((toArray($hashtags_list) || fail($hashtags_list, "hashtags", true)) && toList($hashtags, $hashtags_list, hops, element))) rejectColumn($hashtags, "hashtags");
+    return true;
   };
   const key_id = new Constant("{\"id\":");
   const key_created_at = new Constant(",\"created_at\":");
@@ -40,6 +39,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $created_at, column: "created_at", name: "created_at" },
@@ -65,7 +65,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -84,7 +84,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

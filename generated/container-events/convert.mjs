@@ -15,14 +15,13 @@ const createConverter = (kernel, env) => {
   const times = timeRule("timestamp", [], "UTC");
   const $source_tag = columnSlots.next();
   const template$2 = [placeholder($source_tag, "source.tag", null, "UTC")];
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toString($container_name) || fail($container_name, "container_name", true))) rejectColumn($container_name, "container_name");
     if (!(toString($source) || fail($source, "source", true))) rejectColumn($source, "source");
     if (!(toString($log) || fail($log, "log", true))) rejectColumn($log, "log");
     if (!((setText($time, render(template)) && toTime($time, times)) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!((setText($tag, render(template$2)) && toString($tag)) || fail($tag, "tag", true))) rejectColumn($tag, "tag");
+    return true;
   };
   const key_container_name = new Constant("{\"container_name\":");
   const key_source = new Constant(",\"source\":");
@@ -40,6 +39,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template$3 = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $container_name, column: "container_name", name: "container_name" },
     { slot: $source, column: "source", name: "source" },
@@ -59,7 +59,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template$3, "none", true), write }],
       },
@@ -78,7 +78,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -11,14 +11,13 @@ const createConverter = (kernel, env) => {
   const $size = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
     if (!(toString($path) || fail($path, "path", true))) rejectColumn($path, "path");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
     if (!(toInteger($size) || fail($size, "size", true))) rejectColumn($size, "size");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_method = new Constant(",\"method\":");
@@ -36,6 +35,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $method, column: "method", name: "method" },
@@ -57,7 +57,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -76,7 +76,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -10,13 +10,12 @@ const createConverter = (kernel, env) => {
   const $millis = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Europe/Berlin");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($service) || fail($service, "service", true))) rejectColumn($service, "service");
     if (!(toInteger($status) || fail($status, "status", true))) rejectColumn($status, "status");
     if (!(toFloat($millis) || fail($millis, "millis", true))) rejectColumn($millis, "millis");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_service = new Constant(",\"service\":");
@@ -32,6 +31,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $service, column: "service", name: "service" },
@@ -52,7 +52,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -70,7 +70,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

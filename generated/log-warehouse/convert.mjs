@@ -12,15 +12,14 @@ const createConverter = (kernel, env) => {
   const $size = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($host) || fail($host, "host", true))) rejectColumn($host, "host");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
     if (!(toString($path) || fail($path, "path", true))) rejectColumn($path, "path");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
     if (!(toInteger($size) || fail($size, "size", true))) rejectColumn($size, "size");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_host = new Constant(",\"host\":");
@@ -40,6 +39,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $host, column: "host", name: "host" },
@@ -62,7 +62,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -82,7 +82,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

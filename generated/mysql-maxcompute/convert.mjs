@@ -9,13 +9,12 @@ const createConverter = (kernel, env) => {
   const $field2 = columnSlots.next();
   const $field3 = columnSlots.next();
   const nulled = new Map();
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toString($field1) || fail($field1, "field1", true))) rejectColumn($field1, "field1");
     if (!(toString($field2) || fail($field2, "field2", true))) rejectColumn($field2, "field2");
     if (!(toString($field3) || fail($field3, "field3", true))) rejectColumn($field3, "field3");
+    return true;
   };
   const key_id = new Constant("{\"id\":");
   const key_field1 = new Constant(",\"field1\":");
@@ -31,6 +30,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $field1, column: "field1", name: "field1" },
@@ -51,7 +51,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -69,7 +69,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

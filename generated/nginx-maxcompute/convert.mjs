@@ -2,7 +2,7 @@
 import { kernelFor } from "../kernel.mjs";
 
 const createConverter = (kernel, env) => {
-  const { ColumnSlots, Constant, Driver, Router, createParser, fail, rejectColumn, timeRule, toInteger, toString, toTime, writeConstant, writeMember } = kernel;
+  const { ColumnSlots, Constant, Driver, Router, createParser, fail, readTime, rejectColumn, timeRule, toInteger, toString, writeConstant, writeMember } = kernel;
   const columnSlots = new ColumnSlots();
   const $remote = columnSlots.next();
   const $method = columnSlots.next();
@@ -13,16 +13,15 @@ const createConverter = (kernel, env) => {
   const $time = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Asia/Shanghai");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toString($remote) || fail($remote, "remote", true))) rejectColumn($remote, "remote");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
     if (!(toString($path) || fail($path, "path", true))) rejectColumn($path, "path");
     if (!(toString($agent) || fail($agent, "agent", true))) rejectColumn($agent, "agent");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
     if (!(toInteger($size) || fail($size, "size", true))) rejectColumn($size, "size");
-    if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
+    if (!(readTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
+    return true;
   };
   const key_remote = new Constant("{\"remote\":");
   const key_method = new Constant(",\"method\":");
@@ -42,6 +41,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $remote, column: "remote", name: "remote" },
     { slot: $method, column: "method", name: "method" },
@@ -65,7 +65,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -85,7 +85,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -10,13 +10,12 @@ const createConverter = (kernel, env) => {
   const $total = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!((toInteger($id) || fail($id, "id", true)) && (slots[$id] > 1 || missing("id")))) rejectColumn($id, "id");
     if (!(toTime($updated_at, times) || fail($updated_at, "updated_at", true))) rejectColumn($updated_at, "updated_at");
     if (!(toString($status) || fail($status, "status", true))) rejectColumn($status, "status");
     if (!(toNumeric($total, 29, 9) || fail($total, "total", true))) rejectColumn($total, "total");
+    return true;
   };
   const key_id = new Constant("{\"id\":");
   const key_updated_at = new Constant(",\"updated_at\":");
@@ -32,6 +31,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $updated_at, column: "updated_at", name: "updated_at" },
@@ -52,7 +52,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -70,7 +70,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

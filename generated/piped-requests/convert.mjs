@@ -9,18 +9,18 @@ const createConverter = (kernel, env) => {
   const $millis = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {
-    if (!((toFloat($millis) && readFloat($millis)) || fail($millis, "millis", true))) rejectColumn($millis, "millis");
-  };
-  const test_value = () => {
+  const test = () => {
     let $1;
-    return (($1 = floatValue($millis)) === null ? null : ($1 >= 500));
+    return (($1 = floatValue($millis)) === null ? null : ($1 >= 500)) === true;
   };
   const columns = ["millis"];
-  const mayKeep = () => (anyFailed(columns) ? true : test_value() === true);
-  const convertRest = () => {
+  const mayKeep = () => (anyFailed(columns) ? true : test());
+  const steps = () => {
+    if (!((toFloat($millis) && readFloat($millis)) || fail($millis, "millis", true))) rejectColumn($millis, "millis");
+    if (!mayKeep()) return false;
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($service) || fail($service, "service", true))) rejectColumn($service, "service");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_service = new Constant(",\"service\":");
@@ -54,7 +54,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [
           { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
@@ -73,7 +73,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -6,10 +6,9 @@ const createConverter = (kernel, env) => {
   const columnSlots = new ColumnSlots();
   const $content = columnSlots.next();
   const nulled = new Map();
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toString($content) || fail($content, "content", true))) rejectColumn($content, "content");
+    return true;
   };
   const key_content = new Constant("{\"content\":");
   const end = new Constant("}\n");
@@ -19,6 +18,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [{ slot: $content, column: "content", name: "content" }];
   return new Driver({
     parser: createParser({ format: { kind: "json" }, parse: [], separator: "_" }, located, columnSlots.end),
@@ -34,7 +34,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -44,7 +44,7 @@ const createConverter = (kernel, env) => {
 
 const job = { format: { kind: "json" }, schema: [{ name: "content", type: "string", mode: "nullable" }] };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

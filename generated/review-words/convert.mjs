@@ -6,10 +6,9 @@ const createConverter = (kernel, env) => {
   const columnSlots = new ColumnSlots();
   const $line = columnSlots.next();
   const nulled = new Map();
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toString($line) || fail($line, "line", true))) rejectColumn($line, "line");
+    return true;
   };
   const key_line = new Constant("{\"line\":");
   const end = new Constant("}\n");
@@ -19,6 +18,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [{ slot: $line, column: "line", name: "line" }];
   return new Driver({
     parser: createParser({ format: { kind: "text" }, parse: [], separator: "_" }, located, columnSlots.end),
@@ -34,7 +34,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -44,7 +44,7 @@ const createConverter = (kernel, env) => {
 
 const job = { format: { kind: "text" }, schema: [{ name: "line", type: "string", mode: "nullable" }] };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

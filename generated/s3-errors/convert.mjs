@@ -10,19 +10,19 @@ const createConverter = (kernel, env) => {
   const $code = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {
-    if (!(readInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
-  };
-  const test_value = () => {
+  const test = () => {
     let $1;
-    return (($1 = integerValue($code)) === null ? null : ($1 >= 400));
+    return (($1 = integerValue($code)) === null ? null : ($1 >= 400)) === true;
   };
   const columns = ["code"];
-  const mayKeep = () => (anyFailed(columns) ? true : test_value() === true);
-  const convertRest = () => {
+  const mayKeep = () => (anyFailed(columns) ? true : test());
+  const steps = () => {
+    if (!(readInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
+    if (!mayKeep()) return false;
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toString($method) || fail($method, "method", true))) rejectColumn($method, "method");
     if (!(toString($path) || fail($path, "path", true))) rejectColumn($path, "path");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_method = new Constant(",\"method\":");
@@ -59,7 +59,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [
           { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
@@ -79,7 +79,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

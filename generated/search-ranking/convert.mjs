@@ -7,11 +7,10 @@ const createConverter = (kernel, env) => {
   const $query = columnSlots.next();
   const $user_id = columnSlots.next();
   const nulled = new Map();
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toString($query) || fail($query, "query", true))) rejectColumn($query, "query");
     if (!(toInteger($user_id) || fail($user_id, "user_id", true))) rejectColumn($user_id, "user_id");
+    return true;
   };
   const key_query = new Constant("{\"query\":");
   const key_user_id = new Constant(",\"user_id\":");
@@ -23,6 +22,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $query, column: "query", name: "query" },
     { slot: $user_id, column: "user_id", name: "user_id" },
@@ -45,7 +45,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -61,7 +61,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -9,12 +9,11 @@ const createConverter = (kernel, env) => {
   const $code = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Asia/Tokyo");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toString($path) || fail($path, "path", true))) rejectColumn($path, "path");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_path = new Constant(",\"path\":");
@@ -28,6 +27,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $time, column: "time", name: "time" },
     { slot: $path, column: "path", name: "path" },
@@ -47,7 +47,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -64,7 +64,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

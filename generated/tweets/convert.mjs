@@ -23,9 +23,7 @@ const createConverter = (kernel, env) => {
   const $hashtags_list = columnSlots.next();
   const keys = buildKeyTree([{ slot: $hashtags, column: "hashtags", path: [{ kind: "key", key: "text" }] }], "_");
   const hops = [keys];
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toInteger($retweet_count) || fail($retweet_count, "retweet_count", true))) rejectColumn($retweet_count, "retweet_count");
     if (!(toInteger($favorite_count) || fail($favorite_count, "favorite_count", true))) rejectColumn($favorite_count, "favorite_count");
@@ -38,6 +36,7 @@ const createConverter = (kernel, env) => {
     if (!(toFloat($latitude) || fail($latitude, "latitude", true))) rejectColumn($latitude, "latitude");
     if (!(toFloat($longitude) || fail($longitude, "longitude", true))) rejectColumn($longitude, "longitude");
     if (!((toArray($hashtags_list) || fail($hashtags_list, "hashtags", true)) && toList($hashtags, $hashtags_list, hops, element))) rejectColumn($hashtags, "hashtags");
+    return true;
   };
   const key_id = new Constant("{\"id\":");
   const key_retweet_count = new Constant(",\"retweet_count\":");
@@ -69,6 +68,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $retweet_count, column: "retweet_count", name: "retweet_count" },
@@ -109,7 +109,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -135,7 +135,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

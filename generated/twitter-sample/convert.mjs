@@ -18,9 +18,7 @@ const createConverter = (kernel, env) => {
   const $user_created_at = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {};
-  const mayKeep = () => true;
-  const convertRest = () => {
+  const steps = () => {
     if (!(toInteger($id) || fail($id, "id", true))) rejectColumn($id, "id");
     if (!(toInteger($retweet_count) || fail($retweet_count, "retweet_count", true))) rejectColumn($retweet_count, "retweet_count");
     if (!(toInteger($favorite_count) || fail($favorite_count, "favorite_count", true))) rejectColumn($favorite_count, "favorite_count");
@@ -33,6 +31,7 @@ const createConverter = (kernel, env) => {
     if (!(toString($user_profile_image_url) || fail($user_profile_image_url, "user_profile_image_url", true))) rejectColumn($user_profile_image_url, "user_profile_image_url");
     if (!(toTime($created_at, times) || fail($created_at, "created_at", true))) rejectColumn($created_at, "created_at");
     if (!(toTime($user_created_at, times) || fail($user_created_at, "user_created_at", true))) rejectColumn($user_created_at, "user_created_at");
+    return true;
   };
   const key_id = new Constant("{\"id\":");
   const key_retweet_count = new Constant(",\"retweet_count\":");
@@ -64,6 +63,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template = [];
+  const mayKeep = () => true;
   const located = [
     { slot: $id, column: "id", name: "id" },
     { slot: $retweet_count, column: "retweet_count", name: "retweet_count" },
@@ -92,7 +92,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
       },
@@ -118,7 +118,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -16,35 +16,34 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const $items = columnSlots.next();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {
-    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
-  };
   const text = constantText("order");
-  const test_value = () => {
+  const test = () => {
     let $1;
-    return (($1 = textValue($kind)) === null ? null : (equalTexts($1, text) === true));
+    return holds((($1 = textValue($kind)) === null ? null : (equalTexts($1, text) === true)), "kind = 'order'", true, true);
   };
   const columns = ["kind"];
-  const mayKeep = () => (anyFailed(columns) ? true : holds(test_value(), "kind = 'order'", true, true));
-  const convertRest = () => {
+  const mayKeep = () => (anyFailed(columns) ? true : test());
+  const steps = () => {
+    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
+    if (!mayKeep()) return false;
     if (!((toString($event_id) || fail($event_id, "event_id", true)) && (slots[$event_id] > 1 || missing("event_id")))) rejectColumn($event_id, "event_id");
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(toInteger($order_id) || fail($order_id, "order_id", true))) rejectColumn($order_id, "order_id");
+    return true;
   };
   const $unnest_index = columnSlots.next();
   const template = [placeholder($unnest_index, "unnest.index", null, "UTC")];
-  const amount_value = () => {
+  const compute_amount = () => {
     let $1, $2, $3;
-    return ($2 = (($1 = integerValue($qty)) === null ? null : integerToDecimal($1, 9)), $3 = decimalValue($price, "numeric"), $2 === null || $3 === null ? null : multiplyDecimals($2, $3, 9));
+    return putDecimal($amount, ($2 = (($1 = integerValue($qty)) === null ? null : integerToDecimal($1, 9)), $3 = decimalValue($price, "numeric"), $2 === null || $3 === null ? null : multiplyDecimals($2, $3, 9)), "numeric");
   };
-  const convertTested$2 = () => {};
-  const mayKeep$2 = () => true;
-  const convertRest$2 = () => {
+  const steps$2 = () => {
     if (!((setText($position, render(template)) && toInteger($position)) || fail($position, "position", true))) rejectColumn($position, "position");
     if (!(toString($sku) || fail($sku, "sku", true))) rejectColumn($sku, "sku");
     if (!(readInteger($qty) || fail($qty, "qty", true))) rejectColumn($qty, "qty");
     if (!(toNumeric($price, 29, 9) || fail($price, "price", true))) rejectColumn($price, "price");
-    if (!(putDecimal($amount, amount_value(), "numeric") || fail($amount, "amount", true))) rejectColumn($amount, "amount");
+    if (!(compute_amount() || fail($amount, "amount", true))) rejectColumn($amount, "amount");
+    return true;
   };
   const keys = buildKeyTree([
     { slot: $sku, column: "sku", name: "sku" },
@@ -75,6 +74,7 @@ const createConverter = (kernel, env) => {
     return out;
   };
   const template$2 = [];
+  const mayKeep$2 = () => true;
   const located = [
     { slot: $items, column: "items", path: [{ kind: "key", key: "items" }] },
     { slot: $event_id, column: "event_id", name: "event_id" },
@@ -96,7 +96,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: {
           label: "items",
           slot: $items,
@@ -104,7 +104,7 @@ const createConverter = (kernel, env) => {
           keys,
           indexSlot: $unnest_index,
           quotesValues: true,
-          steps: { convertTested: convertTested$2, mayKeep: mayKeep$2, convertRest: convertRest$2 },
+          steps: steps$2,
         },
         outputs: [
           {
@@ -136,7 +136,7 @@ const job = {
   unnests: true,
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -11,27 +11,27 @@ const createConverter = (kernel, env) => {
   const $total = columnSlots.next();
   const nulled = new Map();
   const times = timeRule("timestamp", [], "UTC");
-  const convertTested = () => {
-    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
-  };
   const text = constantText("order");
-  const test_value = () => {
+  const test = () => {
     let $1;
-    return (($1 = textValue($kind)) === null ? null : (equalTexts($1, text) === true));
+    return holds((($1 = textValue($kind)) === null ? null : (equalTexts($1, text) === true)), "kind = 'order'", true, true);
   };
   const columns = ["kind"];
-  const mayKeep = () => (anyFailed(columns) ? true : holds(test_value(), "kind = 'order'", true, true));
+  const mayKeep = () => (anyFailed(columns) ? true : test());
   const value = once("a constant", () => decimalValue(literalSlot("numeric", "0", "UTC"), "numeric"));
-  const check_value = () => {
+  const check = () => {
     let $1;
-    return (($1 = decimalValue($total, "numeric")) === null ? null : ($1 >= value));
+    return enforce("total is not negative", (($1 = decimalValue($total, "numeric")) === null ? null : ($1 >= value)), true);
   };
-  const convertRest = () => {
+  const steps = () => {
+    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
+    if (!mayKeep()) return false;
     if (!((toString($event_id) || fail($event_id, "event_id", true)) && (slots[$event_id] > 1 || missing("event_id")))) rejectColumn($event_id, "event_id");
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!((toInteger($order_id) || fail($order_id, "order_id", true)) && (slots[$order_id] > 1 || missing("order_id")))) rejectColumn($order_id, "order_id");
     if (!(toNumeric($total, 29, 9) || fail($total, "total", true))) rejectColumn($total, "total");
-    enforce("total is not negative", check_value(), true);
+    check();
+    return true;
   };
   const key_event_id = new Constant("{\"event_id\":");
   const key_time = new Constant(",\"time\":");
@@ -71,7 +71,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [
           { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
@@ -92,7 +92,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -16,20 +16,20 @@ const createConverter = (kernel, env) => {
     { slot: $details_read, column: "details", name: "time" },
     { slot: $details_read, column: "details", name: "kind" },
   ], "_");
-  const convertTested = () => {
-    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
-  };
   const text = constantText("order");
-  const test_value = () => {
+  const test = () => {
     let $1;
-    return (($1 = textValue($kind)) === null ? null : (equalTexts($1, text) !== true));
+    return holds((($1 = textValue($kind)) === null ? null : (equalTexts($1, text) !== true)), "kind != 'order'", true, true);
   };
   const columns = ["kind"];
-  const mayKeep = () => (anyFailed(columns) ? true : holds(test_value(), "kind != 'order'", true, true));
-  const convertRest = () => {
+  const mayKeep = () => (anyFailed(columns) ? true : test());
+  const steps = () => {
+    if (!(toString($kind) || fail($kind, "kind", true))) rejectColumn($kind, "kind");
+    if (!mayKeep()) return false;
     if (!((toString($event_id) || fail($event_id, "event_id", true)) && (slots[$event_id] > 1 || missing("event_id")))) rejectColumn($event_id, "event_id");
     if (!(toTime($time, times) || fail($time, "time", true))) rejectColumn($time, "time");
     if (!(((setRecord($details) && toRemainder($details, keys)) && toJson($details)) || fail($details, "details", true))) rejectColumn($details, "details");
+    return true;
   };
   const key_event_id = new Constant("{\"event_id\":");
   const key_time = new Constant(",\"time\":");
@@ -66,7 +66,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [
           { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
@@ -86,7 +86,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 const moduleFolder = fileURLToPath(new URL(".", import.meta.url));
 
 const createConverter = (kernel, env) => {
-  const { ColumnSlots, Constant, Driver, Router, anyFailed, constantText, createParser, fail, fieldValue, holds, isBot, jsonReader, loadingFirst, maskAddress, memberOf, missing, netRegDomain, putText, rejectColumn, slots, tableFile, tableFinder, textValue, timeRule, toInteger, toTime, urlParam, urlPath, userAgent, writeConstant, writeMember } = kernel;
+  const { ColumnSlots, Constant, Driver, Router, anyFailed, constantText, createParser, fail, fieldValue, holds, isBot, jsonReader, loadingFirst, maskAddress, memberStart, missing, netRegDomain, putText, rejectColumn, slots, tableFile, tableFinder, textValue, timeRule, toInteger, toTime, urlParam, urlPath, userAgent, writeConstant, writeMember } = kernel;
   const columnSlots = new ColumnSlots();
   const $time = columnSlots.next();
   const $code = columnSlots.next();
@@ -22,30 +22,30 @@ const createConverter = (kernel, env) => {
   const nulled = new Map();
   const times = timeRule("timestamp", [], "Asia/Tokyo");
   const $path_field = columnSlots.next();
-  const page_value = () => {
+  const compute_page = () => {
     let $1;
-    return (($1 = fieldValue($path_field)) === null ? null : urlPath($1));
+    return putText($page, (($1 = fieldValue($path_field)) === null ? null : urlPath($1)));
   };
   const text = constantText("q");
-  const search_value = () => {
+  const compute_search = () => {
     let $1;
-    return (($1 = fieldValue($path_field)) === null ? null : urlParam($1, text));
+    return putText($search, (($1 = fieldValue($path_field)) === null ? null : urlParam($1, text)));
   };
   const $referer_field = columnSlots.next();
-  const referrer_value = () => {
+  const compute_referrer = () => {
     let $1;
-    return (($1 = fieldValue($referer_field)) === null ? null : netRegDomain($1));
+    return putText($referrer, (($1 = fieldValue($referer_field)) === null ? null : netRegDomain($1)));
   };
   const $host_field = columnSlots.next();
-  const network_value = () => {
+  const compute_network = () => {
     let $1;
-    return (($1 = fieldValue($host_field)) === null ? null : maskAddress($1));
+    return putText($network, (($1 = fieldValue($host_field)) === null ? null : maskAddress($1)));
   };
   const read = jsonReader("string", (slot) => textValue(slot));
   const lookupFile = tableFile({
     name: "networks",
     path: [moduleFolder, "../../../specs", "data/networks.csv"],
-    reading: ["9c2e11e3b65e7420"],
+    reading: ["b4ae386d019dd312"],
   }, {
     format: { kind: "csv", expects: ["country", "network"] },
     key: "network",
@@ -58,11 +58,10 @@ const createConverter = (kernel, env) => {
     const $country = columnSlots.next();
     const $network = columnSlots.next();
     const nulled = new Map();
-    const convertTested = () => {};
-    const mayKeep = () => true;
-    const convertRest = () => {
+    const steps = () => {
       if (!(toString($country) || fail($country, "country", true))) rejectColumn($country, "country");
       if (!(toString($network) || fail($network, "network", true))) rejectColumn($network, "network");
+      return true;
     };
     const key_network = new Constant("{\"network\":");
     const key_country = new Constant(",\"country\":");
@@ -74,6 +73,7 @@ const createConverter = (kernel, env) => {
       return out;
     };
     const template = [];
+    const mayKeep = () => true;
     const located = [
       { slot: $country, column: "country", name: "country" },
       { slot: $network, column: "network", name: "network" },
@@ -92,7 +92,7 @@ const createConverter = (kernel, env) => {
       tables: [
         {
           index: 0,
-          steps: { convertTested, mayKeep, convertRest },
+          steps,
           unnest: null,
           outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
         },
@@ -100,19 +100,19 @@ const createConverter = (kernel, env) => {
     });
   })(kernel, env));
   const find_networks = tableFinder(lookupFile);
-  const country_value = () => {
+  const compute_country = () => {
     let $1, $2;
-    return (($2 = (($1 = fieldValue($host_field)) === null ? null : find_networks($1))) === null ? null : memberOf($2, 0, read));
+    return putText($country, (($2 = (($1 = fieldValue($host_field)) === null ? null : find_networks($1))) === null ? null : read(memberStart($2, 0))));
   };
   const $agent_field = columnSlots.next();
-  const os_value = () => {
+  const compute_os = () => {
     let $1, $2;
-    return (($2 = (($1 = fieldValue($agent_field)) === null ? null : userAgent($1))) === null ? null : memberOf($2, 2, read));
+    return putText($os, (($2 = (($1 = fieldValue($agent_field)) === null ? null : userAgent($1))) === null ? null : read(memberStart($2, 2))));
   };
   const lookupFile$2 = tableFile({
     name: "teams",
     path: [moduleFolder, "../../../specs", "data/teams.csv"],
-    reading: ["272770e4cb5f8ec0"],
+    reading: ["02ce313a2363c925"],
   }, {
     format: { kind: "csv", expects: ["team", "prefix"] },
     key: "prefix",
@@ -125,11 +125,10 @@ const createConverter = (kernel, env) => {
     const $team = columnSlots.next();
     const $prefix = columnSlots.next();
     const nulled = new Map();
-    const convertTested = () => {};
-    const mayKeep = () => true;
-    const convertRest = () => {
+    const steps = () => {
       if (!(toString($team) || fail($team, "team", true))) rejectColumn($team, "team");
       if (!(toString($prefix) || fail($prefix, "prefix", true))) rejectColumn($prefix, "prefix");
+      return true;
     };
     const key_prefix = new Constant("{\"prefix\":");
     const key_team = new Constant(",\"team\":");
@@ -141,6 +140,7 @@ const createConverter = (kernel, env) => {
       return out;
     };
     const template = [];
+    const mayKeep = () => true;
     const located = [{ slot: $team, column: "team", name: "team" }, { slot: $prefix, column: "prefix", name: "prefix" }];
     return new Driver({
       parser: createParser({ format: { kind: "csv", expects: ["team", "prefix"] }, parse: [], separator: "_" }, located, columnSlots.end),
@@ -156,7 +156,7 @@ const createConverter = (kernel, env) => {
       tables: [
         {
           index: 0,
-          steps: { convertTested, mayKeep, convertRest },
+          steps,
           unnest: null,
           outputs: [{ index: 0, where: null, mayKeep, router: new Router(0, template, "none", true), write }],
         },
@@ -165,27 +165,28 @@ const createConverter = (kernel, env) => {
   })(kernel, env));
   const find_teams = tableFinder(lookupFile$2);
   const text$2 = constantText("other");
-  const team_value = () => {
+  const compute_team = () => {
     let $1, $2;
-    return ((($2 = (($1 = textValue($page)) === null ? null : find_teams($1))) === null ? null : memberOf($2, 0, read)) ?? text$2);
+    return putText($team, ((($2 = (($1 = textValue($page)) === null ? null : find_teams($1))) === null ? null : read(memberStart($2, 0))) ?? text$2));
   };
-  const convertTested = () => {};
-  const test_value = () => {
+  const test = () => {
     let $1, $2;
-    return (($2 = ((($1 = fieldValue($agent_field)) === null ? null : isBot($1)) ?? false)) === null ? null : (!$2));
+    return holds((($2 = ((($1 = fieldValue($agent_field)) === null ? null : isBot($1)) ?? false)) === null ? null : (!$2)), "NOT IFNULL(is_bot(agent), FALSE)", true, true);
   };
   const columns = ["agent"];
-  const mayKeep = () => (anyFailed(columns) ? true : holds(test_value(), "NOT IFNULL(is_bot(agent), FALSE)", true, true));
-  const convertRest = () => {
+  const mayKeep = () => (anyFailed(columns) ? true : test());
+  const steps = () => {
+    if (!mayKeep()) return false;
     if (!((toTime($time, times) || fail($time, "time", true)) && (slots[$time] > 1 || missing("time")))) rejectColumn($time, "time");
     if (!(toInteger($code) || fail($code, "code", true))) rejectColumn($code, "code");
-    if (!(putText($page, page_value()) || fail($page, "page", true))) rejectColumn($page, "page");
-    if (!(putText($search, search_value()) || fail($search, "search", true))) rejectColumn($search, "search");
-    if (!(putText($referrer, referrer_value()) || fail($referrer, "referrer", true))) rejectColumn($referrer, "referrer");
-    if (!(putText($network, network_value()) || fail($network, "network", true))) rejectColumn($network, "network");
-    if (!(putText($country, country_value()) || fail($country, "country", true))) rejectColumn($country, "country");
-    if (!(putText($os, os_value()) || fail($os, "os", true))) rejectColumn($os, "os");
-    if (!(putText($team, team_value()) || fail($team, "team", true))) rejectColumn($team, "team");
+    if (!(compute_page() || fail($page, "page", true))) rejectColumn($page, "page");
+    if (!(compute_search() || fail($search, "search", true))) rejectColumn($search, "search");
+    if (!(compute_referrer() || fail($referrer, "referrer", true))) rejectColumn($referrer, "referrer");
+    if (!(compute_network() || fail($network, "network", true))) rejectColumn($network, "network");
+    if (!(compute_country() || fail($country, "country", true))) rejectColumn($country, "country");
+    if (!(compute_os() || fail($os, "os", true))) rejectColumn($os, "os");
+    if (!(compute_team() || fail($team, "team", true))) rejectColumn($team, "team");
+    return true;
   };
   const key_time = new Constant("{\"time\":");
   const key_code = new Constant(",\"code\":");
@@ -234,7 +235,7 @@ const createConverter = (kernel, env) => {
     tables: [
       {
         index: 0,
-        steps: { convertTested, mayKeep, convertRest },
+        steps,
         unnest: null,
         outputs: [
           { index: 0, where: null, mayKeep: mayKeep$2, router: new Router(0, template, "none", true), write },
@@ -259,7 +260,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("b27d6b5f", import.meta.url);
+const kernel = kernelFor("312bee69", import.meta.url);
 kernel.useLibraries({ "isbot": isbot });
 kernel.useLibraries({ "tldts": tldts });
 kernel.useLibraries({ "ua-parser-js": ua_parser_js });
