@@ -24,6 +24,8 @@ export interface Scope {
   readonly owner: string;
   /** Whether they are those of an aggregate's result. */
   readonly isResult?: true;
+  /** Whether they are a lookup's fields. */
+  readonly isLookup?: true;
   /** Whether columns that are declared here read the element of an `unnest`, or a record column. */
   readonly readsElement?: boolean;
   readonly isNested?: true;

@@ -35,6 +35,23 @@ aggregate:
   having: {n: {gt: 1}}
   order_by: [n desc]
 sinks: [{type: duckdb, database: w.db}, {type: file, path: "$<word>.tsv"}, {type: stdout}]`,
+  `
+fields:
+  time: timestamp
+  code: {type: integer, output: false}
+  user: {fields: {name: string, loud: {expr: "UPPER(loud)"}}}
+  day: {expr: "DATE(time + INTERVAL 1 HOUR, 'UTC')", required: true}
+  words: {expr: "SPLIT(user.name, '$<env.X>')", on_error: set_null}
+  share: {type: numeric, expr: "CASE WHEN code IN (1, 2) THEN 1 ELSE CAST(code AS NUMERIC) / 3 END", default: 0}
+where: code BETWEEN 1 AND 599 AND NOT words[SAFE_OFFSET(0)] LIKE 'a%'
+checks: {small: share < 1e3}
+tables:
+  plain: {fields: {rest: {type: json, remainder: true}, one: {expr: rest.a}}}
+  tags:
+    unnest: tags
+    fields: {tag: {type: string, from: "@"}, at: {type: integer, value: $<unnest.index>}, of: {type: integer, from: $.code}}
+    checks: {early: at < code}
+sinks: [{type: file, path: "$<table.name>.csv", tables: [plain, tags], where: "day > '2020-01-01'"}]`,
 ];
 const WORDS = [
   "",
@@ -52,6 +69,9 @@ const WORDS = [
   "0",
   "any",
   "count",
+  "NULL",
+  "[]",
+  "user",
 ];
 const ODDITIES = [
   ...WORDS,
@@ -115,7 +135,7 @@ test("a damaged spec gives either errors or a plan that is plain data and makes 
     for (const { message } of errors) expect(message, note).not.toMatch(/undefined|\[object/);
     for (const plan of compiled.plans) {
       expect(JSON.parse(JSON.stringify(plan)), note).toEqual(plan);
-      if (plan.tables[0].aggregate) continue;
+      if (plan.tables.some(({ aggregate }) => aggregate)) continue;
       const convert = () =>
         createConverter(plan, plan.sinks, { X: "1", K: "2" }).convert({ bytes: RECORDS, context: { path: "a.log" } });
       expect(convert, note).not.toThrow();

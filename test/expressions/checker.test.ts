@@ -72,6 +72,19 @@ describe("a mistake points at its characters", () => {
     ["end - 1", "bad-expression", "end"],
     ["(SELECT 1)", "bad-expression", "SELECT"],
     ["text.lower()", "bad-expression", "lower"],
+    ["day > DATE('junk')", "bad-constant", "DATE('junk')"],
+    ["TIMESTAMP('2025-01-01 25:00:00', 'UTC')", "bad-constant", "TIMESTAMP('2025-01-01 25:00:00', 'UTC')"],
+    ["PARSE_DATE('%Y', 'x')", "bad-constant", "PARSE_DATE('%Y', 'x')"],
+    ["FROM_BASE64('!')", "bad-constant", "FROM_BASE64('!')"],
+    ["ip_mask(text, 33, n)", "bad-constant", "ip_mask(text, 33, n)"],
+    ["ip_mask(text, 24, -1)", "bad-constant", "ip_mask(text, 24, -1)"],
+    ["'at $<ingest_time>'", "bad-expression", "$<ingest_time>"],
+    ["1 + COUNT(*)", "unsupported-function", "COUNT"],
+    ["SUM(DISTINCT (n)) + 1", "unsupported-function", "SUM"],
+    ["STRUCT(n AS a)", "unsupported-function", "STRUCT"],
+    ["LENGTH(*)", "bad-expression", "*"],
+    ["text LIKE ANY ('a', 'b')", "bad-expression", "ANY"],
+    ["n => 1", "bad-expression", "=>"],
   ])("in %s", (expr, code, characters) => {
     expect(marked(specOf({ expr }))).toEqual([[code, characters]]);
   });
@@ -88,11 +101,40 @@ aggregate: {group_by: b}`;
     ]);
   });
 
+  test("hundreds of mistakes in one long scalar each point at their own name", () => {
+    const names = Array.from({ length: 400 }, (_, index) => `nope${index}`);
+    const lines = names.map((name) => `  ${name} = '${"a".repeat(1000)}' OR\n`);
+    expect(marked(`field_string: text\nwhere: >\n${lines.join("")}  TRUE`)).toEqual(
+      names.map((name) => ["unknown-column", name]),
+    );
+  });
+
+  test("a required column cannot be NULL, unless it has a default", () => {
+    expect(codesOf(specOf({ expr: "NULL", required: true }))).toEqual(["bad-constant"]);
+    expect(codesOf(specOf({ expr: "NULL", required: true, default: "1" }))).toEqual([]);
+  });
+
+  test.each([
+    ["cast", "{file: a.csv, key: k", "1", "invalid-value"],
+    ["Not", "{file: a.csv, key: k", "1", "invalid-value"],
+    ["f", "{file: a.csv, key: k, match: cidr", "f(1).v", "type-mismatch"],
+    ["f", "{file: a.mmdb", "f(1).v", "type-mismatch"],
+  ])("the lookup %s: %s} could never match in %s", (name, options, expr, code) => {
+    const spec = `lookups: {${name}: ${options}, fields: {v: string}}}\nfields: {a: {expr: ${expr}}}`;
+    expect(codesOf(spec)).toEqual([code]);
+  });
+
   test("a circle is found through templates and records too", () => {
     expect(codesOf("fields: {a: {expr: b}, b: {expr: A}}")).toEqual(["circular-reference"]);
     expect(codesOf("fields: {a: {expr: b}, b: {type: string, value: $<a>}}")).toEqual(["circular-reference"]);
     expect(codesOf("fields: {a: {expr: r.x}, r: {fields: {x: {expr: a}}}}")).toEqual(["circular-reference"]);
   });
+});
+
+test("literals side by side are one, however many", () => {
+  expect(evaluate(`LENGTH(${"'abcde' ".repeat(50_000)})`).json).toBe("250000");
+  expect(evaluate(String.raw`TO_HEX(b'\xff' b'é')`).json).toBe('"ffc3a9"');
+  expect(evaluate("'$$<ingest_time>' '$<env.A>' ''", { env: { A: "!" } }).json).toBe('"$<ingest_time>!"');
 });
 
 describe("types", () => {

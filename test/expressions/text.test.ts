@@ -152,9 +152,9 @@ describe("JSON", () => {
     ["JSON_VALUE_ARRAY('[1, [2]]') IS NULL", true],
     [`TO_JSON_STRING(JSON_VALUE_ARRAY('[1, null, "a"]'))`, '["1",null,"a"]'],
     [`[(JSON '[1]')[-1] IS NULL, (JSON '[1]')['0'] IS NULL, (JSON '{"0":1}')[0] IS NULL]`, [true, true, true]],
-    ["PARSE_JSON('')", /not valid JSON/],
-    ["PARSE_JSON('[1] x')", /text follows the value/],
-    ["PARSE_JSON('[0.12345678901234567890123]')", /keeps exactly/],
+    ["PARSE_JSON('' || '')", /not valid JSON/],
+    ["PARSE_JSON('[1] x' || '')", /text follows the value/],
+    ["PARSE_JSON('[0.12345678901234567890123]' || '')", /keeps exactly/],
     [`TO_JSON_STRING(PARSE_JSON('{"z": 1, "a": [1e-5, -0], "z": 2}'))`, '{"a":[1e-05,0],"z":1}'],
     [`TO_JSON_STRING(JSON '{"a":{},"b":["x,"]}', TRUE)`, '{\n  "a": {},\n  "b": [\n    "x,"\n  ]\n}'],
     ["TO_JSON_STRING([9007199254740992, 9007199254740993, NULL])", '[9007199254740992,"9007199254740993",null]'],
@@ -188,10 +188,10 @@ describe("hashes and encodings", () => {
   gives([
     ["TO_HEX(SHA256(''))", "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"],
     ["TO_HEX(FROM_HEX('aBc'))", "0abc"],
-    ["FROM_HEX('0g')", /is not hexadecimal/],
+    ["FROM_HEX('0g' || '')", /is not hexadecimal/],
     [r`TO_HEX(FROM_BASE64('YQ') || FROM_BASE64('Y Q\n=='))`, "6161"],
-    ["FROM_BASE64('YQ=')", /is not base64/],
-    ["FROM_BASE64('-_-_')", /is not base64/],
+    ["FROM_BASE64('YQ=' || '')", /is not base64/],
+    ["FROM_BASE64('-_-_' || '')", /is not base64/],
   ]);
 
   // From ZetaSQL. The algorithm has a way of its own for each of these ranges of lengths.

@@ -1,10 +1,10 @@
 /** Columns that have an `expr`, whose types must be inferred before anything else can use them. */
 import { quote } from "../../base/wording.ts";
-import { type Expr, fixedText, isLiteral, partsOf, type Typed, typeOfField } from "../../plan/expressions/expr.ts";
+import { argsOf, type Expr, type Typed, typeOfField } from "../../plan/expressions/expr.ts";
 import { sqlTypeName } from "../../plan/expressions/types.ts";
 import { byName, describeType, type Scope } from "../../spec/scope.ts";
 import { forbid } from "../../spec/site.ts";
-import { coerce, type Operand } from "../expressions/calls.ts";
+import { coerce, type Operand, spellingOf } from "../expressions/calls.ts";
 import { namesIn, parseWritten, typeWritten, type Written } from "../expressions/checker.ts";
 import { coercionCost, isUntyped } from "../expressions/signatures.ts";
 import { checkCycles } from "./cycles.ts";
@@ -66,6 +66,8 @@ function compute(
   if (!computed) return undefined;
   if (computed.repeated && declaration.mode === "required")
     site.at("required").key.report("conflicting-options", `${quote(name)} is an array, which is never null`);
+  else if (declaration.mode === "required" && options.default === undefined && argsOf(computed)[0].kind === "null")
+    site.at("expr").report("bad-constant", `${quote(name)} is required, so its value cannot be null`);
   if (computed.repeated || computed.type !== "string")
     forbid(options, site, ["transform", "null_if"], `works on text, but ${quote(name)} is ${sqlTypeName(computed)}`);
   if (computed.repeated) forbid(options, site, ["default"], "does not apply to an array that is computed");
@@ -118,6 +120,5 @@ function fit(value: Operand, declaration: Declaration): Expr | undefined {
 /** GoogleSQL coerces to a float, and a float's literal to a decimal, by rounding. */
 function mayRound(expr: Expr, { type }: Typed): boolean {
   if (expr.type === type || isUntyped(expr) || (type !== "float" && expr.type !== "float")) return false;
-  const digits = isLiteral(expr) ? fixedText(partsOf(expr)) : undefined;
-  return !/^-?\d{1,15}(\.\d{0,9})?$/.test(digits ?? "");
+  return !/^-?\d{1,15}(\.\d{0,9})?$/.test(spellingOf(expr) ?? "");
 }

@@ -39,6 +39,7 @@ export function checkCycles<Item extends Dependent>(all: readonly Item[], what: 
         (sites?.get(used) ?? site).report(
           "circular-reference",
           `the ${what} ${quote(name)} depends on itself${through}`,
+          sites && used === name ? "one member cannot use another: compute it in a top-level column" : undefined,
         );
       }
     }

@@ -1,7 +1,6 @@
 import { quote } from "../../base/wording.ts";
-import { definitionOf } from "../../plan/expressions/calls.ts";
-import { convert, type FunctionName, nodesIn } from "../../plan/expressions/expr.ts";
-import * as FUNCTIONS from "../../plan/expressions/functions.ts";
+import { functionNames } from "../../plan/expressions/calls.ts";
+import { convert, nodesIn } from "../../plan/expressions/expr.ts";
 import type { Lookup, LookupTable } from "../../plan/lookups.ts";
 import type { FormatSpec, LookupSpec, Spec } from "../../plan/options.generated.ts";
 import type { Column } from "../../plan/plan.ts";
@@ -10,6 +9,7 @@ import type { ReadFile } from "../../spec/diagnostics/spec-file.ts";
 import { streamOptions } from "../../spec/options/source.ts";
 import { describeType, type Scope } from "../../spec/scope.ts";
 import { forbid, type Site } from "../../spec/site.ts";
+import { isKeyword } from "../expressions/parser.ts";
 import { readColumns } from "./columns.ts";
 import { computeColumns } from "./computed.ts";
 import { type Declaration, declareColumns } from "./declarations.ts";
@@ -51,12 +51,11 @@ export function readLookups(
 
 function checkName(name: string, site: Site, taken: Map<string, string>): void {
   const folded = name.toLowerCase();
-  const isCalled = (one: FunctionName): boolean => !!definitionOf(one).forms && !definitionOf(one).operator;
-  const hidden = (Object.keys(FUNCTIONS) as FunctionName[]).find(
-    (one) => one.toLowerCase() === folded && isCalled(one),
-  );
+  const hidden = functionNames().get(name.toUpperCase());
   if (!/^[a-z_]\w*$/.test(folded))
     site.report("invalid-value", `an expression cannot call ${quote(name)}`, 'use ASCII letters, digits and "_"');
+  else if (isKeyword(name))
+    site.report("invalid-value", `an expression cannot call ${quote(name)}, which is a keyword`, "rename it");
   else if (hidden)
     site.report("invalid-value", `the lookup ${quote(name)} would hide the function ${hidden}`, "rename it");
   else if (taken.has(folded))
@@ -69,7 +68,14 @@ function checkName(name: string, site: Site, taken: Map<string, string>): void {
 
 function readLookup(name: string, spec: LookupSpec, site: Site, { job, read, folder }: LookupContext): Lookup {
   const { declarations: given, excuses } = declareColumns({ fields: spec.fields } as Spec, site, read);
-  const outer = { job, columns: new Map(), excuses, facts: [], owner: `the lookup ${quote(name)}` };
+  const outer: Scope = {
+    job,
+    columns: new Map(),
+    excuses,
+    facts: [],
+    isLookup: true,
+    owner: `the lookup ${quote(name)}`,
+  };
   const { declarations, scope } = computeColumns(given, outer);
   const columns = readColumns(declarations, scope);
   const fields = columns.filter(({ output }) => output);

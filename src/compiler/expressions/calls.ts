@@ -18,6 +18,7 @@ import {
   ORDERED_TYPES,
   partsOf,
   text,
+  TIME_TYPES,
   type Typed,
 } from "../../plan/expressions/expr.ts";
 import { readParameter, spellForm, sqlTypeName } from "../../plan/expressions/types.ts";
@@ -42,6 +43,11 @@ const FAULT_CODES: Partial<Record<string, Code>> = {
 
 const isZone = (parameter?: Parameter): boolean => typeof parameter === "object" && parameter.prepare === ZONE.prepare;
 const stringIn = (expr: Expr): string | undefined => (expr.kind === "text" ? expr.text : undefined);
+/** The text of a literal of any type, unless it holds a variable. */
+export const spellingOf = (expr: Expr): string | undefined => (isLiteral(expr) ? fixedText(partsOf(expr)) : undefined);
+
+/** A call that makes one of these of strings is as good as a literal. Others may take long, or need a library. */
+const PARSED_TYPES = [...TIME_TYPES, "json", "bytes"];
 
 /** Undefined once a mistake is reported. */
 export function typeCall(
@@ -70,8 +76,12 @@ export function typeCall(
     const code = FAULT_CODES[parameter.name] ?? "bad-constant";
     if (fault) return operands[index].site.report(code, `${quote(literal)} cannot be used: ${fault}`);
   }
-  const fault = form.fault?.(literals);
-  return fault ? site.report("bad-constant", fault) : callOf(name, form, gives, args, isSafe);
+  const fault = form.fault?.(args.map(spellingOf));
+  if (fault) return site.report("bad-constant", fault);
+  const unread = !isSafe && PARSED_TYPES.includes(gives.type) && faultOnStrings(form, args, operands[0].zone);
+  return unread
+    ? site.report("bad-constant", `${name} cannot read this text: ${unread}`)
+    : callOf(name, form, gives, args, isSafe);
 }
 
 /** Joining texts casts any other scalar to a string. */
@@ -88,13 +98,27 @@ function callOf(name: FunctionName, form: Form, gives: Typed, args: readonly Exp
   return { ...gives, kind: "call", name, form: index, args: [...args, ...zone], ...(isSafe && { isSafe }) };
 }
 
+const runKernel = (name: KernelName, args: readonly unknown[]): unknown =>
+  (kernel[name] as (...args: unknown[]) => unknown)(...args);
+
 /** The error that a kernel function raises. */
 function faultOf(name: KernelName, args: () => unknown[]): string | undefined {
   const { top } = scratch;
-  (kernel[name] as (...args: unknown[]) => unknown)(...args());
+  runKernel(name, args());
   const { reason, value } = raised;
   [scratch.top, raised.reason] = [top, null];
   return reason === null ? undefined : value ? `it ${reason}` : reason;
+}
+
+/** The error of a call whose arguments are all string literals. */
+function faultOnStrings({ takes, run }: Form, args: readonly Expr[], zone = "UTC"): string | undefined {
+  const literals = args.flatMap((arg) => stringIn(arg) ?? []);
+  if (typeof run !== "string" || literals.length < args.length) return undefined;
+  const valueOf = (literal: string, index: number): unknown => {
+    const parameter = takes[index];
+    return typeof parameter === "object" ? runKernel(parameter.prepare, [literal]) : constantText(literal);
+  };
+  return faultOf(run, () => [...literals.map(valueOf), ...(isZone(takes[args.length]) ? [zoneNamed(zone)] : [])]);
 }
 
 function reportMismatch(name: FunctionName, operands: readonly Operand[], site: Site): undefined {
@@ -151,7 +175,7 @@ export function typeCast(operand: Operand, to: Typed, site: Site, isSafe = false
   if (isSameType(expr, to)) return expr;
   if (expr.kind === "null" && (isUntyped(expr) || !to.repeated)) return { ...to, kind: "null" };
   if (isUntyped(expr) && to.repeated) return coerce(operand, to);
-  const digits = isLiteral(expr) && !to.repeated ? fixedText(partsOf(expr)) : undefined;
+  const digits = to.repeated ? undefined : spellingOf(expr);
   const isExact = to.type === "numeric" || to.type === "bignumeric";
   if (digits !== undefined && expr.type === "integer" && (isExact || to.type === "float"))
     return convert(to.type, [text(digits)]);
@@ -164,10 +188,8 @@ export function typeCast(operand: Operand, to: Typed, site: Site, isSafe = false
   );
   if (!form || expr.repeated || to.repeated)
     return site.report("type-mismatch", `there is no CAST from ${sqlTypeName(expr)} to ${sqlTypeName(to)}`);
-  const literal = isSafe ? undefined : stringIn(expr);
-  const zone = isZone(form.takes[1]) ? [zoneNamed(operand.zone ?? "UTC")] : [];
-  const fault =
-    literal !== undefined && typeof form.run === "string" && faultOf(form.run, () => [constantText(literal), ...zone]);
-  if (fault) return operand.site.report("bad-constant", `${quote(literal)} is no ${sqlTypeName(to)}: ${fault}`);
+  const fault = !isSafe && faultOnStrings(form, [expr], operand.zone);
+  if (fault)
+    return operand.site.report("bad-constant", `${quote(stringIn(expr) ?? "")} is no ${sqlTypeName(to)}: ${fault}`);
   return callOf("CAST", form, to, [expr], isSafe);
 }

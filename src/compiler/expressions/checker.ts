@@ -63,7 +63,9 @@ export function typeWritten(
     (value.expr.type === "interval"
       ? value.site.report("type-mismatch", "an INTERVAL can only be added to a time, or taken from one")
       : fit(value));
-  const spelling = source.slice(syntax.start, syntax.end).replace(/\s*\n\s*/g, " ");
+  const spelling = source
+    .slice(syntax.start, syntax.end)
+    .replace(/\s+/g, (space) => (space.includes("\n") ? " " : space));
   return typed && { ...typeOf(typed), kind: "computed", text: spelling, args: [typed] };
 }
 
@@ -146,13 +148,10 @@ class Checker {
     const lack = unsupported(name);
     if (lack && /^CURRENT_/i.test(name)) return reportUnsupported(name, lack.help, site);
     const near = nearest(name, [...scope.columns.keys(), ...(scope.fields?.names ?? [])]);
-    const declare = 'text needs quotes; a field needs a column, and "output: false" keeps that out of the rows';
-    const help =
-      near !== undefined
-        ? `did you mean ${quote(near)}?`
-        : scope.isResult
-          ? suggest(name, scope.columns.keys())
-          : declare;
+    const declare = scope.isNested
+      ? "even inside a record, a name is a top-level column"
+      : 'text needs quotes; a field needs a column, and "output: false" keeps that out of the rows';
+    const help = near ? `did you mean ${quote(near)}?` : scope.isResult ? suggest(name, scope.columns.keys()) : declare;
     return site.report("unknown-column", `${quote(name)} is not a column of ${scope.owner}`, help);
   }
 
@@ -206,7 +205,9 @@ class Checker {
     const operands = this.operands(args);
     if (!operands) return undefined;
     const [key] = operands;
-    const type = lookup.keyType === "string" && key?.expr.type === "integer" ? "integer" : lookup.keyType;
+    // Keys are text unless declared, so an integer is matched by its digits. No integer is an address, though.
+    const isByDigits = lookup.keyType === "string" && lookup.table && lookup.table.match !== "cidr";
+    const type = isByDigits && key?.expr.type === "integer" ? "integer" : lookup.keyType;
     if (operands.length !== 1 || coercionCost(key.expr, { type }) === Infinity) {
       const message = `the lookup ${quote(lookup.name)} cannot take (${operands.map(({ expr }) => sqlTypeName(expr)).join(", ")})`;
       return this.at(whole).report("type-mismatch", message, `it takes one key, of type ${sqlTypeName({ type })}`);
@@ -225,15 +226,12 @@ class Checker {
   private reportUnknown(name: string, site: Site): undefined {
     const lack = unsupported(name);
     if (lack) return reportUnsupported(name, lack.help, site);
-    const near = nearest(name, [
-      ...functionNames().values(),
-      ...(this.scope.lookups ?? []).map((lookup) => lookup.name),
-    ]);
-    return site.report(
-      "unknown-function",
-      `there is no function or lookup ${quote(name)}`,
-      near && `did you mean ${quote(near)}?`,
-    );
+    const { lookups = [], isLookup } = this.scope;
+    const near = nearest(name, [...functionNames().values(), ...lookups.map((lookup) => lookup.name)]);
+    const message = isLookup
+      ? `there is no function ${quote(name)}, and a lookup's field cannot call a lookup`
+      : `there is no function or lookup ${quote(name)}`;
+    return site.report("unknown-function", message, near && `did you mean ${quote(near)}?`);
   }
 }
 

@@ -2,11 +2,20 @@
 import { quote } from "../../base/wording.ts";
 import type { ScalarType } from "../../kernel/types.ts";
 import { concat } from "../../plan/expressions/calls.ts";
-import { convert, type Expr, type FunctionName, NULL, text, type Typed } from "../../plan/expressions/expr.ts";
+import {
+  convert,
+  type Expr,
+  fixedText,
+  type FunctionName,
+  NULL,
+  text,
+  type Typed,
+} from "../../plan/expressions/expr.ts";
 import { sqlTypeNames, typeNamed } from "../../plan/expressions/types.ts";
 import { suggest } from "../../spec/diagnostics/near.ts";
 import type { Names } from "../../spec/scope.ts";
 import { type Range, SyntaxFault, type Token, tokenize } from "./tokens.ts";
+import { unsupported } from "./unsupported.ts";
 
 /** `at` is the name or the sign, at which a message about the node itself points. */
 export type Syntax = Range & { readonly at: Range; readonly args: readonly Syntax[]; readonly depth: number } & Meaning;
@@ -45,6 +54,18 @@ const COMPARISONS: Partial<Record<string, FunctionName>> = {
 const SUBSCRIPTS = /^(SAFE_)?(OFFSET|ORDINAL)$/i;
 const RESERVED = /^(AND|AS|BETWEEN|CASE|ELSE|END|FROM|IN|INTERVAL|IS|LIKE|NOT|OR|SELECT|THEN|WHEN)$/i;
 
+/** What may be meant by a word that follows a whole expression. */
+const TRAILERS: Partial<Record<string, string>> = {
+  AS: "the column's key is its name",
+  ILIKE: "write LOWER(text) LIKE 'pattern'",
+  IS: "put the test before it in brackets",
+};
+
+/** Whether the grammar takes this word for itself, so that nothing can be called by it. */
+export function isKeyword(word: string): boolean {
+  return RESERVED.test(word) || /^(NULL|TRUE|FALSE|(SAFE_)?CAST|EXTRACT|UNNEST)$/i.test(word);
+}
+
 /** Throws a `SyntaxFault`. */
 export function parseExpression(source: string, names: Names): Syntax {
   return new Parser(tokenize(source, names)).whole();
@@ -58,7 +79,7 @@ class Parser {
 
   whole(): Syntax {
     const syntax = this.expression();
-    if (this.next.kind !== "end") this.refuse("an operator");
+    if (this.next.kind !== "end") this.refuse("an operator", TRAILERS[this.next.text.toUpperCase()]);
     return syntax;
   }
 
@@ -169,8 +190,11 @@ class Parser {
     const not = this.take("NOT");
     const at = this.next;
     let test;
-    if (this.take("LIKE")) test = this.operator("like", at, left, this.arithmetic());
-    else if (this.take("BETWEEN")) {
+    if (this.take("LIKE")) {
+      if (["ANY", "SOME", "ALL"].some((word) => this.sees(word)) && this.sees("(", 1))
+        throw new SyntaxFault(this.next, "Rowcast's LIKE takes one pattern", "join several with OR or AND");
+      test = this.operator("like", at, left, this.arithmetic());
+    } else if (this.take("BETWEEN")) {
       const low = this.arithmetic();
       this.expect("AND");
       test = this.operator("between", at, left, low, this.arithmetic());
@@ -241,6 +265,19 @@ class Parser {
     return this.node({ kind: "literal", value }, this.tokens[this.index++]);
   }
 
+  /** Strings, or bytes, with only space between them are one literal. */
+  private quoted(): Syntax {
+    const first = this.next;
+    const pieces = [first];
+    while (this.tokens[++this.index].kind === first.kind && this.next.start > this.tokens[this.index - 1].end)
+      pieces.push(this.next);
+    const parts = pieces.flatMap((piece) => (piece.kind === "string" ? piece.parts : text(piece.text)));
+    const fixed = fixedText(parts);
+    const string = fixed === undefined ? concat(parts) : text(fixed);
+    const value = first.kind === "bytes" ? convert("bytes", [text(btoa(fixed ?? ""))]) : string;
+    return this.node({ kind: "literal", value }, first);
+  }
+
   private number(minus?: Token): Syntax {
     const { kind, text: written, start, end } = this.tokens[this.index++];
     const at = { start: minus?.start ?? start, end };
@@ -253,8 +290,7 @@ class Parser {
   private primary(): Syntax {
     const { next } = this;
     if (next.kind === "integer" || next.kind === "float") return this.number();
-    if (next.kind === "string") return this.literal(concat(next.parts));
-    if (next.kind === "bytes") return this.literal(convert("bytes", [text(next.text)]));
+    if (next.kind === "string" || next.kind === "bytes") return this.quoted();
     if (this.sees("(")) return this.enclosed();
     if (this.sees("[") || (this.sees("ARRAY") && (this.sees("[", 1) || this.sees("<", 1)))) return this.array();
     if (this.sees("NULL")) return this.literal(NULL);
@@ -290,7 +326,20 @@ class Parser {
       );
     if (/^(SAFE_)?CAST$/i.test(name)) return this.cast(at, /^SAFE/i.test(name));
     if (/^EXTRACT$/i.test(name)) return this.extract(at);
-    return this.node({ kind: "call", name, isSafe }, at, this.list(")"), first.start);
+    const isForeign = (this.sees("*") || this.sees("DISTINCT") || /^STRUCT$/i.test(name)) && unsupported(name);
+    return this.node(
+      { kind: "call", name, isSafe },
+      at,
+      isForeign ? this.skipArguments() : this.list(")"),
+      first.start,
+    );
+  }
+
+  /** As of `COUNT(*)`, where the mistake to report is the function. */
+  private skipArguments(): Syntax[] {
+    for (let open = 1; open > 0 && this.next.kind !== "end"; this.index++)
+      open += this.sees("(") ? 1 : this.sees(")") ? -1 : 0;
+    return [];
   }
 
   private cast(at: Range, isSafe: boolean): Syntax {
@@ -312,6 +361,7 @@ class Parser {
     }
     const type = typeNamed(this.next.text) ?? this.refuse("a type", suggest(this.next.text, sqlTypeNames()));
     this.index++;
+    if (this.sees("(")) throw new SyntaxFault(this.next, "a type takes no size here", "use ROUND or LEFT");
     return { type };
   }
 

@@ -1,8 +1,15 @@
 /** GoogleSQL's coercions, and which form of a function fits its arguments. */
-import { isDeepStrictEqual } from "node:util";
 import type { Field } from "../../kernel/types.ts";
 import { type Form, IMPLIED_ZONE, type Parameter } from "../../plan/expressions/definition.ts";
-import { type Expr, isLiteral, TIME_TYPES, type Typed, typeOf, type ValueType } from "../../plan/expressions/expr.ts";
+import {
+  type Expr,
+  isLiteral,
+  TIME_TYPES,
+  type Typed,
+  typeOf,
+  typeOfField,
+  type ValueType,
+} from "../../plan/expressions/expr.ts";
 import { readParameter } from "../../plan/expressions/types.ts";
 
 /** Each coerces to those after it. */
@@ -13,11 +20,11 @@ const WIDENINGS: readonly (readonly ValueType[])[] = [
 /** To coerce all the literals of a call is better than to coerce one other argument. */
 const COSTS = { literal: 10, other: 1e6 };
 
-const shapeOf = (fields: readonly Field[] = []): unknown =>
-  fields.map(({ name, type, mode, fields }) => [name, type, mode === "repeated", shapeOf(fields)]);
-
 export function isSameType(a: Typed, b: Typed): boolean {
-  return a.type === b.type && a.repeated === b.repeated && isDeepStrictEqual(shapeOf(a.fields), shapeOf(b.fields));
+  const [ours, theirs] = [a.fields ?? [], b.fields ?? []];
+  const isSameField = (field: Field, index: number): boolean =>
+    field.name === theirs[index].name && isSameType(typeOfField(field), typeOfField(theirs[index]));
+  return a.type === b.type && a.repeated === b.repeated && ours.length === theirs.length && ours.every(isSameField);
 }
 
 /** `NULL`, or an array with no other element, which takes the type that its place asks for. */
@@ -144,7 +151,7 @@ function commonType(
   const costOf = (type: Typed): number =>
     places.reduce((sum, { arg, inArray }) => sum + coercionCost(arg, inArray ? { ...type, repeated: true } : type), 0);
   const [best] = Array.from(candidates.values(), (type) => ({ type, cost: costOf(type) })).sort(
-    (a, b) => a.cost - b.cost || 0,
+    (a, b) => a.cost - b.cost,
   );
   return best?.type ?? { type: "integer" };
 }

@@ -1,6 +1,6 @@
 /** GoogleSQL's words, signs and literals. */
 import { quote } from "../../base/wording.ts";
-import { type Expr, fixedText, text, variable } from "../../plan/expressions/expr.ts";
+import { type Expr, text, variable } from "../../plan/expressions/expr.ts";
 import type { Names } from "../../spec/scope.ts";
 
 /** Offsets into the expression's text. */
@@ -12,7 +12,7 @@ export interface Range {
 export type Token = Range &
   (
     | { readonly kind: "word" | "quoted" | "sign" | "integer" | "float" | "end"; readonly text: string }
-    /** In base64. */
+    /** One character for each byte. */
     | { readonly kind: "bytes"; readonly text: string }
     /** Its `parts` are text and variables. */
     | { readonly kind: "string"; readonly text: string; readonly parts: readonly Expr[] }
@@ -29,11 +29,12 @@ export class SyntaxFault extends Error {
 }
 
 const TOKEN =
-  /(?<space>\s+|(?:--|#).*|\/\*[^]*?\*\/)|(?<opening>(?:r|b|rb|br)?(?:'''|"""|'|")|`)|(?<word>[a-z_]\w*)|(?<integer>0x[\da-f]+|\d+(?![\d.e]))|(?<float>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|(?<sign><[<=>]|>[>=]|!=|\|\||(?!==|\/\*|&&)[-+*/<=>&|^~()[\],.])/iy;
+  /(?<space>\s+|(?:--|#).*|\/\*[^]*?\*\/)|(?<opening>(?:r|b|rb|br)?(?:'''|"""|'|")|`)|(?<word>[a-z_]\w*)|(?<integer>0x[\da-f]+|\d+(?![\d.e]))|(?<float>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|(?<sign><[<=>]|>[>=]|!=|\|\||(?!=[=>]|\/\*|&&)[-+*/<=>&|^~()[\],.])/iy;
 
 /** What people write who know another language. */
 const STRANGERS: readonly [RegExp, string][] = [
   [/^==+/, 'write "="'],
+  [/^=>/, 'write ">=", or give an argument without its name'],
   [/^&&/, "write AND"],
   [/^!/, "write NOT"],
   [/^%/, "write MOD(a, b)"],
@@ -55,8 +56,7 @@ export function tokenize(source: string, names: Names): Token[] {
     end = TOKEN.lastIndex;
     if (kind === "opening") {
       const quoted = readQuoted(source, start, match[0], names);
-      const whole = joined(tokens.at(-1), quoted);
-      tokens[tokens.length - (whole ? 1 : 0)] = whole ?? quoted;
+      tokens.push(quoted);
       end = quoted.end;
     } else if (kind !== "space") tokens.push({ kind: kind as "word", text: match[0], start, end });
     if ((kind === "integer" || kind === "float") && /\w/.test(source.charAt(end)))
@@ -64,19 +64,6 @@ export function tokenize(source: string, names: Names): Token[] {
   }
   const last = source.trimEnd().length;
   return [...tokens, { kind: "end", text: "", start: Math.max(0, last - 1), end: last }];
-}
-
-/** Strings, or bytes, with only space between them are one literal. */
-function joined(first: Token | undefined, second: Token): Token | undefined {
-  if (!first || first.end === second.start) return undefined;
-  const range = { start: first.start, end: second.end };
-  if (first.kind === "string" && second.kind === "string") {
-    const parts = [...first.parts, ...second.parts];
-    const fixed = fixedText(parts);
-    return { ...range, kind: "string", text: fixed ?? "", parts: fixed === undefined ? parts : [text(fixed)] };
-  }
-  if (first.kind !== "bytes" || second.kind !== "bytes") return undefined;
-  return { ...range, kind: "bytes", text: btoa(atob(first.text) + atob(second.text)) };
 }
 
 function refuseStranger(source: string, start: number): never {
@@ -87,13 +74,13 @@ function refuseStranger(source: string, start: number): never {
 }
 
 /** Any other `$` is only a `$`, as patterns and JSON paths have many. */
-const PLACEHOLDER = /\$(\$)?[<{]\s*(?:env\.([A-Za-z_]\w*)|(job|table)\.name)\s*[>}]/y;
+const PLACEHOLDER =
+  /\$(\$)?[<{]\s*(?:env\.([A-Za-z_]\w*)|(job|table)\.name|ingest_time|source\.(?:path|tag|time)|unnest\.index)\s*[>}]/y;
 
 function readQuoted(source: string, start: number, opening: string, names: Names): Token {
   const closing = opening.replace(/[rb]/gi, "");
   const [isRaw, isBytes] = [/r/i.test(opening), /b/i.test(opening)];
   const parts: Expr[] = [];
-  // Bytes are held as one character each.
   let held = "";
   const hold = (more: string): string => (held += isBytes ? Buffer.from(more).toString("latin1") : more);
   let at = start + opening.length;
@@ -103,10 +90,12 @@ function readQuoted(source: string, start: number, opening: string, names: Names
     PLACEHOLDER.lastIndex = at;
     const [written, isEscaped, name, owner] = PLACEHOLDER.exec(source) ?? [];
     if (written) {
+      const range = { start: at, end: at + written.length };
       if (isEscaped) hold(written.slice(1));
       else if (owner) hold(owner === "job" ? names.name : (names.table ?? names.name));
-      else if (isBytes || closing === "`")
-        throw new SyntaxFault({ start: at, end: at + written.length }, "a variable can stand only in a string");
+      else if (!name)
+        throw new SyntaxFault(range, `${written} is not filled in here`, `declare a column with "value: ${written}"`);
+      else if (isBytes || closing === "`") throw new SyntaxFault(range, "a variable can stand only in a string");
       else {
         parts.push(text(held), variable(name));
         held = "";
@@ -124,7 +113,7 @@ function readQuoted(source: string, start: number, opening: string, names: Names
   const range = { start, end: at + closing.length };
   if (!held.isWellFormed()) throw new SyntaxFault(range, "this text holds half a surrogate pair");
   if (closing === "`") return { ...range, kind: "quoted", text: held };
-  if (isBytes) return { ...range, kind: "bytes", text: Buffer.from(held, "latin1").toString("base64") };
+  if (isBytes) return { ...range, kind: "bytes", text: held };
   const all = [...parts, text(held)].filter((part) => part.kind !== "text" || part.text !== "");
   return { ...range, kind: "string", text: held, parts: all };
 }

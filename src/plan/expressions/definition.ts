@@ -47,7 +47,7 @@ export interface Form {
   readonly run: KernelName | ((args: readonly Code[], js: JsWriter, call: Call) => Code);
   /** Without this, a null argument gives null, and `run` never sees one. With it, `run` decides what is evaluated. */
   readonly takesNulls?: true;
-  /** A mistake that shows in the arguments that are string literals. The others are undefined. */
+  /** A mistake that shows in the arguments that are literals, each given as its text. The others are undefined. */
   fault?(literals: readonly (string | undefined)[]): string | undefined;
 }
 

@@ -86,7 +86,15 @@ export const ip_mask: Definition = {
   example: ["ip_mask('203.0.113.9')", "'203.0.113.0'"],
   forms: [
     { takes: ["string"], gives: "string", run: "maskAddress" },
-    { takes: ["string", "integer", "integer"], gives: "string", run: "maskAddress" },
+    {
+      takes: ["string", "integer", "integer"],
+      gives: "string",
+      run: "maskAddress",
+      fault: ([, bits4 = "0", bits6 = "0"]) =>
+        Math.min(+bits4, +bits6) < 0 || +bits4 > 32 || +bits6 > 128
+          ? "ip_mask keeps 0 to 32 bits of IPv4, and 0 to 128 of IPv6"
+          : undefined,
+    },
   ],
 };
 

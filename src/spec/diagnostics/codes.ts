@@ -70,6 +70,9 @@ export const CODES = {
   ),
   "where-changed": warning("With `--against`: the job, a table, a sink or a measure takes other rows."),
   "expression-changed": warning("With `--against`: a column, or `having`, is computed in another way."),
+  "lookup-changed": warning(
+    "With `--against`: a lookup has another `file`, `key` or `match`, or reads a field in another way.",
+  ),
   "checks-changed": warning("With `--against`: a rule in `checks` is new, gone or different."),
   "unnest-changed": warning("With `--against`: a table has its rows from another array, or from none."),
   "tables-added": warning("With `--against`: a job that was one table now has `tables`."),

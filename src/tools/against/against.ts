@@ -16,6 +16,7 @@ import { spellOption } from "../spell.ts";
 import { reportBreak, reportSchemaBreaks } from "./breaks.ts";
 import { compareHashing } from "./hashing.ts";
 import { type History, predecessors, tableKeys } from "./history.ts";
+import { compareLookups } from "./lookups.ts";
 import { compareRows } from "./rows.ts";
 import { type JobTable, ofTable, pairTables, tablesOf } from "./tables.ts";
 
@@ -45,6 +46,7 @@ export function checkAgainst(history: History, jobs: readonly CheckedJob[]): str
 function compareJobs(old: CheckedJob, job: CheckedJob): Map<CheckedTable, JobTable> {
   compareMeaning(old, job);
   compareCursor(old, job);
+  compareLookups(old, job);
   const formers = pairTables(old, job);
   for (const [table, former] of formers) {
     compareDestinations(former, { ...job, table });

@@ -9,7 +9,7 @@ import type { Site } from "../../spec/site.ts";
 import { spell, spellOption, spellOrigin } from "../spell.ts";
 import { type JobTable, ofTable, titleOf } from "./tables.ts";
 
-const NO_GOING_BACK = "a job that appends does not go back over the records that it has read";
+export const NO_GOING_BACK = "a job that appends does not go back over the records that it has read";
 
 export function compareRows(old: JobTable, now: JobTable): void {
   compareUnnest(old, now);
@@ -19,7 +19,7 @@ export function compareRows(old: JobTable, now: JobTable): void {
 }
 
 /** What was written in GoogleSQL, without its spacing, brackets, comments and letter case. */
-function structureOf(expr: Expr): unknown {
+export function structureOf(expr: Expr): unknown {
   const { fields: _fields, ...node } = { ...expr, args: argsOf(expr).map(structureOf) };
   if (expr.kind === "computed") return node.args;
   if (expr.kind === "column") return [expr.name, ...(expr.members ?? [])].join(".").toLowerCase();
@@ -104,7 +104,10 @@ function compareChecks(old: JobTable, now: JobTable): void {
 }
 
 /** The columns and their fields, by their paths in lower case. A computed record's fields are its expression's. */
-function flatten(columns: readonly Column[], parents: string[] = []): [string, { path: string[]; expr: Expr }][] {
+export function flatten(
+  columns: readonly Column[],
+  parents: string[] = [],
+): [string, { path: string[]; expr: Expr }][] {
   return columns.flatMap((column): ReturnType<typeof flatten> => {
     const path = [...parents, column.name];
     const fields = isComputed(column) ? [] : flatten(column.fields ?? [], path);

@@ -61,9 +61,8 @@ export const KNOWN_DIFFERENCES: Record<string, (it: Disagreement) => boolean> = 
     /_(ADD|SUB|DIFF|TRUNC)$|^(EXTRACT|add|subtract|FORMAT_\w+)$/.test(name) &&
     UNTYPED.test(sql) &&
     (!!theirs.isRefusal || (ours.type !== theirs.type && (theirs.value ?? null) === null)),
-  "`DATE` of a string that is no timestamp passes `check`, and fails for each row": ({ ours, theirs }) =>
-    /^Could not cast literal .* to type TIMESTAMP/s.test(theirs.error) &&
-    (/is not a timestamp|years run from/.test(ours.error) || ours.value === null),
+  "`DATE` of a string that is no timestamp passes `check` after SAFE., and gives null": ({ ours, theirs }) =>
+    /^Could not cast literal .* to type TIMESTAMP/s.test(theirs.error) && ours.value === null,
   "a part that a type lacks is refused by `check`, and does not wait for a row": ({ ours, theirs }) =>
     /^type-mismatch: \S+ cannot use [A-Z]/.test(ours.error) && isNothing(theirs),
   "a format element that a type lacks is an error, and is not copied out as text": ({ name, ours, theirs }) =>
