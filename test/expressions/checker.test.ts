@@ -84,6 +84,7 @@ describe("a mistake points at its characters", () => {
     ["STRUCT(n AS a)", "unsupported-function", "STRUCT"],
     ["LENGTH(*)", "bad-expression", "*"],
     ["text LIKE ANY ('a', 'b')", "bad-expression", "ANY"],
+    ["at + INTERVAL 'x' HOUR", "bad-constant", "'x'"],
     ["n => 1", "bad-expression", "=>"],
   ])("in %s", (expr, code, characters) => {
     expect(marked(specOf({ expr }))).toEqual([[code, characters]]);
@@ -124,6 +125,17 @@ aggregate: {group_by: b}`;
     expect(codesOf(spec)).toEqual([code]);
   });
 
+  test.each([
+    ["unnest: $, fields: {a: string}", /an array inside the record/],
+    ["unnest: '@[0]', fields: {a: string}", /an array inside the record/],
+    ["unnest: items, fields: {r: {fields: {a: {type: string, from: $.id}}}}", /reads its own record/],
+    ["fields: {r: {fields: {a: integer, b: {expr: r.a}}}}", /one member cannot use another/],
+    ["fields: {a: date, b: {expr: a - a}}", /DATE_DIFF/],
+  ])("the way out of {%s} is told", (table, words) => {
+    const { diagnostics } = compileWith(`tables: {t: {${table}}}`);
+    expect(diagnostics.map(({ message, help }) => `${message} ${help}`)).toEqual([expect.stringMatching(words)]);
+  });
+
   test("a circle is found through templates and records too", () => {
     expect(codesOf("fields: {a: {expr: b}, b: {expr: A}}")).toEqual(["circular-reference"]);
     expect(codesOf("fields: {a: {expr: b}, b: {type: string, value: $<a>}}")).toEqual(["circular-reference"]);
@@ -149,6 +161,7 @@ describe("types", () => {
     ["COALESCE(NULL, price, 0)", "numeric"],
     ["IF(TRUE, day, '2025-01-01')", "date"],
     ["day + INTERVAL 1 DAY", "datetime"],
+    ["TIMESTAMP_ADD(at, INTERVAL '1' HOUR)", "timestamp"],
     ["text || n", "string"],
     ["NULL", "integer"],
   ])("%s is %s", (expr, type) => {

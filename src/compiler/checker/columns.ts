@@ -149,6 +149,10 @@ function readOrigin(declaration: Declaration, scope: Scope): Expr {
     if (written.includes("[*]") && forbidVariable(written, here, "from")) return [];
     const setting = settingAt("path", written, here);
     if (setting) return [{ ...path(setting), ...start }];
+    if (scope.readsElement && scope.isNested && written.startsWith("$.")) {
+      const help = "read it in a top-level column, and name that in an expr";
+      return here.report("bad-path", 'a member reads its own record, so its path cannot start with "$."', help) ?? [];
+    }
     const [anchor = ""] = (start && /^(?:[$@]\.|[$@](?=\[)|@$)/.exec(written)) ?? [];
     const steps = readPath(written.slice(anchor.length), here, anchor.length);
     if (declaration.mode !== "repeated" && steps?.some(({ kind }) => kind === "each")) {

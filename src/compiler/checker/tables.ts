@@ -136,6 +136,8 @@ function readTable(name: string, levels: readonly Level[], context: TableContext
 }
 
 function readUnnest(written: string, site: Site, { fields }: Scope): Path | undefined {
+  if (/^[$@](\[|$)/.test(written))
+    return site.report("bad-path", '"unnest" takes an array inside the record', "write its name, as in items");
   const path = readPath(written.replace(/^\$\.|\[\*\]$/g, ""), site);
   if (path?.some(({ kind }) => kind === "each"))
     return site.report("bad-path", '"unnest" takes one array, so its path cannot hold "[*]"');

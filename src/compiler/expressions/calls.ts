@@ -138,12 +138,15 @@ function reportMismatch(name: FunctionName, operands: readonly Operand[], site: 
     );
   }
   const given = args.length === 0 ? "no arguments" : `(${args.map(sqlTypeName).join(", ")})`;
+  const message = `${called} cannot take ${given}`;
+  if (name === "subtract" && args.every(({ type }) => TIME_TYPES.includes(type)))
+    return site.report("type-mismatch", message, `write ${sqlTypeName(args[0])}_DIFF(a, b, part)`);
   const only = forms.find((form) => form.only)?.only?.map((type) => sqlTypeName({ type }));
   const signatures = [...new Set(forms.map(spellForm))].join("; ");
   const isMixed =
     args.some((arg) => arg.type === "string") && args.some((arg) => arg.type !== "string" && !isUntyped(arg));
   const help = `it takes ${signatures}${only ? `, with one type among ${only.join(", ")}` : ""}${isMixed ? ". CAST changes a value's type" : ""}`;
-  return site.report("type-mismatch", `${called} cannot take ${given}`, help);
+  return site.report("type-mismatch", message, help);
 }
 
 /** Makes a coercion that `coercionCost` allows. */

@@ -283,6 +283,10 @@ function arrayOf(operands: readonly Operand[], type: Typed | undefined, site: Si
 const STRICT_OPERATORS = /^([-+*/~&|^=<>]|[!<>]=|\|\||NOT|LIKE)$/;
 
 function operation(name: FunctionName, operands: readonly Operand[], site: Site): Expr | undefined {
+  if (name === "interval" && operands[0].expr.kind === "text") {
+    const count = typeCast(operands[0], { type: "integer" }, site);
+    return count && typeCall(name, [{ ...operands[0], expr: count }, operands[1]], site);
+  }
   const { operator = "" } = definitionOf(name);
   const bare = operands.find(({ expr }) => expr.kind === "null" && isUntyped(expr));
   if (!bare || !STRICT_OPERATORS.test(operator)) return typeCall(name, operands, site);
