@@ -8,7 +8,6 @@ import {
   type Expr,
   type FunctionName,
   text,
-  type Typed,
   typeOf,
   typeOfField,
 } from "../../plan/expressions/expr.ts";
@@ -17,8 +16,9 @@ import { nearest, suggest } from "../../spec/diagnostics/near.ts";
 import type { Scope } from "../../spec/scope.ts";
 import type { Site } from "../../spec/site.ts";
 import { coerce, type Operand, typeCall, typeCast, typeLiteral } from "./calls.ts";
+import { arrayOf, operation, subscript } from "./operations.ts";
 import { parseExpression, type Syntax } from "./parser.ts";
-import { coercionCost, isUntyped } from "./signatures.ts";
+import { coercionCost } from "./signatures.ts";
 import { type Range, SyntaxFault } from "./tokens.ts";
 import { unsupported } from "./unsupported.ts";
 
@@ -253,51 +253,4 @@ function asPart(syntax: Syntax): Syntax {
   if (syntax.kind === "name") return { ...syntax, kind: "part", name: syntax.name.toUpperCase() };
   const isWeek = syntax.kind === "call" && syntax.args.length === 1 && day.kind === "name";
   return isWeek ? { ...syntax, kind: "part", name: `${syntax.name}(${day.name})`.toUpperCase() } : syntax;
-}
-
-function arrayOf(operands: readonly Operand[], type: Typed | undefined, site: Site): Expr | undefined {
-  const array = (of: Typed, args: readonly Expr[]): Expr => ({
-    ...of,
-    repeated: true,
-    kind: "call",
-    name: "array",
-    args,
-  });
-  const nested = operands.find(({ expr }) => expr.repeated);
-  if (nested) return nested.site.report("type-mismatch", "an array cannot hold arrays");
-  if (!type) {
-    const args = operands.map(({ expr }) => expr);
-    return args.every(isUntyped) ? array({ type: "raw" }, args) : typeCall("array", operands, site);
-  }
-  const element = { type: type.type };
-  const args = operands.flatMap((operand) => {
-    if (coercionCost(operand.expr, element) < Infinity) return coerce(operand, element) ?? [];
-    return (
-      operand.site.report("type-mismatch", `an ${sqlTypeName(type)} cannot hold ${sqlTypeName(operand.expr)}`) ?? []
-    );
-  });
-  return args.length === operands.length ? array(type, args) : undefined;
-}
-
-/** GoogleSQL refuses a bare `NULL` as their operand, since the result could only be null. */
-const STRICT_OPERATORS = /^([-+*/~&|^=<>]|[!<>]=|\|\||NOT|LIKE)$/;
-
-function operation(name: FunctionName, operands: readonly Operand[], site: Site): Expr | undefined {
-  if (name === "interval" && operands[0].expr.kind === "text") {
-    const count = typeCast(operands[0], { type: "integer" }, site);
-    return count && typeCall(name, [{ ...operands[0], expr: count }, operands[1]], site);
-  }
-  const { operator = "" } = definitionOf(name);
-  const bare = operands.find(({ expr }) => expr.kind === "null" && isUntyped(expr));
-  if (!bare || !STRICT_OPERATORS.test(operator)) return typeCall(name, operands, site);
-  const help = { "=": "write IS NULL", "!=": "write IS NOT NULL" }[operator];
-  return bare.site.report("type-mismatch", `${quote(operator)} with NULL always gives null`, help);
-}
-
-function subscript(operands: readonly Operand[], site: Site): Expr | undefined {
-  const [{ expr }, position] = operands;
-  if (operands.length > 2) return typeCall("element", operands, site);
-  if (expr.type === "json" && !expr.repeated)
-    return typeCall(position.expr.type === "string" ? "jsonMember" : "jsonElement", operands, site);
-  return typeCall("element", [...operands, { expr: { kind: "part", type: "part", text: "OFFSET" }, site }], site);
 }

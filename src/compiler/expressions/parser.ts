@@ -1,5 +1,4 @@
 /** The scalar part of GoogleSQL's grammar. */
-import { quote } from "../../base/wording.ts";
 import type { ScalarType } from "../../kernel/types.ts";
 import { concat } from "../../plan/expressions/calls.ts";
 import {
@@ -11,9 +10,9 @@ import {
   text,
   type Typed,
 } from "../../plan/expressions/expr.ts";
-import { sqlTypeNames, typeNamed } from "../../plan/expressions/types.ts";
-import { suggest } from "../../spec/diagnostics/near.ts";
+import { typeNamed } from "../../plan/expressions/types.ts";
 import type { Names } from "../../spec/scope.ts";
+import { TokenReader } from "./token-reader.ts";
 import { type Range, SyntaxFault, type Token, tokenize } from "./tokens.ts";
 import { unsupported } from "./unsupported.ts";
 
@@ -71,44 +70,13 @@ export function parseExpression(source: string, names: Names): Syntax {
   return new Parser(tokenize(source, names)).whole();
 }
 
-class Parser {
-  private index = 0;
+class Parser extends TokenReader {
   private nesting = 0;
-
-  constructor(private readonly tokens: readonly Token[]) {}
 
   whole(): Syntax {
     const syntax = this.expression();
     if (this.next.kind !== "end") this.refuse("an operator", TRAILERS[this.next.text.toUpperCase()]);
     return syntax;
-  }
-
-  private get next(): Token {
-    return this.tokens[this.index];
-  }
-
-  private sees(word: string, ahead = 0): boolean {
-    const token = this.tokens.at(this.index + ahead);
-    return (token?.kind === "word" || token?.kind === "sign") && token.text.toUpperCase() === word;
-  }
-
-  private take(word: string): Token | undefined {
-    return this.sees(word) ? this.tokens[this.index++] : undefined;
-  }
-
-  private expect(word: string): Token {
-    return this.take(word) ?? this.refuse(/\w/.test(word) ? word : `"${word}"`);
-  }
-
-  private refuse(wanted: string, help?: string): never {
-    const { next } = this;
-    if (next.kind === "end") {
-      // In a flow map, YAML ends a plain text at its first comma.
-      const hint = wanted === '")"' ? "inside { }, put an expression that has a comma in quotes" : help;
-      throw new SyntaxFault(next, `the expression ends where ${wanted} should follow`, hint);
-    }
-    const found = next.kind === "string" || next.kind === "bytes" ? "a string" : quote(next.text);
-    throw new SyntaxFault(next, `${found} stands where ${wanted} should`, help);
   }
 
   /** A node that ends with the last token that was taken. */
@@ -335,13 +303,6 @@ class Parser {
     );
   }
 
-  /** As of `COUNT(*)`, where the mistake to report is the function. */
-  private skipArguments(): Syntax[] {
-    for (let open = 1; open > 0 && this.next.kind !== "end"; this.index++)
-      open += this.sees("(") ? 1 : this.sees(")") ? -1 : 0;
-    return [];
-  }
-
   private cast(at: Range, isSafe: boolean): Syntax {
     const value = this.expression();
     this.expect("AS");
@@ -350,19 +311,6 @@ class Parser {
       throw new SyntaxFault(this.next, "Rowcast's CAST takes no FORMAT", "use a FORMAT_ or PARSE_ function");
     this.expect(")");
     return this.node({ kind: "cast", to, isSafe }, at, [value]);
-  }
-
-  private type(): Typed {
-    if (this.take("ARRAY") && this.expect("<")) {
-      if (this.sees("ARRAY")) throw new SyntaxFault(this.next, "an array cannot hold arrays");
-      const element = this.type();
-      this.expect(">");
-      return { ...element, repeated: true };
-    }
-    const type = typeNamed(this.next.text) ?? this.refuse("a type", suggest(this.next.text, sqlTypeNames()));
-    this.index++;
-    if (this.sees("(")) throw new SyntaxFault(this.next, "a type takes no size here", "use ROUND or LEFT");
-    return { type };
   }
 
   private extract(at: Range): Syntax {
