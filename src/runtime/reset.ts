@@ -72,7 +72,7 @@ function copyRejectsBut(dropped: string, plan: CheckedPlan, store: Store): Rejec
     const [{ kind }] = listed;
     const writer = writers.get(kind) ?? new RejectWriter(store, kind, plan.rejects, "replay");
     writers.set(kind, writer);
-    writer.addOfRecord(listed.map(({ reject }) => reject).filter(({ table = plan.name }) => table !== dropped));
+    for (const { reject } of listed) if ((reject.table ?? plan.name) !== dropped) writer.add(reject, listed);
   }
   return [...writers.values()];
 }

@@ -102,7 +102,8 @@ export function jobStatus(plan: CheckedPlan, options: StateOptions): JobStatus {
     counts,
     tables: tables.length > 0 ? tables : undefined,
     rejects: countRejects(state, plan.rejects).rejects,
-    tooManyRejects: exceeds(["records", "refused"], counts) || exceeds(["whole"], wholeInput),
+    tooManyRejects:
+      exceeds(["records", "refused"], counts) || exceeds(["reread"], counts) || exceeds(["whole"], wholeInput),
     positions: checkpoints.flatMap((checkpoint) =>
       sources.flatMap((source) => {
         const entries = positions(checkpoint, source).in(state);

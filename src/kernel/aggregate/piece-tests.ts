@@ -1,5 +1,4 @@
 import { canonicalAt } from "../batch/values.ts";
-import { UserError } from "../errors.ts";
 import { room, scratch, SCRATCH_START, view } from "../memory/heap.ts";
 import { fillFromScratch, fillWithText, NULL, slots, TEXT } from "../memory/slots.ts";
 import { withinTimeLimit } from "../patterns.ts";
@@ -20,19 +19,21 @@ export interface PieceTests {
   readonly tests: readonly (() => boolean)[];
 }
 
-/** Gives each test its `verdicts`, which are null for the pieces that fail it. */
+/** Gives each test its `verdicts`, which are null for the pieces that fail it. An error goes to `onFault`. */
 export function testPieces(
   { slot, flags, usesPatterns, tests }: PieceTests,
   count: number,
   valuesOf: (column: number) => ItemValues,
   type: ScalarType,
   verdicts: readonly ItemValues[],
+  onFault: (item: number, reason: string) => void,
 ): void {
   const pieces = valuesOf(PIECE);
   const flagValues = flags.map(({ column }) => valuesOf(column));
   const read = valueReader(type);
-  const testAll = (): void => {
-    for (let item = 0; item < count; item++) {
+  let item = 0;
+  const testUpTo = (end: number): void => {
+    for (; item < end; item++) {
       scratch.top = SCRATCH_START;
       if (type === "string") fillWithPiece(slot, pieceBounds[2 * item], pieceBounds[2 * item + 1]);
       else fillWithText(slot, TEXT, canonicalAt(type, pieces.vector, pieces.rows[item]));
@@ -42,13 +43,16 @@ export function testPieces(
         slots[flags[flag].slot] = vector.present[rows[item]] === 0 ? NULL : TEXT;
       }
       for (let test = 0; test < tests.length; test++) verdicts[test].vector.present[item] = tests[test]() ? 1 : 0;
-      if (verdict.rejected) throw new UserError(`a measure's \`where\` cannot test a piece: ${takeReason()}`);
+      if (verdict.rejected) onFault(item, `a measure's \`where\` cannot test a piece: ${takeReason()}`);
     }
   };
-  if (!usesPatterns) return testAll();
-  // The first time, the whole process may have been held up.
-  if (!withinTimeLimit(testAll) && !withinTimeLimit(testAll))
-    throw new UserError("a pattern in a measure's `where` backtracks without end on a piece");
+  if (!usesPatterns) return testUpTo(count);
+  while (!withinTimeLimit(() => testUpTo(count)) && item < count) {
+    // The whole process may have been held up, so the piece in hand gets a try of its own.
+    if (withinTimeLimit(() => testUpTo(item + 1))) continue;
+    clearVerdict();
+    onFault(item++, "a pattern in a measure's `where` backtracks without end on a piece");
+  }
 }
 
 function takeReason(): string {

@@ -1,4 +1,4 @@
-import type { Converter } from "../chunk.ts";
+import type { Converter, Reject } from "../chunk.ts";
 import { UserError } from "../errors.ts";
 import { Writer } from "./bytes.ts";
 import { Group } from "./group.ts";
@@ -10,6 +10,13 @@ import type { Bytes } from "./splitter.ts";
 
 const RESULT_BLOCK_BYTES = 8 * BLOCK_BYTES;
 
+/** Is given a row that `having` fails on, which is valid only during the call. */
+export type OnUntested = (row: Uint8Array, reason: string) => void;
+
+export function untestedReason({ reason }: Reject): string {
+  return `\`having\` cannot test a row of the result: ${reason}. Write it so that it cannot fail, as with SAFE_DIVIDE or SAFE_CAST`;
+}
+
 /** Turns groups into the result's rows. In each window: the total, then `having`, `order_by` and `limit`. */
 export class Result {
   private readonly shape: Shape;
@@ -18,6 +25,9 @@ export class Result {
   private readonly out = new Writer();
   /** How many more rows the current window may have. */
   private room = 0;
+  private onUntested: OnUntested = (_row, reason) => {
+    throw new UserError(reason);
+  };
   /** Rows that wait for `having`, and their rank keys. Row `i` and its key lie between bounds `i` and `i + 1`. */
   private readonly rows = new Writer();
   private readonly keys = new Writer();
@@ -33,7 +43,8 @@ export class Result {
   }
 
   /** JSON lines in blocks, each valid until the next. Windows that start at `before` or later stay in the combiner. */
-  *blocks(combiner: Combiner, before = Infinity): Generator<Uint8Array> {
+  *blocks(combiner: Combiner, before = Infinity, onUntested = this.onUntested): Generator<Uint8Array> {
+    this.onUntested = onUntested;
     const group = new Group(this.shape, combiner);
     while (combiner.nextWindow < before) {
       yield* this.beginWindow(combiner, group);
@@ -107,12 +118,11 @@ export class Result {
     if (!having) for (let row = 0; row < rowBounds.length - 1; row++) this.accept(row);
     else if (rows.length > 0) {
       const { kept, rejects } = having.converter.convert({ bytes: rows.written(), context: {} });
-      if (rejects.length > 0) {
-        const advice = "Write it so that it cannot fail, as with SAFE_DIVIDE or SAFE_CAST";
-        throw new UserError(`\`having\` cannot test a row of the result: ${rejects[0].reason}. ${advice}`);
-      }
       const origins = having.origins();
       for (let row = 0; row < kept; row++) this.accept(origins[3 * row + 2]);
+      for (const reject of rejects) {
+        this.onUntested(rows.written().subarray(reject.start, reject.end), untestedReason(reject));
+      }
     }
     rows.length = keys.length = 0;
     rowBounds.length = keyBounds.length = 1;

@@ -1,7 +1,8 @@
-import type { ScalarType } from "../types.ts";
 import type { Batch, FloatVector, IntegerVector, ListVector, TextVector, Vector } from "../batch/batch.ts";
 import { secondsAt } from "../batch/values.ts";
+import { UserError } from "../errors.ts";
 import { transfer } from "../memory/heap.ts";
+import type { ScalarType } from "../types.ts";
 import {
   type Cutter,
   IN_ORDER,
@@ -52,11 +53,14 @@ export class Slicer implements Items {
   private pieces: ItemValues = { vector: PIECES, rows: IN_ORDER };
   private batchTextEnd = 0;
 
-  /** `take` is called for each slice. */
+  /** `take` is called for each slice, and `onFault` for each piece that cannot be tested, with its row in the batch. */
   constructor(
     private readonly shape: Shape,
     private readonly cutting: Cutting,
     private readonly take: () => void,
+    private readonly onFault = (_row: number, reason: string): void => {
+      throw new UserError(reason);
+    },
   ) {
     this.windowOf = shape.window && windowStarts(shape.window);
     this.verdicts = cutting.pieceTests?.tests.map(newVerdicts) ?? [];
@@ -88,7 +92,14 @@ export class Slicer implements Items {
     const { refine, pieceTests } = this.cutting;
     refine?.(this);
     if (pieceTests)
-      testPieces(pieceTests, this.count, (column) => this.valuesOf(column), this.pieceType, this.verdicts);
+      testPieces(
+        pieceTests,
+        this.count,
+        (column) => this.valuesOf(column),
+        this.pieceType,
+        this.verdicts,
+        (item, reason) => this.onFault(itemRows[item], reason),
+      );
     if (this.count > 0) this.take();
     this.count = 0;
     this.textEnd = this.batchTextEnd;

@@ -45,7 +45,7 @@ export class Tally {
   constructor(
     private readonly shape: Shape,
     private readonly store: Store,
-    cutting: Cutting = {},
+    private readonly cutting: Cutting = {},
   ) {
     const { groups, total, valueSets } = shape;
     const valueBits = CACHE_BITS - Math.floor(Math.log2(valueSets.length));
@@ -63,6 +63,19 @@ export class Tally {
       this.slicer.read(batch, firstRow, admit);
       firstRow += batch.rows;
     }
+  }
+
+  /** Counts nothing. Gives the rows that have a piece which cannot be tested, and the reasons. */
+  faultsIn(batches: Uint8Array): Map<number, string> {
+    const faults = new Map<number, string>();
+    let firstRow = 0;
+    const onFault = (row: number, reason: string): void => void faults.set(firstRow + row, reason);
+    const slicer = new Slicer(this.shape, this.cutting, () => {}, onFault);
+    for (const batch of readBatches(this.shape.input, batches)) {
+      slicer.read(batch, firstRow);
+      firstRow += batch.rows;
+    }
+    return faults;
   }
 
   private addSlice(): void {

@@ -1,4 +1,5 @@
 import type { PositionChanges, SourceItem } from "../../connectors/common/source.ts";
+import type { OnUntested } from "../../kernel/aggregate/result.ts";
 import type { Converted, Reject } from "../../kernel/chunk.ts";
 import type { Env, Json } from "../../kernel/types.ts";
 import type { Plan, Table } from "../../plan/plan.ts";
@@ -55,7 +56,7 @@ export interface Aggregator {
    * the clock in milliseconds, given only while the source is live and not held up; a longer gap counts as a freeze.
    * The rows of the windows that have closed and the changes of state go into one commit.
    */
-  checkpoint(now: number | undefined): { rows: ResultRows; changes(): PositionChanges };
+  checkpoint(now: number | undefined, onUntested?: OnUntested): { rows: ResultRows; changes(): PositionChanges };
   /** The last checkpoint is on disk. Chunks may have been absorbed since, but no other checkpoint was taken. */
   committed?(): void;
   /** Only where the table replaces: the whole result. `counters[0]` is the main thread's, and may be the only one. */

@@ -3,7 +3,7 @@ import { Combiner, mergeRuns } from "../../kernel/aggregate/merge.ts";
 import type { PieceTests } from "../../kernel/aggregate/piece-tests.ts";
 import { divide, type KeyRange, restrict } from "../../kernel/aggregate/ranges.ts";
 import { MOST_PARTS } from "../../kernel/aggregate/ranking.ts";
-import { Result } from "../../kernel/aggregate/result.ts";
+import { type OnUntested, Result } from "../../kernel/aggregate/result.ts";
 import { type Run, RunReader } from "../../kernel/aggregate/runs.ts";
 import type { Admit } from "../../kernel/aggregate/slicer.ts";
 import type { Splitter } from "../../kernel/aggregate/splitter.ts";
@@ -78,14 +78,12 @@ export class Aggregation {
 
   /** Takes what a converter made for `inputOf`. */
   add({ bytes, pieces }: Pick<Converted, "bytes" | "pieces">, admit?: Admit): void {
-    const { shape } = this;
-    const { env, split, pieceTests } = this.options;
-    this.tally ??= new Tally(
-      shape,
-      this.store,
-      shape.explode && { ...cuttingOf(shape.explode, env, split), pieceTests },
-    );
-    for (const { start, end } of pieces) this.tally.add(bytes.subarray(start, end), admit);
+    for (const { start, end } of pieces) this.openTally().add(bytes.subarray(start, end), admit);
+  }
+
+  /** The rows that `add` would fail on, by their numbers for `admit`, with the reasons. */
+  faultsIn({ bytes, pieces }: Pick<Converted, "bytes" | "pieces">): [row: number, reason: string][] {
+    return pieces.flatMap(({ start, end }) => [...this.openTally().faultsIn(bytes.subarray(start, end))]);
   }
 
   /** Takes one of the `entries` of another aggregation. */
@@ -140,13 +138,23 @@ export class Aggregation {
     return new Combiner(this.shape, mergeRuns(runs, this.spills));
   }
 
-  /** The result rows of the windows that start before a time. */
-  rows(combiner: Combiner, before?: number): Iterable<Uint8Array> {
-    return this.newResult().blocks(combiner, before);
+  /** The result rows of the windows that start before a time. Without `onUntested`, an error in `having` is thrown. */
+  rows(combiner: Combiner, before?: number, onUntested?: OnUntested): Iterable<Uint8Array> {
+    return this.newResult().blocks(combiner, before, onUntested);
   }
 
   close(): void {
     this.spills.close();
+  }
+
+  private openTally(): Tally {
+    const { shape, store, options } = this;
+    const { env, split, pieceTests } = options;
+    return (this.tally ??= new Tally(
+      shape,
+      store,
+      shape.explode && { ...cuttingOf(shape.explode, env, split), pieceTests },
+    ));
   }
 
   private combinePart({ runs, range }: Part): Combiner {

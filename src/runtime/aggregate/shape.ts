@@ -14,7 +14,7 @@ import { derive, type Setting } from "../../kernel/settings/settings.ts";
 import type { ScalarType } from "../../kernel/types.ts";
 import { transformsOf } from "../../plan/expressions/calls.ts";
 import type { Transform } from "../../plan/expressions/definition.ts";
-import { columnsIn, type Expr, isConnective } from "../../plan/expressions/expr.ts";
+import { columnsIn, type Expr, isConnective, nodesIn } from "../../plan/expressions/expr.ts";
 import type {
   Aggregate,
   CheckedPlan,
@@ -179,6 +179,10 @@ export function pieceTestsOf(plan: CheckedPlan, table: CheckedTable): string | u
   if (!explode || pieceTests.length === 0) return undefined;
   const piece = { name: explode.as, type: typeOf(table, explode.as), mode: "nullable" } as const;
   return generatePieceTests(plan, piece, pieceTestFlags, pieceTests);
+}
+
+export function pieceTestsCanFail(table: CheckedTable): boolean {
+  return layoutOf(table).pieceTests.some((test) => nodesIn(test, "computed", "pattern").length > 0);
 }
 
 /** What makes the converter that tests result rows against `having`. */

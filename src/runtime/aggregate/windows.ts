@@ -1,5 +1,6 @@
 import type { PositionChanges, SourceItem } from "../../connectors/common/source.ts";
 import { FAN_IN } from "../../kernel/aggregate/merge.ts";
+import type { OnUntested } from "../../kernel/aggregate/result.ts";
 import { removeRuns } from "../../kernel/aggregate/runs.ts";
 import type { WindowShape } from "../../kernel/aggregate/shape.ts";
 import type { Admit } from "../../kernel/aggregate/slicer.ts";
@@ -11,7 +12,7 @@ import type { Rows } from "./counter.ts";
 import { secondsIn, type TimeColumn } from "./event-time.ts";
 import { openAggregation } from "./index.ts";
 import type { Aggregation } from "./portable.ts";
-import { aggregateOf, shapeOf, timeColumnOf } from "./shape.ts";
+import { aggregateOf, pieceTestsCanFail, shapeOf, timeColumnOf } from "./shape.ts";
 import { WindowFiles } from "./window-files.ts";
 import { checkState, definitionOf, FORMAT, STATE_KEY, variablesOf, type WindowState } from "./window-state.ts";
 
@@ -23,6 +24,12 @@ const ALIVE_SECONDS = 30;
 const readClocks = (wallMs = Date.now()): Clocks => ({ wall: wallMs / 1000, steady: performance.now() / 1000 });
 
 type CountedBy = Pick<WindowState, "definition" | "variables">;
+
+/** A closed window stays closed, and an open one counts in the same way, so a replay can only reject the record again. */
+function lastingReject([start, end, line]: Int32Array, column: string | null, cause: string): LateReject {
+  const reason = `${cause}. A replay cannot count this one; a finite job over the same input can`;
+  return { start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
+}
 
 export async function openWindows(context: AggregatorContext): Promise<Aggregator> {
   const { plan, table, env, folder, state, aggregates } = context;
@@ -49,6 +56,7 @@ class Windows implements Aggregator {
   private readonly windowOf: (time: number) => number;
   /** Only where a record can give several rows. */
   private readonly elementTimes: TimeColumn | undefined;
+  private readonly checksPieces: boolean;
   private runs: string[];
   /** The start of the first window that has rows and has not been appended. */
   private firstOpen: number;
@@ -72,6 +80,7 @@ class Windows implements Aggregator {
     this.watermark = new Watermark(window, this.hasSenders, readClocks(), saved?.watermark);
     this.windowOf = windowStarts(window);
     this.elementTimes = table.unnest && timeColumnOf(table);
+    this.checksPieces = pieceTestsCanFail(table);
     this.runs = [...(saved?.runs ?? [])];
     this.firstOpen = saved?.earliest ?? Infinity;
   }
@@ -81,7 +90,8 @@ class Windows implements Aggregator {
     const rows = partial as Rows;
     const now = readClocks();
     const pass = watermark.follow(origin?.id ?? "", origin?.waiting ?? [], now);
-    const late: LateReject[] = [];
+    const faulty = this.faultyRecords(rows);
+    const late = [...faulty.values()];
     const isInTime: Admit = (row, time, window) => {
       if (window >= watermark.closedBefore || this.reopenFor(time, now)) return true;
       late.push(this.lateReject(rows.origins.subarray(3 * row), window));
@@ -89,7 +99,7 @@ class Windows implements Aggregator {
     };
     const admits = elementTimes ? this.recordByRecord(rows, elementTimes, isInTime) : isInTime;
     this.aggregation.add(rows, (row, time, window) => {
-      if (!admits(row, time, window)) return false;
+      if ((faulty.size > 0 && faulty.has(rows.origins[3 * row])) || !admits(row, time, window)) return false;
       this.changed = true;
       this.firstOpen = Math.min(this.firstOpen, window);
       pass(time);
@@ -102,13 +112,13 @@ class Windows implements Aggregator {
     this.watermark.forget(input);
   }
 
-  checkpoint(wallMs: number | undefined): ReturnType<Aggregator["checkpoint"]> {
+  checkpoint(wallMs: number | undefined, onUntested?: OnUntested): ReturnType<Aggregator["checkpoint"]> {
     const now = readClocks(wallMs);
     const isListening = wallMs !== undefined;
     this.watermark.tick(now, isListening, this.firstOpen < Infinity);
     this.changed ||= this.hasSenders && isListening && now.steady - this.savedAt >= ALIVE_SECONDS;
     this.changed ||= this.firstOpen < this.watermark.closedBefore;
-    return { rows: this.changed ? this.settle() : [], changes: () => this.changes(now) };
+    return { rows: this.changed ? this.settle(onUntested) : [], changes: () => this.changes(now) };
   }
 
   committed(): void {
@@ -121,6 +131,17 @@ class Windows implements Aggregator {
 
   close(): void {
     this.aggregation.close();
+  }
+
+  /** By their starts. A count cannot be taken back, so they are looked for first. */
+  private faultyRecords(rows: Rows): Map<number, LateReject> {
+    const faults = this.checksPieces ? this.aggregation.faultsIn(rows) : [];
+    return new Map(
+      faults.map(([row, reason]) => [
+        rows.origins[3 * row],
+        lastingReject(rows.origins.subarray(3 * row), null, `${reason}. Write it so that it cannot fail`),
+      ]),
+    );
   }
 
   /** A record's rows are counted or rejected together, so its earliest decides for all. */
@@ -140,13 +161,13 @@ class Windows implements Aggregator {
   }
 
   /** Gives the rows of the windows that have closed, and leaves the others on disk. */
-  private async *settle(): AsyncGenerator<Uint8Array> {
+  private async *settle(onUntested?: OnUntested): AsyncGenerator<Uint8Array> {
     const { aggregation, files } = this;
     for (const run of aggregation.drain()) this.runs.push(typeof run === "string" ? run : files.write(run));
     if (this.firstOpen < this.watermark.closedBefore) {
       const merged = this.runs.splice(0);
       const combiner = aggregation.combine(merged);
-      yield* aggregation.rows(combiner, this.watermark.closedBefore);
+      yield* aggregation.rows(combiner, this.watermark.closedBefore, onUntested);
       this.firstOpen = combiner.nextWindow;
       if (this.firstOpen < Infinity) this.runs.push(files.write(combiner.blocks()));
       removeRuns(merged, files);
@@ -182,12 +203,11 @@ class Windows implements Aggregator {
     return true;
   }
 
-  private lateReject([start, end, line]: Int32Array, window: number): LateReject {
+  private lateReject(origin: Int32Array, window: number): LateReject {
     const column = aggregateOf(this.context.table).window?.field ?? null;
     const reason =
       `the row is late: its window, which starts at ${timestampText(window)}, has closed. ` +
-      "Raise `grace` to wait longer for such rows. A replay cannot count this one; a finite job over the same input can";
-    // A closed window stays closed, so a replay can only reject the row again.
-    return { start, end, line, column, reason, writtenTo: [], context: { fault: reason } };
+      "Raise `grace` to wait longer for such rows";
+    return lastingReject(origin, column, reason);
   }
 }

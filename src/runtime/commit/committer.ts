@@ -7,7 +7,6 @@ import { tablesOf, type Target } from "../job/target.ts";
 import type { ConversionStage } from "../pipeline/stage.ts";
 import type { Step } from "../pipeline/step.ts";
 import { describeReject } from "../state/describe-reject.ts";
-import type { RejectWriter } from "../state/reject-writer.ts";
 import type { StoredReject } from "../state/rejects.ts";
 import type { Extent, Spool } from "../state/spool.ts";
 import type { Staged } from "../state/staged.ts";
@@ -50,6 +49,8 @@ export interface Purpose {
   readonly stage: StoredReject["stage"];
   /** Whether the job has counted its records already, or will, in reading them for other tables. */
   readonly isReread?: boolean;
+  /** In a replay: stands for its first record, which other rejects may be of too. */
+  readonly record?: object;
 }
 
 /** Gives the parts that make results of the rows that a commit spools. */
@@ -65,7 +66,8 @@ export class Committer {
   private bytes = 0;
   private readonly changes = new Map<string, Change>();
   private acknowledgements: (() => void)[] = [];
-  private rejectsShown = 0;
+  private recordsRejected = 0;
+  private reasonShown = "";
   private committing: Promise<void> = Promise.resolve();
   private commitsUnderWay = 0;
   private commitWanted = false;
@@ -95,9 +97,11 @@ export class Committer {
   }
 
   async takeResult(table: KnownTable, rows: ResultRows, betweenBlocks = async () => {}): Promise<void> {
-    const { stage, targets } = this.options;
+    const { job, stage, targets } = this.options;
+    // The result's rejects are weighed against the records that it was made from.
+    const isReread = table.replaces && job.appends && this.counts.of(table).read > job.report.counts.read;
     for await (const block of rows) {
-      await this.take(stage.convertResult(table.index, block), { owed: targets, stage: "result" });
+      await this.take(stage.convertResult(table.index, block), { owed: targets, stage: "result", isReread });
       await betweenBlocks();
     }
   }
@@ -128,23 +132,22 @@ export class Committer {
     if (isReleased && this.commitWanted) this.requestCommit();
   }
 
-  private keepRejects({ rejects }: Step, { owed, absent, stage }: Purpose): void {
+  private keepRejects({ rejects }: Step, purpose: Purpose): void {
     const { job, targets } = this.options;
+    const { owed, absent, stage, isReread } = purpose;
     let time: string | undefined;
-    let haveRecord: RejectWriter[] = [];
+    let record: object | undefined;
     for (const { table: place, raw, isTwin, writtenTo, context, source, line, offset, column, reason } of rejects) {
       time ??= new Date().toISOString();
       const table = this.tables.find(({ index }) => index === place) as KnownTable;
-      const writer = this.options.rejects.writerFor(table, "records");
+      if (!isTwin) record = (record ? undefined : purpose.record) ?? {};
       const lacks = (target: Target): boolean =>
         target.table === table && !writtenTo.some((output) => targets[output] === target);
       const replay = {
         targets: [...owed.filter(lacks).map(({ id }) => id), ...(absent?.(table) ?? [])],
-        // The context may hold input too, such as a CSV header.
-        context: job.plan.rejects.raw ? context : undefined,
-        twin: (isTwin && haveRecord.includes(writer)) || undefined,
+        // The context may hold input too, such as a CSV header. Which outputs to skip is for each replay to say.
+        context: job.plan.rejects.raw ? { ...context, skipOutputs: undefined } : undefined,
       };
-      haveRecord = isTwin ? [...haveRecord, writer] : [writer];
       const reject = {
         time,
         stage,
@@ -156,10 +159,34 @@ export class Committer {
         reason: job.mask(reason),
         replay,
       };
-      writer.addWithRaw(reject, raw);
-      if (this.rejectsShown++ < REJECTS_SHOWN)
-        job.log("warn", `rejected ${describeReject(reject, table.shownAs)}`, { event: "reject", table: table.shownAs });
+      this.options.rejects.writerFor(table, isReread ? "reread" : "records").addWithRaw(reject, raw, record);
+      this.show(reject, isTwin);
     }
+  }
+
+  /** A closed window's row that `having` fails on must not hold up the rows after it. */
+  private keepUntested(table: KnownTable, row: Uint8Array, reason: string): void {
+    const { job, targets, rejects } = this.options;
+    const reject: StoredReject = {
+      time: new Date().toISOString(),
+      stage: "result",
+      table: table.shownAs,
+      column: null,
+      reason: job.mask(reason),
+      replay: { targets: targets.filter((target) => target.table === table).map(({ id }) => id), untested: true },
+    };
+    this.counts.addRefused(table);
+    rejects.records.addWithRaw(reject, row);
+    this.show(reject);
+  }
+
+  /** Logs the first few records, each with every reason that its tables have. */
+  private show(reject: StoredReject, isTwin = false): void {
+    const { table, reason } = reject;
+    if (!isTwin) this.recordsRejected++;
+    if (this.recordsRejected > REJECTS_SHOWN || (isTwin && reason === this.reasonShown)) return;
+    this.reasonShown = reason;
+    this.options.job.log("warn", `rejected ${describeReject(reject, table)}`, { event: "reject", table });
   }
 
   /** Commits soon, after the commit under way. Results that replace have only their one last commit. */
@@ -210,7 +237,8 @@ export class Committer {
   private async cut(last: boolean, withResults: boolean): Promise<[Staged[], Extent[]]> {
     const { spool, stage, rejects, now, onSpooled } = this.options;
     for (const table of this.tables) {
-      const windows = table.replaces ? undefined : stage.aggregators.get(table.index)?.checkpoint(now());
+      const aggregator = table.replaces ? undefined : stage.aggregators.get(table.index);
+      const windows = aggregator?.checkpoint(now(), (row, reason) => this.keepUntested(table, row, reason));
       if (!windows) continue;
       await this.takeResult(table, windows.rows);
       for (const [key, value] of Object.entries(windows.changes())) {

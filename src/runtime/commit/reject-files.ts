@@ -7,6 +7,7 @@ import type { Store } from "../state/store.ts";
 /** A session's writers of rejects, one for each kind. */
 export class RejectFiles {
   readonly records: RejectWriter;
+  readonly reread: RejectWriter;
   readonly parked: RejectWriter;
   /** The sinks write these, and only their expiry is part of a commit. */
   private readonly refused: RejectWriter;
@@ -18,6 +19,7 @@ export class RejectFiles {
     const ownsAll = replacing.some(({ shownAs }) => shownAs === undefined);
     const mode = ownsAll ? "replace" : source ? "append" : "replay";
     this.records = new RejectWriter(store, "records", plan.rejects, mode);
+    this.reread = new RejectWriter(store, "reread", plan.rejects, mode);
     this.parked = new RejectWriter(store, "parked", plan.rejects, mode);
     this.refused = new RejectWriter(store, "refused", plan.rejects, mode);
     if (replacing.length > 0) this.whole = new RejectWriter(store, "whole", plan.rejects, "replace");
@@ -25,16 +27,20 @@ export class RejectFiles {
 
   /** What counts against the spool's limit. */
   get weight(): number {
-    return this.records.weight + this.parked.weight + this.refused.weight + (this.whole?.weight ?? 0);
+    return this.writers(true).reduce((sum, { weight }) => sum + weight, 0);
   }
 
   /** Where a table's records go, or the rows that a service has refused. */
-  writerFor({ write }: JobTable, kind: "records" | "refused"): RejectWriter {
+  writerFor({ write }: JobTable, kind: "records" | "reread" | "refused"): RejectWriter {
     return (write.kind === "replace" && this.whole) || this[kind];
   }
 
   stage(withResults: boolean): Staged[] {
-    const { records, parked, refused, whole } = this;
-    return [records, parked, refused, ...(withResults && whole ? [whole] : [])].map((writer) => writer.stage());
+    return this.writers(withResults).map((writer) => writer.stage());
+  }
+
+  private writers(withResults: boolean): RejectWriter[] {
+    const { records, reread, parked, refused, whole } = this;
+    return [records, reread, parked, refused, ...(withResults && whole ? [whole] : [])];
   }
 }

@@ -1,9 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { createConverter, resultConversion } from "../../compiler/converter/index.ts";
+import { untestedReason } from "../../kernel/aggregate/result.ts";
 import type { Converter, Reject } from "../../kernel/chunk.ts";
 import { ALL_ROWS } from "../../plan/records.ts";
 import { schemaChanges } from "../../plan/schema-changes.ts";
+import { createHaving } from "../aggregate/index.ts";
+import type { Purpose } from "../commit/committer.ts";
 import type { KnownTable } from "../job/table.ts";
 import { outputsBeside, tablesOf, type Target } from "../job/target.ts";
 import type { Step } from "../pipeline/step.ts";
@@ -27,7 +30,7 @@ export function replayRejects(table: string | undefined): Feed {
         if (signal.aborted) break;
         // These go with their result, which the next run makes anew.
         if (rejects[0].kind === "whole") continue;
-        for (const alike of readAlike(rejects)) await replay.take(alike);
+        for (const alike of readAlike(rejects)) await replay.take(alike, rejects);
         await context.room();
       }
       if (replay.stuck > 0) {
@@ -39,10 +42,11 @@ export function replayRejects(table: string | undefined): Feed {
 
 /** Cuts a record's rejects into runs that one conversion serves. One that came late is not read as the others are. */
 function readAlike(rejects: readonly ListedReject[]): ListedReject[][] {
+  const inputOf = ({ reject }: ListedReject): unknown => [reject.replay.context, reject.raw, reject.raw_base64];
   const runs: ListedReject[][] = [];
   for (const each of rejects) {
     const last = runs.at(-1);
-    if (last && isDeepStrictEqual(last[0].reject.replay.context, each.reject.replay.context)) last.push(each);
+    if (last && isDeepStrictEqual(inputOf(last[0]), inputOf(each))) last.push(each);
     else runs.push([each]);
   }
   return runs;
@@ -51,6 +55,7 @@ function readAlike(rejects: readonly ListedReject[]): ListedReject[][] {
 class Replay {
   stuck = 0;
   private readonly refits: Map<KnownTable, Refit>;
+  private readonly havings = new Map<KnownTable, Converter | undefined>();
 
   constructor(
     private readonly context: FeedContext,
@@ -59,12 +64,12 @@ class Replay {
     this.refits = new Map(tablesOf(context.targets).map((table) => [table, refitting(context, table)]));
   }
 
-  /** Takes rejects of one record or row. */
-  async take(listed: readonly ListedReject[]): Promise<void> {
+  /** Takes rejects of one record or row, for which `record` stands. */
+  async take(listed: readonly ListedReject[], record: object): Promise<void> {
     const { job, stage, committer, rejects: files } = this.context;
-    const [{ reject: first, expired, kind }] = listed;
+    const [{ reject: first, kind }] = listed;
     const raw = rawOf(first);
-    const rejects = expired ? [] : listed.map(({ reject }) => reject);
+    const rejects = listed.flatMap(({ reject, expired }) => (expired ? [] : reject));
     const chosen = rejects.filter(({ table = job.plan.name }) => table === (this.table ?? table));
     const stuck = chosen.filter(({ replay }) => !raw || replay.targets.length === 0);
     const due = chosen.filter((reject) => !stuck.includes(reject));
@@ -73,12 +78,14 @@ class Replay {
       const parked = due
         .filter((reject) => !settled.some((table) => this.isFor(reject, table)))
         .map((reject) => ({ ...reject, replay: { ...reject.replay, targets: this.absentFrom(reject) } }));
-      files.parked.addOfRecord(parked.filter(({ replay }) => replay.targets.length > 0));
-      (kind === "parked" ? files.parked : files.records).addOfRecord(rejects.filter((reject) => !due.includes(reject)));
+      for (const reject of parked) if (reject.replay.targets.length > 0) files.parked.add(reject, record);
+      const home = kind === "parked" || kind === "reread" ? files[kind] : files.records;
+      for (const reject of rejects) if (!due.includes(reject)) home.add(reject, record);
       committer.change(listed[listed.length - 1].retire);
       return committer.endStep(raw?.length ?? 0);
     };
-    if (raw && due.some((reject) => this.owedBy(reject).length > 0)) return this.send(due, raw, finish);
+    const purpose = { record, isReread: kind === "reread" };
+    if (raw && due.some((reject) => this.owedBy(reject).length > 0)) return this.send(due, raw, purpose, finish);
     stage.pipeline.enqueue(() => finish([]));
     await nextTurn();
   }
@@ -87,9 +94,10 @@ class Replay {
   private async send(
     due: readonly StoredReject[],
     raw: Buffer,
+    purpose: Pick<Purpose, "record" | "isReread">,
     finish: (settled: readonly KnownTable[]) => Promise<void>,
   ): Promise<void> {
-    const { targets, stage, committer, rejects: files } = this.context;
+    const { job, targets, stage, committer, rejects: files } = this.context;
     const [reject] = due;
     const owed = due.flatMap((each) => this.owedBy(each));
     const absent = (table: KnownTable): string[] =>
@@ -100,7 +108,7 @@ class Replay {
     const take = async (step: Step): Promise<void> => {
       const { source, line, offset } = reject;
       const rejects = Array.from(step.rejects, (again) => ({ ...again, source, line, offset }));
-      await committer.take({ ...step, rejects }, { owed, absent, stage: reject.stage });
+      await committer.take({ ...step, rejects }, { ...purpose, owed, absent, stage: reject.stage });
       // All of a table's targets share one window, which must count a record once.
       const isSettled = ({ index, aggregate }: KnownTable): boolean =>
         rejects.some(({ table }) => table === index) || (aggregate !== undefined && reject.stage === "convert");
@@ -113,16 +121,29 @@ class Replay {
     }
     const row = Buffer.concat([raw, Buffer.from("\n")]);
     const [{ table }] = owed;
+    const rejectAgain = (column: string | null, reason: string): Promise<void> => {
+      committer.counts.addRefused(table);
+      files.records.add({ ...reject, column, reason: job.mask(reason) });
+      return finish([table]);
+    };
     stage.pipeline.enqueue(async () => {
-      if (reject.stage === "result") return take(stage.convertResult(table.index, row, context));
+      if (reject.stage === "result") {
+        const test = reject.replay.untested && this.havingOf(table)?.convert({ bytes: row, context: {} });
+        if (test?.rejected) return rejectAgain(null, untestedReason(test.rejects[0]));
+        return test?.filtered ? finish([table]) : take(stage.convertResult(table.index, row, context));
+      }
       const fitted = (this.refits.get(table) as Refit)(row, schema);
-      if ("reason" in fitted) {
-        committer.counts.addRefused(table);
-        files.records.add({ ...reject, column: fitted.column, reason: fitted.reason });
-      } else committer.rows.resend(targets.indexOf(owed[0]), reject.destination ?? "", fitted.schema, fitted.row);
+      if ("reason" in fitted) return rejectAgain(fitted.column, fitted.reason);
+      committer.rows.resend(targets.indexOf(owed[0]), reject.destination ?? "", fitted.schema, fitted.row);
       await finish([]);
     });
     await stage.pipeline.drain();
+  }
+
+  private havingOf(table: KnownTable): Converter | undefined {
+    const { plan, env } = this.context.job;
+    if (table.aggregate && !this.havings.has(table)) this.havings.set(table, createHaving(plan, table, env));
+    return this.havings.get(table);
   }
 
   private owedBy({ replay }: StoredReject): Target[] {

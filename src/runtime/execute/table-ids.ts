@@ -4,7 +4,7 @@ import type { Job } from "../job/job.ts";
 import type { JobTable, KnownTable } from "../job/table.ts";
 import { noCounts } from "../state/counts.ts";
 import type { Change, State } from "../state/store.ts";
-import { storedTables } from "../state/table-names.ts";
+import { storedTables, tableIdOf } from "../state/table-names.ts";
 import { FIRST_TABLE, tableRecords, targets, totals } from "../state/tables.ts";
 
 /**
@@ -41,10 +41,13 @@ export function recordTables(job: Job, state: State, tables: readonly KnownTable
     const inherits = id === FIRST_TABLE && counts && !totals.in(state).has(id);
     return [tableRecords.set(id, { name }), ...(inherits ? [totals.set(id, counts)] : [])];
   });
-  // The counts of a last result are no beginning for those of all runs.
-  const beginsToAppend = job.appends && [...targets.in(state).values()].every(({ replaces }) => replaces);
+  // The counts of a last result are no beginning for those of all runs. Those of a table that comes back are.
+  const appended = [...targets.in(state).values()].filter(({ replaces }) => !replaces);
+  const beginsToAppend = job.appends && appended.every(({ away }) => away);
   if (counts && beginsToAppend && tables.some(({ write }) => write.kind === "replace")) {
-    changes.push(totals.set("job", noCounts()));
+    const back = tables.filter(({ id, replaces }) => !replaces && appended.some((target) => tableIdOf(target) === id));
+    const before = back.length > 0 ? totals.in(state).get(leadingTable(state, back).id) : undefined;
+    changes.push(totals.set("job", before ?? noCounts()));
   }
   return changes;
 }

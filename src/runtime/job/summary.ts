@@ -26,6 +26,8 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
     const isIdle = read === 0 && job.source && !job.tables.some(({ replaces }) => replaces) && !stopped;
     job.log("info", `${isIdle ? "nothing new: " : ""}${describeCounts(counts)}`, { event: "summary", ...counts });
     for (const [table, own] of tables) {
+      // A replay has passed it over, or a failure has kept its result from being counted.
+      if (own.read + own.refused === 0 && (!job.source || failed !== undefined)) continue;
       job.log("info", `table ${table}: ${describeCounts(own)}`, { event: "table", table, ...own });
     }
     for (const [index, sink] of report.sinks.entries()) describeSink(job, sink, mayName(plan, job.sinks[index]));
@@ -53,13 +55,15 @@ export function conclude(job: Job, failed: ExitStatus | undefined): ExitStatus {
     (sum, { rejected, refused }) => sum + rejected + refused,
     0,
   );
-  const tooMany =
-    !follow &&
-    [counts, reread].some(({ read, rejected, refused }) => exceedsMaxRejects(plan, rejected + refused, read));
-  if (rejects > 0) {
-    const advice = `${plural(rejects, "reject")}${tooMany ? ", more than max_rejects" : ""}: see \`rowcast rejects\``;
-    job.log(tooMany ? "error" : "warn", advice);
-  }
+  const excess = [counts, reread].flatMap(({ read, rejected, refused }) =>
+    exceedsMaxRejects(plan, rejected + refused, read) ? rejected + refused : [],
+  );
+  const tooMany = follow ? 0 : Math.max(0, ...excess);
+  if (tooMany) {
+    // A record that several tables rejected counts once.
+    const what = plural(tooMany, tooMany === rejects ? "reject" : "rejected record");
+    job.log("error", `${what}, more than max_rejects: see \`rowcast rejects\``);
+  } else if (rejects > 0) job.log("warn", `${plural(rejects, "reject")}: see \`rowcast rejects\``);
   if (!follow && (stopped || stuck.length > 0)) return EXIT.unfinished;
   return tooMany ? EXIT.tooManyRejects : EXIT.done;
 }

@@ -40,6 +40,7 @@ export class RejectWriter {
   private readonly folder: string;
   private serial = 0;
   private current: { name: string; segment: RejectSegment } | undefined;
+  private lastRecord: object | undefined;
   private batch = new RejectBatch();
   private readonly grown = new Map<string, RejectSegment>();
 
@@ -57,30 +58,26 @@ export class RejectWriter {
     }
   }
 
-  add(reject: StoredReject): void {
-    this.count(reject);
-    this.batch.add(reject);
+  /** `record` stands for the record: rejects that come one after another with the same one are twins. */
+  add(reject: StoredReject, record?: object): void {
+    this.batch.add(this.count(reject, record));
     if (this.batch.length >= BUFFER_BYTES) this.flush();
   }
 
-  /** Adds some of the rejects that one record had. */
-  addOfRecord(rejects: readonly StoredReject[]): void {
-    for (const [index, reject] of rejects.entries()) {
-      this.add({ ...reject, replay: { ...reject.replay, twin: index > 0 || undefined } });
-    }
-  }
-
-  /** Adds a reject with its record, which may be too long to make a string of. */
-  addWithRaw(reject: Omit<StoredReject, "raw" | "raw_base64">, bytes: Uint8Array): void {
+  /** Adds a reject with its record's bytes, which may be too long to make a string of. */
+  addWithRaw(reject: Omit<StoredReject, "raw" | "raw_base64">, bytes: Uint8Array, record?: object): void {
     if (bytes.length < BUFFER_BYTES || !this.policy.raw)
-      return this.add(Object.assign(reject, rawFields(bytes, this.policy)));
-    this.count(reject);
+      return this.add(Object.assign(reject, rawFields(bytes, this.policy)), record);
+    const stored = this.count(reject, record);
     this.flush();
     const key = rawKeyFor(bytes);
-    for (const part of longCheckedLine(reject, key, bytes, key === "raw" ? "utf8" : "base64")) this.append([part]);
+    for (const part of longCheckedLine(stored, key, bytes, key === "raw" ? "utf8" : "base64")) this.append([part]);
   }
 
-  private count(reject: StoredReject): void {
+  /** Returns the reject as it is to be stored. */
+  private count(reject: StoredReject, record: object | undefined): StoredReject {
+    const twin = (record !== undefined && record === this.lastRecord) || undefined;
+    this.lastRecord = record;
     const time = Date.parse(reject.time);
     const span = Math.min(DAY_MS, (this.policy.keepMs ?? Infinity) / 10);
     if (!this.current || Math.abs(time - this.current.segment.oldest) > span) {
@@ -89,8 +86,9 @@ export class RejectWriter {
       this.current = { name: `${++this.serial}.${this.kind}`, segment };
     }
     const { segment } = this.current;
-    const twins = reject.replay.twin ? (segment.twins ?? 0) + 1 : segment.twins;
+    const twins = twin ? (segment.twins ?? 0) + 1 : segment.twins;
     this.current.segment = { ...segment, count: segment.count + 1, twins, newest: Math.max(segment.newest, time) };
+    return twin === reject.replay.twin ? reject : { ...reject, replay: { ...reject.replay, twin } };
   }
 
   /** What was added since the last call, and the removal of what has expired or is replaced. */

@@ -37,6 +37,8 @@ export interface StoredReject {
     /** What it takes to read it, or to send it, again. */
     readonly context?: ChunkContext;
     readonly schema?: string;
+    /** A result's row that has yet to pass `having`. */
+    readonly untested?: true;
     /** The reject before it is of the same record, for another table. */
     readonly twin?: true;
   };
@@ -45,10 +47,11 @@ export interface StoredReject {
 /**
  * Each kind is committed at its own times, and so has files of its own.
  * - `records`, and `refused` rows.
+ * - `reread`: records that were read again, for tables that were behind. Other tables may have rejected them before.
  * - `parked`: owed only to targets that are away. Nothing but a replay looks at them.
  * - `whole`: those of the tables that replace, which go with their result.
  */
-export type RejectKind = "records" | "refused" | "parked" | "whole";
+export type RejectKind = "records" | "refused" | "reread" | "parked" | "whole";
 
 export const kindOf = (segment: string): RejectKind => segment.slice(segment.indexOf(".") + 1) as RejectKind;
 
@@ -81,7 +84,7 @@ export function hasParked(state: State): boolean {
   return [...rejectSegments.in(state).keys()].some((name) => kindOf(name) === "parked");
 }
 
-export const LISTED_KINDS: readonly RejectKind[] = ["records", "refused", "whole"];
+const LISTED_KINDS: readonly RejectKind[] = ["records", "refused", "reread", "whole"];
 
 /** A record that several tables rejected has a reject for each. */
 export function countRejects(

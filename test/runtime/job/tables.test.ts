@@ -145,6 +145,28 @@ describe("a finite job that appends and replaces", () => {
     expect([job.column("rows"), job.column("picky", "n"), job.column("total", "n")]).toEqual([range(0, 4), [2], [4]]);
   });
 
+  test("weighs a result's rejects against all that it was made from", async () => {
+    const byId = { aggregate: { group_by: "id", ...counting } };
+    const sinks = [fileSink("rows.jsonl", { tables: ["rows"] }), fileSink("id-$<id>.jsonl", { tables: ["byId"] })];
+    const job = jobOf({ rows: {}, byId }, timed(0, 3) + record(3, { id: null }), { max_rejects: "25%", sinks });
+    for (const _run of ["first", "with nothing new"]) {
+      expect(await job.run()).toMatchObject({
+        status: 0,
+        stderr: expect.stringMatching(/"table":"byId".*"refused":1/),
+      });
+    }
+  });
+
+  test("counts no record twice when its only table of rows comes back", async () => {
+    const job = jobOf({}, "");
+    for (const [step, tables] of [{ rows: {}, total }, { total }, { rows: {}, total }].entries()) {
+      job.edit({ tables });
+      job.add(timed(step, step + 1));
+      await job.run();
+    }
+    expect([job.column("rows"), await job.read()]).toEqual([range(0, 3), { job: 3, rows: 3, total: 3 }]);
+  });
+
   test("delivers its rows though a result would delete history", async () => {
     const job = jobOf({ rows: {}, daily: windowed() }, timed(0, 2), {
       sinks: [{ type: "duckdb", database: "w.duckdb" }],
@@ -152,7 +174,9 @@ describe("a finite job that appends and replaces", () => {
     await job.run();
     renameSync(job.path("in.jsonl"), job.path("old"));
     writeFileSync(job.path("in.jsonl"), timed(30, 33));
-    expect(await job.run()).toMatchObject(refusal("sink duckdb (daily) goes back to"));
+    const run = await job.run();
+    expect(run).toMatchObject(refusal("sink duckdb (daily) goes back to"));
+    expect(run.stderr).not.toContain("table daily: read 0");
     const sql = "SELECT count(*) AS rows, max(n) AS n FROM rows, daily";
     expect((await job.command("query", sql)).stdout).toBe('{"rows":5,"n":2}\n');
   });
@@ -329,6 +353,53 @@ describe("rejects", () => {
     await job.command("rejects", "--replay");
     expect(["a", "b", "c", "lenient"].map((table) => job.column(table))).toEqual([[0], [0, 1], [0, 1], [0, 1]]);
     expect(await job.rejected()).toEqual([]);
+  });
+
+  test("of one record count as one, in a run and in status, whatever replays and new tables do", async () => {
+    const tables = { a: typed("integer"), b: typed("integer"), c: typed("boolean") };
+    const job = jobOf(tables, record(0, { x: 1.5 }) + record(1, { x: 2.5 }), { max_rejects: 1 });
+    const run = await job.run();
+    expect([run.status, run.stderr]).toEqual([3, expect.stringContaining("2 rejected records, more than max_rejects")]);
+    const shown = jsonLines(run.stderr).filter(({ event }) => event === "reject");
+    expect(shown.map(({ table }) => table)).toEqual(["a", "c", "a", "c"]);
+
+    job.edit({ tables: { ...tables, d: typed("integer") }, max_rejects: 2 });
+    expect((await job.run("--from", "beginning")).status).toBe(0);
+    for (const only of [["--table", "b"], []]) {
+      expect((await job.command("rejects", "--replay", ...only)).status).toBe(0);
+      expect(await job.status()).toMatchObject({ rejects: 8, tooManyRejects: false });
+    }
+    job.edit({ tables: { a: {}, b: {}, c: {}, d: typed("integer") }, max_rejects: 1 });
+    expect((await job.command("rejects", "--replay")).status).toBe(3);
+    expect(await job.status()).toMatchObject({ rejects: 2, tooManyRejects: true });
+    expect(["a", "b", "c", "d"].map((table) => job.column(table))).toEqual([[0, 1], [0, 1], [0, 1], []]);
+  });
+
+  test("a window's row that `having` fails on is one, and a replay tests it again", async () => {
+    const tens = (having: string) => ({ rows: {}, tens: { aggregate: { ...windowed().aggregate, having } } });
+    const input = timed(0, 2) + timed(10, 13) + timed(20, 24) + timed(30, 31);
+    const job = jobOf(tens("1 / ((n - 2) * (n - 3)) > 0"), input, { source: following, max_rejects: 2 });
+    expect(summaryOf(await job.run())).toMatchObject({ kept: 10, refused: 2 });
+    await job.command("rejects", "--replay");
+    const reject = { table: "tens", stage: "result", reason: expect.stringContaining("`having` cannot test") };
+    expect([job.column("tens", "n"), await job.rejects()]).toMatchObject([[4], [reject, reject]]);
+    job.edit({ tables: tens("n > 2") });
+    await job.command("rejects", "--replay");
+    expect([job.column("tens", "n"), await job.rejects()]).toEqual([[4, 3], []]);
+  });
+
+  test.each([
+    ["an error", "CAST(q AS INT64) > 1", "x"],
+    ["a pattern that backtracks", "REGEXP_CONTAINS(q, '^(2+)+$')", `${"2".repeat(60)}x`],
+  ])("%s on a piece costs the windows only that record", async (_name, where, bad) => {
+    const measures = { n: "count", big: { count: true, where } };
+    const aggregate = { ...windowed().aggregate, explode: { field: "q", by: "whitespace" }, measures };
+    const words = { unnest: "e", fields: { q: { type: "string", from: "@" } }, aggregate };
+    const input = [["1 2"], ["2 2", `2 ${bad} 2`], ["2"]].map((e, id) => record(id, { e })).join("");
+    const job = jobOf({ rows: {}, words }, input + record(10, { e: ["1"] }), { source: following });
+    expect(summaryOf(await job.run())).toMatchObject({ read: 4, kept: 3, rejected: 1 });
+    expect([job.column("rows"), await job.rejected()]).toEqual([[0, 1, 2, 10], ["words 2"]]);
+    expect(jsonLines(job.text("words.jsonl"))).toMatchObject([{ n: 3, big: 2 }]);
   });
 
   test("a record that is late for one table, if only with one element, reaches the others", async () => {
