@@ -6,7 +6,9 @@ import { needsUnpacking, unpacked } from "../../connectors/sql/packed-json.ts";
 import type { Chunk, ChunkContext, Converter, Reject } from "../../kernel/chunk.ts";
 import { spellPath } from "../../kernel/syntax/path-syntax.ts";
 import type { Env } from "../../kernel/types.ts";
+import { columnsIn } from "../../plan/expressions/expr.ts";
 import type { Output, Plan, Table } from "../../plan/plan.ts";
+import { columnsUsedBy } from "../../plan/queries.ts";
 import type { Aggregator, AggregatorContext, ResultRows } from "../aggregate/contract.ts";
 import { Lookups } from "./lookups.ts";
 import { outputsOf, withOwnNumbers, withStageNumbers } from "./outputs.ts";
@@ -43,6 +45,15 @@ export interface LineCounter {
 /** By then a column that no record had is unlikely to be merely rare. */
 const RECORDS_BEFORE_WARNING = 10_000;
 
+/** Those that a table's `where` depends on. */
+function filteringColumns({ columns, where }: Table): Set<string> {
+  const names = new Set(columnsIn(where));
+  for (const name of names) {
+    for (const used of columns.filter((column) => column.name === name).flatMap(columnsUsedBy)) names.add(used);
+  }
+  return names;
+}
+
 /** Records in, rows and rejects out, in order and with no state: the part that `run` and `convert` share. */
 export class ConversionStage {
   readonly pipeline: Pipeline;
@@ -52,8 +63,8 @@ export class ConversionStage {
   private readonly lookups: Lookups;
   private readonly resultConverters: Converter[] = [];
   private parsed = 0;
-  /** The tables that have had records. */
-  private readonly fed = new Set<Table>();
+  /** The tables that have had records, and how many they kept. */
+  private readonly fed = new Map<Table, number>();
   private absent: readonly string[] | undefined;
   private readonly nulled = new Map<string, number>();
 
@@ -159,9 +170,13 @@ export class ConversionStage {
   }
 
   private warnAboutAbsent(): void {
-    const isOf = (label: string, { columns, unnest }: Table): boolean =>
-      columns.some(({ name }) => `${label}.`.startsWith(`${name}.`)) || (!!unnest && spellPath(unnest) === label);
-    const absent = this.absent?.filter((label) => [...this.fed].some((table) => isOf(label, table))) ?? [];
+    const hasOthers = this.options.plan.tables.length > 1;
+    // Of a table that kept nothing, only what may be the cause: its other columns are for records of another kind.
+    const suspects = [...this.fed].flatMap(([table, kept]) => [
+      ...(kept > 0 || !hasOthers ? table.columns.map(({ name }) => name) : filteringColumns(table)),
+      ...(table.unnest ? [spellPath(table.unnest)] : []),
+    ]);
+    const absent = this.absent?.filter((label) => suspects.some((name) => `${label}.`.startsWith(`${name}.`))) ?? [];
     if (absent.length === 0) return;
     const names = `${absent.length === 1 ? "column" : "columns"} ${absent.join(", ")}`;
     this.options.warn(`no record had the ${names}, so every value there is missing. Check the name, or its \`from\``);
@@ -181,7 +196,7 @@ export class ConversionStage {
 
   private noteColumns({ kept, filtered, tables, absent, nulled }: Processed): void {
     for (const [index, own] of tables.entries())
-      if (own.kept + own.filtered > 0) this.fed.add(this.options.plan.tables[index]);
+      if (own.kept + own.filtered > 0) increase(this.fed, this.options.plan.tables[index], own.kept);
     this.parsed += kept + filtered;
     // Each thread knows only the chunks that it was given.
     this.absent = this.absent?.filter((name) => absent.includes(name)) ?? absent;
