@@ -215,3 +215,17 @@ test("a long chain of columns runs", () => {
   };
   expect(convert({ fields, where: "last > 0" }, lines({ c0: 1 })).rows).toEqual([{ last: 6001 }]);
 });
+
+test("a variable's value is never quoted, and one that cannot be read stops the job", () => {
+  const env = { SALT: "s3cret" };
+  const fields = {
+    salted: { expr: "salted || '$<env.SALT>'", output: false },
+    n: { expr: "CAST(salted AS INT64)" },
+    m: { expr: "CAST(m AS INT64)" },
+  };
+  const { rejects } = convert({ fields }, lines({ salted: "a" }, { m: "b" }), { env });
+  expect(rejects.map(({ reason }) => reason)).toEqual(["the value is not an integer", '"b" is not an integer']);
+  for (const name of ["DATE", "PARSE_JSON", "FROM_HEX"])
+    expect(() => evaluate(`${name}('$<env.SALT>')`, { env })).toThrow(/^the value of \$<env.SALT> (?!.*s3cret)/);
+  expect(evaluate("SAFE.DATE('$<env.SALT>') IS NULL AND UPPER('$<env.SALT>') = 'S3CRET'", { env }).json).toBe("true");
+});

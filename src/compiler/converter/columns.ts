@@ -113,9 +113,9 @@ function remainderCode(site: Site, { ofElement }: Node<"remainder">): Code {
 }
 
 /** `step`, with what follows when the kernel refuses the value in `slot`. */
-function orFail({ scope, label }: Site, onError: OnError, step: Code, slot: Code): Code {
+function orFail({ scope, column, label }: Site, onError: OnError, step: Code, slot: Code): Code {
   if (onError === "set_null") return js`(${step} || ${scope.call("setNull", slot, label, js`nulled`)})`;
-  return js`(${step} || ${scope.call("fail", slot, label, scope.quotesValues)})`;
+  return js`(${step} || ${scope.call("fail", slot, label, scope.mayQuote(column.expr))})`;
 }
 
 /** Converts one value: the column's own, or an element of its list. */

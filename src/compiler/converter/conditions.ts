@@ -24,7 +24,7 @@ function testCode(scope: Scope, test: Expr, ifRaised: boolean): Code {
   return scope.evaluation("test", () => {
     const value = valueCode(scope, test);
     return test.kind === "computed"
-      ? scope.call("holds", value, test.text, scope.quotesValues, ifRaised)
+      ? scope.call("holds", value, test.text, scope.mayQuote(test), ifRaised)
       : js`${value} === true`;
   });
 }
@@ -33,5 +33,5 @@ function testCode(scope: Scope, test: Expr, ifRaised: boolean): Code {
 export function checkCode(scope: Scope, name: string, condition: Expr): Code {
   const value = (): Code =>
     condition.kind === "computed" ? valueCode(scope, condition) : conditionCode(scope, condition);
-  return js`${scope.evaluation("check", () => scope.call("enforce", name, value(), scope.quotesValues))};`;
+  return js`${scope.evaluation("check", () => scope.call("enforce", name, value(), scope.mayQuote(condition)))};`;
 }

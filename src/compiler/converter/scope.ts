@@ -6,9 +6,9 @@ import { hasSettings, type Setting } from "../../kernel/settings/settings.ts";
 import type { Path } from "../../kernel/types.ts";
 import { definitionOf } from "../../plan/expressions/calls.ts";
 import { type JsWriter } from "../../plan/expressions/definition.ts";
-import { type Expr, isLiteral, type Node, nodesIn, type Template } from "../../plan/expressions/expr.ts";
+import { columnsIn, type Expr, isLiteral, type Node, nodesIn, type Template } from "../../plan/expressions/expr.ts";
 import type { Column, Conversion, TableRows } from "../../plan/plan.ts";
-import { columnsUsedBy, isComputed, quotesInput } from "../../plan/queries.ts";
+import { columnsUsedBy, expressionsOf, isComputed, quotesInput } from "../../plan/queries.ts";
 
 /** V8 does not optimise a very long function, so wide jobs get several. */
 const STATEMENTS_PER_FUNCTION = 48;
@@ -40,6 +40,7 @@ export class Scope implements JsWriter {
   private readonly declared = new Map<string, Code>();
   private readonly fieldSlots = new Map<string, Code>();
   private columns = new Map<string, Placed>();
+  private computesWithVariables: boolean | undefined;
   private temporaries: Code[] = [];
 
   /** `table` is the one whose code is being written. */
@@ -131,6 +132,16 @@ export class Scope implements JsWriter {
       for (const used of lacking.reverse()) pending.push(used);
     }
     return [...ordered];
+  }
+
+  /** Whether an error in it may quote a value. One that is made of a variable may hold a secret. */
+  mayQuote(expr: Expr): boolean {
+    const hasVariable = (one: Expr): boolean =>
+      nodesIn(one, "computed").some((part) => nodesIn(part, "env").length > 0);
+    if (!this.quotesValues || hasVariable(expr)) return false;
+    this.computesWithVariables ??= this.conversion.tables.flatMap(expressionsOf).some(hasVariable);
+    if (!this.computesWithVariables) return true;
+    return !this.inWorkingOrder(columnsIn(expr)).some((name) => hasVariable(this.column(name).column.expr));
   }
 
   kernel(name: keyof typeof Kernel): Code {

@@ -77,6 +77,11 @@ function isFixed(expr: Expr): boolean {
   return isLiteral(expr) || ["part", "zone", "pattern"].includes(expr.kind) || (isCast && isLiteral(expr.args[0]));
 }
 
+/** A call such as `DATE('$<env.SINCE>')`, whose error should stop the job at once and not reject every record. */
+function readsVariable(call: Call): boolean {
+  return !call.repeated && call.type !== "record" && call.args.every(isFixed) && nodesIn(call, "env").length > 0;
+}
+
 class ValueWriter {
   constructor(
     private readonly scope: Scope,
@@ -110,7 +115,7 @@ class ValueWriter {
       case "lookup":
         return this.unlessNull(expr.args, ([key]) => this.lookup(expr, key));
       case "call":
-        return isFixed(expr) ? this.fixed(expr, this.call(expr)) : this.call(expr);
+        return isFixed(expr) || readsVariable(expr) ? this.fixed(expr, this.call(expr)) : this.call(expr);
       default:
         throw new Error(`a ${expr.kind} has no value`);
     }

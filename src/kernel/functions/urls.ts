@@ -1,4 +1,5 @@
 import { bytes, room, scratch } from "../memory/heap.ts";
+import { isDigit, isLetter } from "../memory/scan.ts";
 import { equalTexts } from "./comparisons.ts";
 import { type Text, textIn, writtenText } from "./values.ts";
 
@@ -6,11 +7,9 @@ const [SPACE, HASH, PERCENT, AMPERSAND, PLUS, SLASH, COLON, EQUALS, QUESTION] = 
 
 /** -1 for a byte that is no hexadecimal digit. */
 export function hexValue(byte: number): number {
-  if ((byte - 48) >>> 0 < 10) return byte - 48;
+  if (isDigit(byte)) return byte - 48;
   return ((byte | 32) - 97) >>> 0 < 6 ? (byte | 32) - 87 : -1;
 }
-
-const isLetter = (byte: number): boolean => ((byte | 32) - 97) >>> 0 < 26;
 
 /** The place of the first of two bytes, or else `end`. */
 function indexOfEither(one: number, other: number, at: number, end: number): number {
@@ -23,7 +22,7 @@ function afterScheme(start: number, end: number): number {
   let at = start;
   for (; at < end; at++) {
     const byte = bytes[at];
-    const mayFollow = (byte - 48) >>> 0 < 10 || byte === PLUS || byte === 45 || byte === 46;
+    const mayFollow = isDigit(byte) || byte === PLUS || byte === 45 || byte === 46;
     if (!isLetter(byte) && !(mayFollow && at > start)) break;
   }
   const hasSlashes = at + 3 <= end && bytes[at] === COLON && bytes[at + 1] === SLASH && bytes[at + 2] === SLASH;

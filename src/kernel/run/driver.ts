@@ -17,7 +17,8 @@ import { raised } from "../functions/values.ts";
 import { admit, bytes, heap, INPUT_BYTES, scratch } from "../memory/heap.ts";
 import { countLines } from "../memory/scan.ts";
 import { ABSENT, FIRST_COLUMN_SLOT, slots } from "../memory/slots.ts";
-import { PATTERN_TIME_LIMIT_MS, patterns, withinTimeLimit } from "../patterns.ts";
+import { patterns, withinTimeLimit } from "../patterns.ts";
+import { ALL_TABLES, Dooms, TOO_LARGE, TOO_SLOW } from "./dooms.ts";
 import { Outputs, type Place } from "./outputs.ts";
 import { fillContext, type Program, type Steps } from "./program.ts";
 import { Rows } from "./rows.ts";
@@ -26,8 +27,6 @@ import { clearVerdict, rejectRecord, restoreVerdict, savedVerdict, verdict } fro
 
 const MAX_CHUNK_BYTES = 48 << 20;
 const REPLACEMENT = Buffer.from("\ufffd");
-const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
-const TOO_LARGE = "the row would be larger than 100 MiB";
 /** V8 compiles a loop that it finds running for long on the spot, without the module's constants, and keeps that code. */
 const RECORDS_PER_CALL = 64;
 const RECORDS_BETWEEN_CLOCKS = 8;
@@ -70,8 +69,9 @@ export class Driver implements Converter {
   private isOrdinary = false;
   /** Nor do its columns. */
   private isRoutine = false;
-  /** Records that stopped an earlier attempt at this chunk, by position. */
-  private doomed = new Map<number, string>();
+  private readonly dooms = new Dooms();
+  /** The index of the table that is at work on the record. */
+  private working = ALL_TABLES;
 
   private at = 0;
   /** By outcome. */
@@ -104,7 +104,7 @@ export class Driver implements Converter {
     this.limit = this.place.base + chunk.bytes.length;
     this.context = this.usesContext ? { ...context, ingestTime: context.ingestTime ?? Date.now() } : context;
     this.isClean = this.encodingFault(this.place.base, this.limit) === undefined;
-    this.doomed.clear();
+    this.dooms.clear();
     do this.start();
     while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
 
@@ -142,14 +142,15 @@ export class Driver implements Converter {
     for (const { counts } of this.tables) counts.fill(0);
     this.counts.fill(0);
     raised.reason = null;
+    this.working = ALL_TABLES;
     this.rejects = [];
     clearVerdict();
     this.isOrdinary =
-      this.isClean && this.limit - this.place.base <= MAX_RECORD_BYTES && this.doomed.size === 0 && !this.usesContext;
+      this.isClean && this.limit - this.place.base <= MAX_RECORD_BYTES && this.dooms.isEmpty && !this.usesContext;
     this.isRoutine = this.isOrdinary && this.hasSeenAll;
     this.program.nulled.clear();
     this.rows.clear();
-    this.active = this.tables.filter(({ outputs }) => outputs.begin(this.context.skipOutputs, this.doomed.size > 0));
+    this.active = this.tables.filter(({ outputs }) => outputs.begin(this.context.skipOutputs, !this.dooms.isEmpty));
     this.program.parser.begin({ ...this.context.frame });
   }
 
@@ -169,7 +170,7 @@ export class Driver implements Converter {
         if (!withinTimeLimit(() => this.readRecords(performance.now() + 20))) return this.doom(TOO_SLOW);
       }
     } catch (error) {
-      if (error instanceof RangeError && !this.doomed.get(this.at)) return this.doom(TOO_LARGE);
+      if (error instanceof RangeError && !this.dooms.reasonFor(this.at, this.working)) return this.doom(TOO_LARGE);
       throw error;
     } finally {
       patterns.off = false;
@@ -199,17 +200,16 @@ export class Driver implements Converter {
     this.counts[outcome]++;
   }
 
-  /** A stalled machine can time any record out, so a slow one gets a second try. */
   private doom(reason: string): false {
-    this.doomed.set(this.at, reason === TOO_SLOW && !this.doomed.has(this.at) ? "" : reason);
+    this.dooms.add(this.at, this.working, reason);
     return false;
   }
 
   private readRecords(deadline?: number): void {
-    const { doomed } = this;
-    const count = doomed.size > 0 ? 1 : deadline === undefined ? RECORDS_PER_CALL : RECORDS_BETWEEN_CLOCKS;
+    const isRetry = !this.dooms.isEmpty;
+    const count = isRetry ? 1 : deadline === undefined ? RECORDS_PER_CALL : RECORDS_BETWEEN_CLOCKS;
     while (this.at < this.limit) {
-      if (doomed.size > 0) patterns.off = Boolean(doomed.get(this.at));
+      if (isRetry) patterns.off = this.dooms.reasonFor(this.at, ALL_TABLES) !== undefined;
       this.readSome(count);
       if (deadline !== undefined && performance.now() > deadline) return;
     }
@@ -235,7 +235,7 @@ export class Driver implements Converter {
   /** The slow way into `convertRecord`, for a record that may be unfit for it. */
   private examineRecord(): void {
     const { program } = this;
-    const doom = this.doomed.size > 0 ? this.doomed.get(this.at) : undefined;
+    const doom = this.dooms.reasonFor(this.at, ALL_TABLES);
     const isOversized = found.end - found.start > MAX_RECORD_BYTES && !this.context.holdsRows;
     const flaw = this.findFault(isOversized ? OVERSIZED : doom);
     const isReadable = found.status !== MALFORMED && !isOversized && !doom;
@@ -244,8 +244,16 @@ export class Driver implements Converter {
       rejectRecord(null, "the record has none of the job's columns");
     if (this.usesContext) fillContext(program.contextSlots, this.context, this.place.lines);
     if (!isReadable) this.giveToEach((table) => table.takeUnread(!isOversized), isOversized);
-    else if (!flaw) this.convertRecord();
-    else this.convertShared((table) => (table.readsAny(flaw.spoilt) && rejectFlawed(flaw), table.take()));
+    else if (program.shared === null) this.convertRecord();
+    else this.convertShared((table) => this.takeWarily(table, flaw));
+  }
+
+  /** For a record that may be unfit for only some of the tables. */
+  private takeWarily(table: Table, flaw: Flaw | undefined): number {
+    const doom = this.dooms.reasonFor(this.at, table.index);
+    if (doom) rejectRecord(null, doom);
+    else if (flaw && table.readsAny(flaw.spoilt)) rejectFlawed(flaw);
+    return doom ? table.takeUnread(false) : table.take();
   }
 
   private convertRecord(): void {
@@ -263,8 +271,10 @@ export class Driver implements Converter {
     let outcome = FILTERED;
     for (let index = 0; index < active.length; index++) {
       restoreVerdict(ofAll);
+      this.working = active[index].index;
       outcome = Math.max(outcome, this.settle(active[index], outcomeOf(active[index]), isOversized));
     }
+    this.working = ALL_TABLES;
     if (verdict.rejected === true) clearVerdict();
     this.counts[outcome]++;
   }

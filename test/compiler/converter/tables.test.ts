@@ -172,6 +172,22 @@ test("a remainder has the members in which no column of its table finds a value"
   expect(t.rows.map(({ rest }) => rest && Object.keys(rest))).toEqual([["event", "extra"], ["user"], null]);
 });
 
+test("a record that is too slow or too large for one table still reaches the others", () => {
+  const tables = {
+    slow: { where: "NOT REGEXP_CONTAINS(text, '^(a+)+$')" },
+    large: { unnest: "list", fields: { long: { expr: "REPEAT('x', 1000000)" } } },
+    plain: {},
+  };
+  const { slow, large, plain, job } = converterOf({ fields: { text: "string" }, tables })([
+    { text: `${"a".repeat(60)}!` },
+    { text: "b", list: Array(200).fill(0) },
+    { text: "c" },
+  ]);
+  expect(slow).toMatchObject({ kept: 2, rejects: [{ line: 0, reason: expect.stringContaining("backtracks") }] });
+  expect(large).toMatchObject({ rows: [], rejects: [{ line: 1, reason: expect.stringContaining("larger") }] });
+  expect([plain.rows.length, job.rejected]).toEqual([3, 2]);
+});
+
 test("a table whose outputs are all skipped is neither counted nor rejects", () => {
   const { orders, items, job } = converterOf(SHOP)([{ kind: "order", total: -1, items: [{ qty: 1 }] }], [0]);
   expect(orders).toEqual({ kept: 0, filtered: 0, rejected: 0, rows: [], rejects: [] });

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { netHost, netPublicSuffix, netRegDomain } from "../../../src/kernel/api/network.ts";
 import { stringOf, textOf } from "../../../src/kernel/functions/values.ts";
-import { startGoogleSql } from "../../compiler/aggregate-sql/googlesql.ts";
+import { startGoogleSql } from "../../support/googlesql.ts";
 import { seeded } from "../../support/random.ts";
 import { seeds } from "../../support/seeds.ts";
 
