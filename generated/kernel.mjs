@@ -216,7 +216,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	function fourDigits(word) {
 		return Math.imul(digitPairs(word), 6553601) >>> 16;
 	}
-	function isLetter$1(byte) {
+	function isLetter(byte) {
 		return (byte | 32) >= 97 && (byte | 32) <= 122;
 	}
 	function skipDigits(at, end) {
@@ -1155,7 +1155,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			const number = reading.end - start < 3 ? 0 : this.at(start);
 			if (number === 0) return 0;
 			reading.at += 3;
-			while (isLetter$1(peek()) && (peek() | 32) === this.names[number - 1].charCodeAt(reading.at - start)) reading.at++;
+			while (isLetter(peek()) && (peek() | 32) === this.names[number - 1].charCodeAt(reading.at - start)) reading.at++;
 			return number;
 		}
 		takeWhole() {
@@ -1204,7 +1204,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	}));
 	function takeOffset$1() {
 		const start = reading.at;
-		while (isLetter$1(peek())) reading.at++;
+		while (isLetter(peek())) reading.at++;
 		if (reading.at > start) {
 			const isZulu = reading.at === start + 1 && (bytes[start] | 32) === 122;
 			const hours = isZulu ? 0 : ZONE_HOURS.get(heap.toString("latin1", start, reading.at).toUpperCase());
@@ -1262,11 +1262,11 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	}
 	function takeAnySpelling() {
 		if (take$1(91)) return takeBracketed();
-		if (isLetter$1(peek()) && takeWeekday()) {
+		if (isLetter(peek()) && takeWeekday()) {
 			take$1(44);
 			takeSpaces();
 		}
-		if (isLetter$1(peek())) return takeMonthFirst();
+		if (isLetter(peek())) return takeMonthFirst();
 		const digits = skipDigits(reading.at, reading.end) - reading.at;
 		if (digits === 4) return takeYearFirst() && takeRest();
 		if (digits === 9 || digits === 10) return takeEpoch(0);
@@ -2181,7 +2181,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		const start = slots[request + 1];
 		let end = slots[request + 2];
 		let at = start;
-		while (at < end && (isLetter$1(bytes[at]) || at > start && (bytes[at] === 45 || bytes[at] === 95))) at++;
+		while (at < end && (isLetter(bytes[at]) || at > start && (bytes[at] === 45 || bytes[at] === 95))) at++;
 		if (kind <= 1 || at === start || at + 1 >= end || bytes[at] !== 32) {
 			slots[method] = slots[path] = slots[protocol] = 1;
 			return;
@@ -2500,7 +2500,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		let rest = start;
 		for (; bytes[at] === 32 && bytes[at + 1] === 34; field++) {
 			if ((at = readQuoted$1(field < slotOf.length ? slotOf[field] : 0, at + 2) + 1) === 0) return fail$1(CUT_OFF$1);
-			if (bytes[at] > 32) return fail$1(isLetter$1(bytes[at]) ? "a quoted field holds a bare quote" : NOT_A_LOG);
+			if (bytes[at] > 32) return fail$1(isLetter(bytes[at]) ? "a quoted field holds a bare quote" : NOT_A_LOG);
 			if (field === REFERER) agent = at;
 			if (field <= AGENT) rest = at;
 		}
@@ -5258,6 +5258,26 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			};
 		};
 	}
+	const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
+	const TOO_LARGE = "the row would be larger than 100 MiB";
+	var Dooms = class {
+		constructor() {
+			this.reasons = new Map();
+		}
+		get isEmpty() {
+			return this.reasons.size === 0;
+		}
+		clear() {
+			if (!this.isEmpty) this.reasons.clear();
+		}
+		add(at, table, reason) {
+			const key = `${at},${table}`;
+			this.reasons.set(key, reason === TOO_SLOW && !this.reasons.has(key) ? "" : reason);
+		}
+		reasonFor(at, table) {
+			return this.isEmpty ? void 0 : this.reasons.get(`${at},${table}`) || void 0;
+		}
+	};
 	const NONE = {
 		rejected: false,
 		isFinal: false,
@@ -5669,8 +5689,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	};
 	const MAX_CHUNK_BYTES = 48 << 20;
 	const REPLACEMENT = Buffer.from("�");
-	const TOO_SLOW = `a pattern took over ${PATTERN_TIME_LIMIT_MS} ms on this record: it backtracks too much`;
-	const TOO_LARGE = "the row would be larger than 100 MiB";
 	const RECORDS_PER_CALL = 64;
 	const RECORDS_BETWEEN_CLOCKS = 8;
 	function rejectFlawed({ column, reason, spoilt }) {
@@ -5700,7 +5718,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			this.hasSeenAll = false;
 			this.isOrdinary = false;
 			this.isRoutine = false;
-			this.doomed = new Map();
+			this.dooms = new Dooms();
+			this.working = -1;
 			this.at = 0;
 			this.counts = new Int32Array(3);
 			this.rejects = [];
@@ -5728,7 +5747,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				ingestTime: context.ingestTime ?? Date.now()
 			} : context;
 			this.isClean = this.encodingFault(this.place.base, this.limit) === void 0;
-			this.doomed.clear();
+			this.dooms.clear();
 			do
 				this.start();
 			while (!(context.fault ? this.rejectWhole(context.fault) : this.attempt()));
@@ -5768,13 +5787,14 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			for (const { counts } of this.tables) counts.fill(0);
 			this.counts.fill(0);
 			raised.reason = null;
+			this.working = -1;
 			this.rejects = [];
 			clearVerdict();
-			this.isOrdinary = this.isClean && this.limit - this.place.base <= 16777216 && this.doomed.size === 0 && !this.usesContext;
+			this.isOrdinary = this.isClean && this.limit - this.place.base <= 16777216 && this.dooms.isEmpty && !this.usesContext;
 			this.isRoutine = this.isOrdinary && this.hasSeenAll;
 			this.program.nulled.clear();
 			this.rows.clear();
-			this.active = this.tables.filter(({ outputs }) => outputs.begin(this.context.skipOutputs, this.doomed.size > 0));
+			this.active = this.tables.filter(({ outputs }) => outputs.begin(this.context.skipOutputs, !this.dooms.isEmpty));
 			this.program.parser.begin({ ...this.context.frame });
 		}
 		rejectWhole(reason) {
@@ -5791,7 +5811,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				if (!usesPatterns) this.readRecords();
 				while (this.at < this.limit) if (!withinTimeLimit(() => this.readRecords(performance.now() + 20))) return this.doom(TOO_SLOW);
 			} catch (error) {
-				if (error instanceof RangeError && !this.doomed.get(this.at)) return this.doom(TOO_LARGE);
+				if (error instanceof RangeError && !this.dooms.reasonFor(this.at, this.working)) return this.doom(TOO_LARGE);
 				throw error;
 			} finally {
 				patterns.off = false;
@@ -5824,14 +5844,14 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			this.counts[outcome]++;
 		}
 		doom(reason) {
-			this.doomed.set(this.at, reason === TOO_SLOW && !this.doomed.has(this.at) ? "" : reason);
+			this.dooms.add(this.at, this.working, reason);
 			return false;
 		}
 		readRecords(deadline) {
-			const { doomed } = this;
-			const count = doomed.size > 0 ? 1 : deadline === void 0 ? RECORDS_PER_CALL : RECORDS_BETWEEN_CLOCKS;
+			const isRetry = !this.dooms.isEmpty;
+			const count = isRetry ? 1 : deadline === void 0 ? RECORDS_PER_CALL : RECORDS_BETWEEN_CLOCKS;
 			while (this.at < this.limit) {
-				if (doomed.size > 0) patterns.off = Boolean(doomed.get(this.at));
+				if (isRetry) patterns.off = this.dooms.reasonFor(this.at, -1) !== void 0;
 				this.readSome(count);
 				if (deadline !== void 0 && performance.now() > deadline) return;
 			}
@@ -5853,7 +5873,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		}
 		examineRecord() {
 			const { program } = this;
-			const doom = this.doomed.size > 0 ? this.doomed.get(this.at) : void 0;
+			const doom = this.dooms.reasonFor(this.at, -1);
 			const isOversized = found$1.end - found$1.start > 16777216 && !this.context.holdsRows;
 			const flaw = this.findFault(isOversized ? OVERSIZED : doom);
 			const isReadable = found$1.status !== 3 && !isOversized && !doom;
@@ -5861,8 +5881,14 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			else if (!this.notePresent() && program.writesColumns && !program.keepsRemainder) rejectRecord(null, "the record has none of the job's columns");
 			if (this.usesContext) fillContext(program.contextSlots, this.context, this.place.lines);
 			if (!isReadable) this.giveToEach((table) => table.takeUnread(!isOversized), isOversized);
-			else if (!flaw) this.convertRecord();
-			else this.convertShared((table) => (table.readsAny(flaw.spoilt) && rejectFlawed(flaw), table.take()));
+			else if (program.shared === null) this.convertRecord();
+			else this.convertShared((table) => this.takeWarily(table, flaw));
+		}
+		takeWarily(table, flaw) {
+			const doom = this.dooms.reasonFor(this.at, table.index);
+			if (doom) rejectRecord(null, doom);
+			else if (flaw && table.readsAny(flaw.spoilt)) rejectFlawed(flaw);
+			return doom ? table.takeUnread(false) : table.take();
 		}
 		convertRecord() {
 			if (this.program.shared !== null) this.convertShared(take);
@@ -5877,8 +5903,10 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			let outcome = 0;
 			for (let index = 0; index < active.length; index++) {
 				restoreVerdict(ofAll);
+				this.working = active[index].index;
 				outcome = Math.max(outcome, this.settle(active[index], outcomeOf(active[index]), isOversized));
 			}
+			this.working = -1;
 			if (verdict.rejected === true) clearVerdict();
 			this.counts[outcome]++;
 		}
@@ -6600,10 +6628,9 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		63
 	];
 	function hexValue(byte) {
-		if (byte - 48 >>> 0 < 10) return byte - 48;
+		if (isDigit(byte)) return byte - 48;
 		return (byte | 32) - 97 >>> 0 < 6 ? (byte | 32) - 87 : -1;
 	}
-	const isLetter = (byte) => (byte | 32) - 97 >>> 0 < 26;
 	function indexOfEither(one, other, at, end) {
 		while (at < end && bytes[at] !== one && bytes[at] !== other) at++;
 		return at;
@@ -6612,7 +6639,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		let at = start;
 		for (; at < end; at++) {
 			const byte = bytes[at];
-			const mayFollow = byte - 48 >>> 0 < 10 || byte === PLUS || byte === 45 || byte === 46;
+			const mayFollow = isDigit(byte) || byte === PLUS || byte === 45 || byte === 46;
 			if (!isLetter(byte) && !(mayFollow && at > start)) break;
 		}
 		const hasSlashes = at + 3 <= end && bytes[at] === COLON$4 && bytes[at + 1] === SLASH$2 && bytes[at + 2] === SLASH$2;
@@ -10425,6 +10452,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 
 /** A converter from another release of Rowcast might misread its records. */
 export function kernelFor(id, converter) {
-  if (id === "312bee69") return kernel;
+  if (id === "cb74c28a") return kernel;
   throw new Error(`${converter} was made for another kernel.mjs: run \`rowcast generate\` for all specs`);
 }

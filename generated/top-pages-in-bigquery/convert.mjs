@@ -64,7 +64,7 @@ const job = {
   ],
 };
 
-const kernel = kernelFor("312bee69", import.meta.url);
+const kernel = kernelFor("cb74c28a", import.meta.url);
 export const convert = kernel.recordConverter(
   () => createConverter(kernel, process.env),
   () => kernel.bind(job, process.env),

@@ -13,7 +13,15 @@ import { sumOf } from "../state/spool.ts";
 import type { Change, Store } from "../state/store.ts";
 import { storedTables, tableIdOf, tableNameOf } from "../state/table-names.ts";
 import type { TargetRecord } from "../state/tables.ts";
-import { deliveries, FIRST_TABLE, results, sinkState, targets } from "../state/tables.ts";
+import {
+  aggregateState,
+  deliveredRows,
+  deliveries,
+  FIRST_TABLE,
+  results,
+  sinkState,
+  targets,
+} from "../state/tables.ts";
 import { checkSources, moveToNewInputs } from "./changed-source.ts";
 import { chooseCheckpoints, type StoredTarget } from "./choose-checkpoints.ts";
 import { identifyTables, recordTables } from "./table-ids.ts";
@@ -35,6 +43,7 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
   await guardOpenWindows(job, store, tables);
   const switched = moveToNewInputs(job, store, matches);
   if (switched.length > 0) return store.write(switched).then(() => assignTargets(job, store));
+  for (const { sink, stored } of matches) if (!stored) refuseToReplaceRows(job, store, sink, absent);
   const ofSource = checkSources(job, store);
   const { checkpoints, parked, changes: moves } = chooseCheckpoints(job, store, matches, absent);
   const changes = [...settled, ...ofSource, ...moves, ...recordTables(job, store, tables)];
@@ -65,6 +74,24 @@ export async function assignTargets(job: Job, store: Store): Promise<Target[]> {
   });
   await store.write(changes);
   return assigned;
+}
+
+/** A table that gains an `aggregate` would replace the rows that it has appended, whose input may be gone. */
+function refuseToReplaceRows(
+  { options }: Job,
+  store: Store,
+  sink: ResolvedSink,
+  absent: readonly StoredTarget[],
+): void {
+  if (!sink.table.aggregate || !sink.table.replaces || options.replace) return;
+  const [id, record] = absent.find(([, record]) => leadsTo(sink.ifAppending, record)) ?? [];
+  const rows = deliveredRows.in(store).get(id ?? "") ?? 0;
+  if (!record || rows === 0 || aggregateState(tableIdOf(record)).in(store).size > 0) return;
+  throw new UserError(
+    `sink ${sink.label} has appended ${plural(rows, "row")}, and the aggregate's result would take their place. ` +
+      "Give it another destination, or run once with `--replace`",
+    EXIT.checkFailed,
+  );
 }
 
 /** An open stream, and a delivery's id and memo, hold only for the place that they were meant for. */

@@ -31,6 +31,8 @@ export interface ResolvedSink extends Omit<SinkPlan, "table"> {
   readonly kind: string;
   /** The two, as state format 1 has them. */
   readonly inFormat1: Pick<ResolvedSink, "fingerprint" | "kind">;
+  /** What those would be if its table appended. */
+  readonly ifAppending: Prints;
   /** See `SinkContext.stamp`. Sinks store it, so it must never change. */
   readonly stamp: string;
   readonly secrets: readonly string[];
@@ -58,7 +60,9 @@ interface Setting extends StateOptions {
 
 type Placement = Pick<ResolvedSink, "options" | "folder" | "locate" | "secrets">;
 
-export function leadsTo(sink: ResolvedSink, stored: { fingerprint: string }): boolean {
+type Prints = Pick<ResolvedSink, "fingerprint" | "kind" | "inFormat1">;
+
+export function leadsTo(sink: Prints, stored: { fingerprint: string }): boolean {
   return stored.fingerprint === sink.fingerprint || stored.fingerprint === sink.inFormat1.fingerprint;
 }
 
@@ -78,13 +82,17 @@ export function resolveSinks(plan: Plan, table: JobTable, setting: Setting): Res
     const { options } = placement;
     const format = "format" in options && options.format;
     const identity = setting.local || withPort(sinkType(options).identity?.(options), options);
-    const kind = versioned([sink.options.type, format, templateText(destination), table.replaces]);
-    const oldKind = kindInFormat1(sink.options.type, format, destination, table.replaces);
-    const prints = {
-      kind,
-      fingerprint: numbered(versioned([kind, identity]), seen),
-      inFormat1: { kind: oldKind, fingerprint: numbered(fingerprint([oldKind, identity]), seen) },
+    const printsIf = (replaces: boolean, number: (place: string) => string): Prints => {
+      const kind = versioned([sink.options.type, format, templateText(destination), replaces]);
+      const oldKind = kindInFormat1(sink.options.type, format, destination, replaces);
+      return {
+        kind,
+        fingerprint: number(versioned([kind, identity])),
+        inFormat1: { kind: oldKind, fingerprint: number(fingerprint([oldKind, identity])) },
+      };
     };
+    const prints = printsIf(table.replaces, (place) => numbered(place, seen));
+    const ifAppending = printsIf(false, (place) => numbered(place, []));
     const interval = (setting.local ? sink.options : options).flush_interval;
     const flushIntervalMs =
       interval === undefined || (setting.local && interval.includes("$")) ? undefined : parseDuration(interval);
@@ -93,7 +101,7 @@ export function resolveSinks(plan: Plan, table: JobTable, setting: Setting): Res
       destination.map((part) => (part.kind === "text" ? part.text : "*")).join(""),
     ]);
     const label = sinkLabel(sink.name, table.shownAs);
-    return { ...sink, ...placement, table, label, destination, flushIntervalMs, stamp, ...prints };
+    return { ...sink, ...placement, table, label, destination, flushIntervalMs, stamp, ...prints, ifAppending };
   });
 }
 

@@ -55,6 +55,17 @@ test("a target that was away goes on from its own place", async () => {
   expect([job.ids(), job.ids("production.jsonl")]).toEqual([range(0, 6), range(3, 6)]);
 });
 
+test("a table that gains an aggregate replaces its appended rows only when told to", async () => {
+  const job = await afterThreeRows();
+  job.edit({ aggregate: { measures: { rows: "count" } } });
+  expect(await job.run()).toMatchObject({ status: 1, stderr: expect.stringMatching(/appended 3 rows.*--replace/) });
+  expect(job.ids()).toEqual([0, 1, 2]);
+  expect((await job.run("--replace")).status).toBe(0);
+  job.add(3, 5);
+  expect((await job.run()).status).toBe(0);
+  expect(job.text("out.jsonl")).toBe('{"rows":5}\n');
+});
+
 test("progress in one source is not applied to another unasked", async () => {
   const job = jobFolder();
   const run = (bucket: string, from?) => runFrom(job, { type: "s3", bucket }, from);
