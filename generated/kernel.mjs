@@ -200,7 +200,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	function withoutReturn(start, end) {
 		return end > start && bytes[end - 1] === 13 ? end - 1 : end;
 	}
-	function isSpace$1(byte) {
+	function isSpace(byte) {
 		return byte === 32 || byte === 10 || byte === 13 || byte === 9;
 	}
 	function isDigit(byte) {
@@ -223,8 +223,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		while (at < end && isDigit(bytes[at])) at++;
 		return at;
 	}
-	function isBlank$1(start, end) {
-		while (start < end && isSpace$1(bytes[start])) start++;
+	function isBlank(start, end) {
+		while (start < end && isSpace(bytes[start])) start++;
 		return start >= end;
 	}
 	function countLines(input, start, end) {
@@ -609,7 +609,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				out = copy(at, stop, out);
 				at = stop;
 			} else {
-				if (!isSpace$1(byte)) bytes[out++] = byte;
+				if (!isSpace(byte)) bytes[out++] = byte;
 				at++;
 			}
 		}
@@ -725,8 +725,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		let start = slots[slot + 1];
 		let end = slots[slot + 2];
 		if (start < end && bytes[start] > 32 && bytes[end - 1] > 32) return true;
-		while (start < end && isSpace$1(bytes[start])) start++;
-		while (start < end && isSpace$1(bytes[end - 1])) end--;
+		while (start < end && isSpace(bytes[start])) start++;
+		while (start < end && isSpace(bytes[end - 1])) end--;
 		fill(slot, start < end ? slots[slot] : 1, start, end);
 		return true;
 	}
@@ -744,7 +744,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		const [start, end] = [slots[slot + 1], slots[slot + 2]];
 		const stop = skipValue(skipSpace(start));
 		if (stop < 0) return refuse$2(`is ${jsonFault(start, end)}`);
-		if (!isBlank$1(stop, end)) return refuse$2("is not valid JSON: text follows the value");
+		if (!isBlank(stop, end)) return refuse$2("is not valid JSON: text follows the value");
 		fillWithJson(slot, start, stop, true);
 		return true;
 	}
@@ -2147,7 +2147,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	const BARE_RETURNS = "its lines end in a bare carriage return, as on the classic Mac OS: save it with LF or CRLF";
 	function takeLine(at, limit) {
 		const next = endLine(at, lineEnd(at), limit);
-		if (bytes[at] <= 32 && isBlank$1(at, found$1.end)) found$1.status = 1;
+		if (bytes[at] <= 32 && isBlank(at, found$1.end)) found$1.status = 1;
 		else refuseBareReturns();
 		return next;
 	}
@@ -2899,7 +2899,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			let stream = 0;
 			function readDocker(at, end) {
 				const stop = records.locate(at);
-				if (stop < 0 || stop > end || !isBlank$1(stop, end) || slots[LOG] <= 1 || !toString(LOG)) return BAD;
+				if (stop < 0 || stop > end || !isBlank(stop, end) || slots[LOG] <= 1 || !toString(LOG)) return BAD;
 				const [start, last] = [slots[LOG + 1], slots[LOG + 2] - 1];
 				if (last < start || bytes[last] !== 10) return PARTIAL;
 				slots[LOG + 2] = withoutReturn(start, last);
@@ -3397,7 +3397,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				continue;
 			}
 			const byte = input[at];
-			if (depth === 0 && previous !== 0 && (isSpace$1(byte) || byte === 44 || byte === 93 || byte === 125)) return at;
+			if (depth === 0 && previous !== 0 && (isSpace(byte) || byte === 44 || byte === 93 || byte === 125)) return at;
 			if (byte === 34) inString = true;
 			else if (byte === 123 || byte === 91) {
 				if (depth++ === 0) walk.isObject = byte === 123;
@@ -3419,11 +3419,11 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return -1;
 	}
 	function skipBlanks$1(input, at, limit) {
-		while (at < limit && isSpace$1(input[at])) at++;
+		while (at < limit && isSpace(input[at])) at++;
 		return at;
 	}
 	function isFiller(byte) {
-		return byte === 44 || isSpace$1(byte);
+		return byte === 44 || isSpace(byte);
 	}
 	function skipFiller(input, at, limit) {
 		while (at < limit && isFiller(input[at])) at++;
@@ -3514,9 +3514,9 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	}
 	function startsAfresh(input, line, from) {
 		const first = input[line];
-		if (isSpace$1(first) || first === 34 || first === 44 || first === 58 || first === 93 || first === 125) return false;
+		if (isSpace(first) || first === 34 || first === 44 || first === 58 || first === 93 || first === 125) return false;
 		let before = line - 1;
-		while (before >= from && isSpace$1(input[before])) before--;
+		while (before >= from && isSpace(input[before])) before--;
 		return before < from || !expectsValue(input[before]);
 	}
 	function cutValues(input, at) {
@@ -3680,7 +3680,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			const stop = skipValue(start);
 			bytes[end] = following;
 			if (stop < 0) malformed(jsonFault(start, end));
-			else if (!isBlank$1(stop, end)) malformed("not valid JSON: text follows the value");
+			else if (!isBlank(stop, end)) malformed("not valid JSON: text follows the value");
 			else malformed(bytes[start] === 123 ? "it repeats its keys too many times" : "not a JSON object");
 		}
 	};
@@ -3688,7 +3688,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		let end = lineEnd(start);
 		if (bytes[start] !== 123 || end >= limit - 1 || endOfValue(bytes, start, end, walkFrom(0)) >= 0) return end;
 		const second = skipIndent(end + 1);
-		if (!isBlank$1(start + 1, end) && (bytes[second] !== 34 || second - end - 1 <= start - at)) return end;
+		if (!isBlank(start + 1, end) && (bytes[second] !== 34 || second - end - 1 <= start - at)) return end;
 		while (end < limit - 1 && !startsAfresh(bytes, end + 1, at)) {
 			const first = skipIndent(end + 1);
 			const isOutermost = first - end - 1 <= start - at;
@@ -3844,7 +3844,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				const newline = lineEnd(next);
 				const end = withoutReturn(next, newline);
 				if (end > next && this.starts.test(textAt(next, end))) break;
-				if (!isBlank$1(next, end)) found$1.end = end;
+				if (!isBlank(next, end)) found$1.end = end;
 				if (newline < limit) found$1.lines++;
 				next = newline + 1;
 			}
@@ -4555,7 +4555,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 				flawed(column ?? name, `\`parse\` cannot read "${name}": ${reason}`, status === 4 ? found$1.spoilt : columns);
 				if (status !== 4) return;
 			}
-			if (!isBlank$1(at, limit)) return flawed(name, `\`parse\` finds more than one record in "${name}"`, columns);
+			if (!isBlank(at, limit)) return flawed(name, `\`parse\` finds more than one record in "${name}"`, columns);
 			innerWanted.forEach(({ slot }, index) => {
 				if (slots[slot] > 1 || slots[targets[index]] === 0) copySlot(slot, targets[index]);
 			});
@@ -4585,6 +4585,13 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return aEnd - aStart - (bEnd - bStart);
 	}
 	const TOP_BITS = -0x7f7f7f80;
+	function isAsciiSpace(byte) {
+		return byte === 32 || byte >= 9 && byte <= 13;
+	}
+	function hexValue(byte) {
+		if (isDigit(byte)) return byte - 48;
+		return (byte | 32) - 97 >>> 0 < 6 ? (byte | 32) - 87 : -1;
+	}
 	function isContinuation(byte) {
 		return (byte & 192) === 128;
 	}
@@ -6616,96 +6623,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			return result;
 		};
 	}
-	const [SPACE, HASH$1, PERCENT$2, AMPERSAND, PLUS, SLASH$2, COLON$4, EQUALS, QUESTION$1] = [
-		32,
-		35,
-		37,
-		38,
-		43,
-		47,
-		58,
-		61,
-		63
-	];
-	function hexValue(byte) {
-		if (isDigit(byte)) return byte - 48;
-		return (byte | 32) - 97 >>> 0 < 6 ? (byte | 32) - 87 : -1;
-	}
-	function indexOfEither(one, other, at, end) {
-		while (at < end && bytes[at] !== one && bytes[at] !== other) at++;
-		return at;
-	}
-	function afterScheme(start, end) {
-		let at = start;
-		for (; at < end; at++) {
-			const byte = bytes[at];
-			const mayFollow = isDigit(byte) || byte === PLUS || byte === 45 || byte === 46;
-			if (!isLetter(byte) && !(mayFollow && at > start)) break;
-		}
-		const hasSlashes = at + 3 <= end && bytes[at] === COLON$4 && bytes[at + 1] === SLASH$2 && bytes[at + 2] === SLASH$2;
-		return at > start && hasSlashes ? at + 3 : -1;
-	}
-	function authorityEnd(at, end) {
-		while (at < end && bytes[at] !== SLASH$2 && bytes[at] !== QUESTION$1 && bytes[at] !== HASH$1) at++;
-		return at;
-	}
-	function urlPath({ start, end, isPlain }) {
-		if (start === end || bytes[start] !== SLASH$2) {
-			const host = afterScheme(start, end);
-			if (host < 0) return null;
-			start = authorityEnd(host, end);
-			if (start === end || bytes[start] !== SLASH$2) return textIn(host - 1, host, true);
-		}
-		return textIn(start, indexOfEither(QUESTION$1, HASH$1, start, end), isPlain);
-	}
-	function escapeAt(at, end) {
-		if (at + 3 > end || bytes[at] !== PERCENT$2) return -1;
-		const value = hexValue(bytes[at + 1]) << 4 | hexValue(bytes[at + 2]);
-		return value < 0 ? -1 : value;
-	}
-	function escapesOfCharacter(at, end) {
-		const lead = escapeAt(at, end);
-		if (lead < 128) return lead < 0 ? 0 : 1;
-		if (lead < 194 || lead > 244) return 0;
-		const count = lead < 224 ? 2 : lead < 240 ? 3 : 4;
-		let code = lead & 127 >> count;
-		for (let index = 1; index < count; index++) {
-			const byte = escapeAt(at + 3 * index, end);
-			if (byte >> 6 !== 2) return 0;
-			code = code << 6 | byte & 63;
-		}
-		return (count === 2 || code >= (count === 3 ? 2048 : 65536)) && code <= 1114111 && code >> 11 !== 27 ? count : 0;
-	}
-	function decoded(start, end, isPlain, plusIsSpace) {
-		if (indexOfEither(PERCENT$2, plusIsSpace ? PLUS : PERCENT$2, start, end) === end) return textIn(start, end, isPlain);
-		let out = room(end - start);
-		for (let at = start; at < end;) {
-			const byte = bytes[at];
-			let escapes = byte === PERCENT$2 ? escapesOfCharacter(at, end) : 0;
-			if (escapes === 0) {
-				bytes[out++] = byte === PLUS && plusIsSpace ? SPACE : byte;
-				at++;
-			}
-			for (; escapes > 0; escapes--, at += 3) bytes[out++] = escapeAt(at, end);
-		}
-		return writtenText(out, false);
-	}
-	function urlDecode({ start, end, isPlain }) {
-		return decoded(start, end, isPlain, false);
-	}
-	function urlParam({ start, end, isPlain }, name) {
-		const { top } = scratch;
-		for (let at = indexOfEither(QUESTION$1, HASH$1, start, end); at < end && bytes[at] !== HASH$1;) {
-			const pair = at + 1;
-			at = indexOfEither(AMPERSAND, HASH$1, pair, end);
-			const equals = indexOfEither(EQUALS, EQUALS, pair, at);
-			const isNamed = at > pair && equalTexts(decoded(pair, equals, false, true), name);
-			scratch.top = top;
-			if (isNamed) return decoded(Math.min(equals + 1, at), at, isPlain, true);
-		}
-		return null;
-	}
-	const [PERCENT$1, DOT$1, SLASH$1, COLON$3] = [
+	const [PERCENT$2, DOT$1, SLASH$2, COLON$4] = [
 		37,
 		46,
 		47,
@@ -6736,7 +6654,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			-1,
 			start
 		];
-		if (end - start >= 2 && bytes[at] === COLON$3 && bytes[at + 1] === COLON$3) [gap, at] = [0, at + 2];
+		if (end - start >= 2 && bytes[at] === COLON$4 && bytes[at + 1] === COLON$4) [gap, at] = [0, at + 2];
 		while (at < end) {
 			const first = at;
 			let group = 0;
@@ -6749,8 +6667,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			}
 			groups[count++] = group;
 			if (at === end) break;
-			if (bytes[at++] !== COLON$3 || at === end) return false;
-			if (bytes[at] === COLON$3 && gap < 0) [gap, at] = [count, at + 1];
+			if (bytes[at++] !== COLON$4 || at === end) return false;
+			if (bytes[at] === COLON$4 && gap < 0) [gap, at] = [count, at + 1];
 		}
 		if (gap < 0 || count === GROUPS) return gap < 0 && count === GROUPS;
 		const shift = GROUPS - count;
@@ -6767,8 +6685,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			groups[5] = 65535;
 			return true;
 		}
-		const zone = indexOf(PERCENT$1, start, end);
-		return zone !== end - 1 && indexOf(SLASH$1, zone, end) === end && readIpv6(start, zone);
+		const zone = indexOf(PERCENT$2, start, end);
+		return zone !== end - 1 && indexOf(SLASH$2, zone, end) === end && readIpv6(start, zone);
 	}
 	function isIpv4() {
 		return groups[5] === 65535 && (groups[0] | groups[1] | groups[2] | groups[3] | groups[4]) === 0;
@@ -6779,7 +6697,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		while (index < GROUPS) groups[index++] = 0;
 	}
 	function readNetwork(start, end) {
-		const slash = indexOf(SLASH$1, start, end);
+		const slash = indexOf(SLASH$2, start, end);
 		if (!readAddress(start, slash)) return -1;
 		if (slash === end) return 128;
 		let bits = 0;
@@ -6806,10 +6724,10 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			if (run > gapLength) [gap, gapLength] = [index + 1 - run, run];
 		}
 		for (let index = 0; index < count; index++) {
-			if (index > 0 || gap === 0) bytes[out++] = COLON$3;
+			if (index > 0 || gap === 0) bytes[out++] = COLON$4;
 			if (index === gap) {
 				index += gapLength - 1;
-				if (index === count - 1) bytes[out++] = COLON$3;
+				if (index === count - 1) bytes[out++] = COLON$4;
 				continue;
 			}
 			const group = groups[index];
@@ -6825,7 +6743,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		if (!isIpv4()) return writtenText(spellIpv6(out, GROUPS), true);
 		if (!asIpv4) {
 			out = spellIpv6(out, 6);
-			bytes[out++] = COLON$3;
+			bytes[out++] = COLON$4;
 		}
 		return writtenText(spellIpv4(out), true);
 	}
@@ -7009,7 +6927,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			return result;
 		};
 	}
-	const [HASH, DOT, SLASH, COLON$2, QUESTION, AT, OPEN_BRACKET, BACKSLASH$3, CLOSE_BRACKET] = [
+	const [HASH$1, DOT, SLASH$1, COLON$3, QUESTION$1, AT, OPEN_BRACKET, BACKSLASH$3, CLOSE_BRACKET] = [
 		35,
 		46,
 		47,
@@ -7020,25 +6938,24 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		92,
 		93
 	];
-	const isSpace = (byte) => byte === 32 || byte >= 9 && byte <= 13;
-	const isSlash = (byte) => byte === SLASH || byte === BACKSLASH$3;
-	const endsHost = (byte) => isSlash(byte) || byte === QUESTION || byte === HASH;
+	const isSlash = (byte) => byte === SLASH$1 || byte === BACKSLASH$3;
+	const endsHost = (byte) => isSlash(byte) || byte === QUESTION$1 || byte === HASH$1;
 	function authorityStart(start, end) {
 		let at = start;
-		while (at < end && bytes[at] !== COLON$2 && !endsHost(bytes[at])) at++;
-		const slashes = bytes[at] === COLON$2 ? at + 1 : start;
+		while (at < end && bytes[at] !== COLON$3 && !endsHost(bytes[at])) at++;
+		const slashes = bytes[at] === COLON$3 ? at + 1 : start;
 		return slashes + 2 <= end && isSlash(bytes[slashes]) && isSlash(bytes[slashes + 1]) ? slashes + 2 : start;
 	}
 	function netHost({ start, end, isPlain }) {
-		while (start < end && isSpace(bytes[start])) start++;
-		while (end > start && isSpace(bytes[end - 1])) end--;
+		while (start < end && isAsciiSpace(bytes[start])) start++;
+		while (end > start && isAsciiSpace(bytes[end - 1])) end--;
 		let at = start = authorityStart(start, end);
 		for (; at < end && !endsHost(bytes[at]); at++) if (bytes[at] === AT) start = at + 1;
 		let stop = start;
 		if (start < at && bytes[start] === OPEN_BRACKET) do
 			stop++;
 		while (stop < at && bytes[stop] !== CLOSE_BRACKET && bytes[stop] !== OPEN_BRACKET);
-		while (stop < at && bytes[stop] !== COLON$2) stop++;
+		while (stop < at && bytes[stop] !== COLON$3) stop++;
 		while (start < stop && bytes[start] === DOT) start++;
 		while (stop > start && bytes[stop - 1] === DOT && bytes[stop - 2] === DOT) stop--;
 		return stop > start ? textIn(start, stop, isPlain) : null;
@@ -7067,6 +6984,91 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	function netRegDomain(url) {
 		const host = netHost(url);
 		return host && domainOf(host);
+	}
+	const [SPACE, HASH, PERCENT$1, AMPERSAND, PLUS, SLASH, COLON$2, EQUALS, QUESTION] = [
+		32,
+		35,
+		37,
+		38,
+		43,
+		47,
+		58,
+		61,
+		63
+	];
+	function indexOfEither(one, other, at, end) {
+		while (at < end && bytes[at] !== one && bytes[at] !== other) at++;
+		return at;
+	}
+	function afterScheme(start, end) {
+		let at = start;
+		for (; at < end; at++) {
+			const byte = bytes[at];
+			const mayFollow = isDigit(byte) || byte === PLUS || byte === 45 || byte === 46;
+			if (!isLetter(byte) && !(mayFollow && at > start)) break;
+		}
+		const hasSlashes = at + 3 <= end && bytes[at] === COLON$2 && bytes[at + 1] === SLASH && bytes[at + 2] === SLASH;
+		return at > start && hasSlashes ? at + 3 : -1;
+	}
+	function authorityEnd(at, end) {
+		while (at < end && bytes[at] !== SLASH && bytes[at] !== QUESTION && bytes[at] !== HASH) at++;
+		return at;
+	}
+	function urlPath({ start, end, isPlain }) {
+		if (start === end || bytes[start] !== SLASH) {
+			const host = afterScheme(start, end);
+			if (host < 0) return null;
+			start = authorityEnd(host, end);
+			if (start === end || bytes[start] !== SLASH) return textIn(host - 1, host, true);
+		}
+		return textIn(start, indexOfEither(QUESTION, HASH, start, end), isPlain);
+	}
+	function escapeAt(at, end) {
+		if (at + 3 > end || bytes[at] !== PERCENT$1) return -1;
+		const value = hexValue(bytes[at + 1]) << 4 | hexValue(bytes[at + 2]);
+		return value < 0 ? -1 : value;
+	}
+	function escapesOfCharacter(at, end) {
+		const lead = escapeAt(at, end);
+		if (lead < 128) return lead < 0 ? 0 : 1;
+		if (lead < 194 || lead > 244) return 0;
+		const count = lead < 224 ? 2 : lead < 240 ? 3 : 4;
+		let code = lead & 127 >> count;
+		for (let index = 1; index < count; index++) {
+			const byte = escapeAt(at + 3 * index, end);
+			if (byte >> 6 !== 2) return 0;
+			code = code << 6 | byte & 63;
+		}
+		return (count === 2 || code >= (count === 3 ? 2048 : 65536)) && code <= 1114111 && code >> 11 !== 27 ? count : 0;
+	}
+	function decoded(start, end, isPlain, plusIsSpace) {
+		if (indexOfEither(PERCENT$1, plusIsSpace ? PLUS : PERCENT$1, start, end) === end) return textIn(start, end, isPlain);
+		let out = room(end - start);
+		for (let at = start; at < end;) {
+			const byte = bytes[at];
+			let escapes = byte === PERCENT$1 ? escapesOfCharacter(at, end) : 0;
+			if (escapes === 0) {
+				bytes[out++] = byte === PLUS && plusIsSpace ? SPACE : byte;
+				at++;
+			}
+			for (; escapes > 0; escapes--, at += 3) bytes[out++] = escapeAt(at, end);
+		}
+		return writtenText(out, false);
+	}
+	function urlDecode({ start, end, isPlain }) {
+		return decoded(start, end, isPlain, false);
+	}
+	function urlParam({ start, end, isPlain }, name) {
+		const { top } = scratch;
+		for (let at = indexOfEither(QUESTION, HASH, start, end); at < end && bytes[at] !== HASH;) {
+			const pair = at + 1;
+			at = indexOfEither(AMPERSAND, HASH, pair, end);
+			const equals = indexOfEither(EQUALS, EQUALS, pair, at);
+			const isNamed = at > pair && equalTexts(decoded(pair, equals, false, true), name);
+			scratch.top = top;
+			if (isNamed) return decoded(Math.min(equals + 1, at), at, isPlain, true);
+		}
+		return null;
 	}
 	const MAX_BYTES = 1024;
 	const HANDHELD_SYSTEM = /android|ios|phone|mobile|blackberry|symbian|harmonyos|kaios|tizen|sailfish|bada|webos/i;
@@ -7966,9 +7968,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return first > start ? -size : size;
 	}
 	function trimmed({ start, end }) {
-		const isBlank = (byte) => byte === 32 || byte >= 9 && byte <= 13;
-		while (start < end && isBlank(bytes[start])) start++;
-		while (start < end && isBlank(bytes[end - 1])) end--;
+		while (start < end && isAsciiSpace(bytes[start])) start++;
+		while (start < end && isAsciiSpace(bytes[end - 1])) end--;
 		return stringOf(textIn(start, end, false));
 	}
 	function stringToInteger(text) {
@@ -8259,14 +8260,11 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		}
 		return writtenText(out, true);
 	}
-	function hexDigit(byte) {
-		return isDigit(byte) ? byte - 48 : (byte | 32) >= 97 && (byte | 32) <= 102 ? (byte | 32) - 87 : -1;
-	}
 	function fromHex(text) {
 		const { start, end } = text;
 		let out = room(end - start);
 		for (let at = start - (end - start) % 2; at < end; at += 2) {
-			const byte = (at < start ? 0 : hexDigit(bytes[at]) << 4) | hexDigit(bytes[at + 1]);
+			const byte = (at < start ? 0 : hexValue(bytes[at]) << 4) | hexValue(bytes[at + 1]);
 			if (byte < 0) return raise("is not hexadecimal", text);
 			bytes[out++] = byte;
 		}
@@ -8459,7 +8457,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 			const from = at;
 			if (bytes[at] === QUOTE$3) writer.string(stringIn(from, at = skipString(at)), true);
 			else {
-				while (at < end && bytes[at] !== QUOTE$3 && !isSpace$1(bytes[at])) at++;
+				while (at < end && bytes[at] !== QUOTE$3 && !isSpace(bytes[at])) at++;
 				writer.range(from, at);
 			}
 		}
@@ -8747,7 +8745,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		return values;
 	}
 	function parseJson(text) {
-		if (isBlank$1(text.start, text.end)) return raise("is not valid JSON: it is empty", text);
+		if (isBlank(text.start, text.end)) return raise("is not valid JSON: it is empty", text);
 		fill(8, 3, text.start, text.end);
 		if (!toJson(8)) return raise(refusal.reason, text);
 		const json = textIn(slots[9], slots[10], false);
@@ -9580,9 +9578,8 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 		epochSeconds: 0,
 		zone: UTC
 	};
-	const isBlank = (byte) => byte === 32 || byte >= 9 && byte <= 13;
 	function skipBlanks() {
-		while (isBlank(peek())) reading.at++;
+		while (isAsciiSpace(peek())) reading.at++;
 		return true;
 	}
 	const nearCentury = (year) => (year < 69 ? 2e3 : 1900) + year;
@@ -9747,7 +9744,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	}
 	function takeZone() {
 		const start = reading.at;
-		while (reading.at < reading.end && !isBlank(peek())) reading.at++;
+		while (reading.at < reading.end && !isAsciiSpace(peek())) reading.at++;
 		const zone = zoneIn(start, reading.at);
 		found.zone = zone ?? UTC;
 		reading.offset = 0;
@@ -9763,7 +9760,7 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 	}
 	function stepsOf(element, index, all) {
 		const { letter, modifier, text } = element;
-		if (letter === "") return Array.from(Buffer.from(text), (byte) => isBlank(byte) ? skipBlanks : byte);
+		if (letter === "") return Array.from(Buffer.from(text), (byte) => isAsciiSpace(byte) ? skipBlanks : byte);
 		const rule = NUMBERS.find(([letters]) => letters.includes(letter));
 		if (rule) {
 			const step = numberStep(element, rule, all.at(index + 1));
@@ -10452,6 +10449,6 @@ var kernel = (function(exports, node_buffer, node_module, node_url, node_fs, nod
 
 /** A converter from another release of Rowcast might misread its records. */
 export function kernelFor(id, converter) {
-  if (id === "cb74c28a") return kernel;
+  if (id === "ab9076a4") return kernel;
   throw new Error(`${converter} was made for another kernel.mjs: run \`rowcast generate\` for all specs`);
 }

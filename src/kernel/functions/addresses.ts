@@ -1,7 +1,7 @@
 /** IPv4 and IPv6 addresses. An IPv4 address that is mapped into IPv6, as `::ffff:1.2.3.4`, counts as that IPv4 address. */
 import { bytes, room, view } from "../memory/heap.ts";
 import { firstMarked, fourDigits, strayDigits } from "../memory/scan.ts";
-import { hexValue } from "./urls.ts";
+import { hexValue } from "./characters.ts";
 import { type Integer, raise, type Text, textOf, writtenText } from "./values.ts";
 
 const [PERCENT, DOT, SLASH, COLON] = [37, 46, 47, 58];

@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { bytes } from "../memory/heap.ts";
 import { DECIMAL, POWERS_OF_TEN } from "../values/number.ts";
 import { powerOfTen, spellDecimal, spellInteger } from "./canonical.ts";
+import { isAsciiSpace } from "./characters.ts";
 import { BIGNUMERIC_SCALE, decimalName, decimalOf, fitsDecimal, NUMERIC_SCALE, roundedQuotient } from "./decimals.ts";
 import { nearestWhole } from "./rounding.ts";
 import { bytesOf, type Integer, integerOf, raise, stringOf, type Text, textIn, textOf } from "./values.ts";
@@ -117,9 +118,8 @@ function shortNumber({ start, end }: Text): number {
 
 /** A number may have ASCII space round it. */
 function trimmed({ start, end }: Text): string {
-  const isBlank = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
-  while (start < end && isBlank(bytes[start])) start++;
-  while (start < end && isBlank(bytes[end - 1])) end--;
+  while (start < end && isAsciiSpace(bytes[start])) start++;
+  while (start < end && isAsciiSpace(bytes[end - 1])) end--;
   return stringOf(textIn(start, end, false));
 }
 

@@ -1,7 +1,19 @@
 /** Code points in the heap's UTF-8. On other bytes these give some answer, and stay in their range. */
 import { bytes, view } from "../memory/heap.ts";
+import { isDigit } from "../memory/scan.ts";
 
 const TOP_BITS = 0x80808080 | 0;
+
+/** As C's `isspace`, which takes a vertical tab and a form feed where JSON does not. */
+export function isAsciiSpace(byte: number): boolean {
+  return byte === 32 || (byte >= 9 && byte <= 13);
+}
+
+/** -1 for a byte that is no hexadecimal digit. */
+export function hexValue(byte: number): number {
+  if (isDigit(byte)) return byte - 48;
+  return ((byte | 32) - 97) >>> 0 < 6 ? (byte | 32) - 87 : -1;
+}
 
 export function isContinuation(byte: number): boolean {
   return (byte & 0xc0) === 0x80;

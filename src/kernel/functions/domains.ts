@@ -2,13 +2,13 @@
 import { library } from "../libraries.ts";
 import { bytes } from "../memory/heap.ts";
 import { cached } from "./cache.ts";
+import { isAsciiSpace } from "./characters.ts";
 import { stringOf, type Text, textIn, textOf } from "./values.ts";
 
 const [HASH, DOT, SLASH, COLON, QUESTION, AT, OPEN_BRACKET, BACKSLASH, CLOSE_BRACKET] = [
   35, 46, 47, 58, 63, 64, 91, 92, 93,
 ];
 
-const isSpace = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
 const isSlash = (byte: number): boolean => byte === SLASH || byte === BACKSLASH;
 const endsHost = (byte: number): boolean => isSlash(byte) || byte === QUESTION || byte === HASH;
 
@@ -21,8 +21,8 @@ function authorityStart(start: number, end: number): number {
 }
 
 export function netHost({ start, end, isPlain }: Text): Text | null {
-  while (start < end && isSpace(bytes[start])) start++;
-  while (end > start && isSpace(bytes[end - 1])) end--;
+  while (start < end && isAsciiSpace(bytes[start])) start++;
+  while (end > start && isAsciiSpace(bytes[end - 1])) end--;
   let at = (start = authorityStart(start, end));
   for (; at < end && !endsHost(bytes[at]); at++) if (bytes[at] === AT) start = at + 1;
   let stop = start;

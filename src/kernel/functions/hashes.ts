@@ -1,7 +1,7 @@
 /** Digests, and bytes as hexadecimal or base64. */
 import type * as Crypto from "node:crypto";
 import { bytes, room } from "../memory/heap.ts";
-import { isDigit } from "../memory/scan.ts";
+import { hexValue } from "./characters.ts";
 import { raise, type Text, writtenText } from "./values.ts";
 
 let crypto: typeof Crypto | undefined;
@@ -24,16 +24,12 @@ export function toHex({ start, end }: Text): Text {
   return writtenText(out, true);
 }
 
-function hexDigit(byte: number): number {
-  return isDigit(byte) ? byte - 48 : (byte | 32) >= 97 && (byte | 32) <= 102 ? (byte | 32) - 87 : -1;
-}
-
 /** An odd number of digits counts as having a zero in front. */
 export function fromHex(text: Text): Text | null {
   const { start, end } = text;
   let out = room(end - start);
   for (let at = start - ((end - start) % 2); at < end; at += 2) {
-    const byte = (at < start ? 0 : hexDigit(bytes[at]) << 4) | hexDigit(bytes[at + 1]);
+    const byte = (at < start ? 0 : hexValue(bytes[at]) << 4) | hexValue(bytes[at + 1]);
     if (byte < 0) return raise("is not hexadecimal", text);
     bytes[out++] = byte;
   }

@@ -25,6 +25,7 @@ import {
   takeWholeWeekday,
 } from "../time/reader.ts";
 import { UTC, type Zone } from "../time/zone.ts";
+import { isAsciiSpace } from "./characters.ts";
 import { type Element, elementsOf, TO_READ } from "./time-elements.ts";
 import { checkedTime, datetimeToDate, datetimeToTime, MOST_OFFSET, zoneIn } from "./time.ts";
 import { type Integer, raise, type Text } from "./values.ts";
@@ -47,10 +48,8 @@ const found = {
 /** Reads one element. A byte of fixed text stands for itself. */
 type Step = (() => boolean) | number;
 
-const isBlank = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
-
 function skipBlanks(): true {
-  while (isBlank(peek())) reading.at++;
+  while (isAsciiSpace(peek())) reading.at++;
   return true;
 }
 
@@ -142,7 +141,7 @@ function takeOffset(isExtended: boolean): boolean {
 
 function takeZone(): boolean {
   const start = reading.at;
-  while (reading.at < reading.end && !isBlank(peek())) reading.at++;
+  while (reading.at < reading.end && !isAsciiSpace(peek())) reading.at++;
   const zone = zoneIn(start, reading.at);
   found.zone = zone ?? UTC;
   reading.offset = 0;
@@ -162,7 +161,7 @@ function takeEpochSeconds(): boolean {
 
 function stepsOf(element: Element, index: number, all: readonly Element[]): Step | Step[] {
   const { letter, modifier, text } = element;
-  if (letter === "") return Array.from(Buffer.from(text), (byte) => (isBlank(byte) ? skipBlanks : byte));
+  if (letter === "") return Array.from(Buffer.from(text), (byte) => (isAsciiSpace(byte) ? skipBlanks : byte));
   const rule = NUMBERS.find(([letters]) => letters.includes(letter));
   if (rule) {
     const step = numberStep(element, rule, all.at(index + 1));

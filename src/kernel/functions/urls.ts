@@ -1,15 +1,10 @@
 import { bytes, room, scratch } from "../memory/heap.ts";
 import { isDigit, isLetter } from "../memory/scan.ts";
+import { hexValue } from "./characters.ts";
 import { equalTexts } from "./comparisons.ts";
 import { type Text, textIn, writtenText } from "./values.ts";
 
 const [SPACE, HASH, PERCENT, AMPERSAND, PLUS, SLASH, COLON, EQUALS, QUESTION] = [32, 35, 37, 38, 43, 47, 58, 61, 63];
-
-/** -1 for a byte that is no hexadecimal digit. */
-export function hexValue(byte: number): number {
-  if (isDigit(byte)) return byte - 48;
-  return ((byte | 32) - 97) >>> 0 < 6 ? (byte | 32) - 87 : -1;
-}
 
 /** The place of the first of two bytes, or else `end`. */
 function indexOfEither(one: number, other: number, at: number, end: number): number {
